@@ -1,0 +1,70 @@
+//! A compiled function, as a binary chunk stores it.
+
+use std::sync::Arc;
+
+use crate::{Register, Version};
+
+/// A function's code, constants and debug information, tied to no state.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prototype {
+    pub version: Version,
+    /// The chunk's name. A stripped chunk has none.
+    pub source: Option<Arc<[u8]>>,
+    pub line_defined: u32,
+    pub last_line_defined: u32,
+    pub parameters: u8,
+    pub varargs: Varargs,
+    /// How many registers the code uses.
+    pub frame_size: u8,
+    /// Instructions in the reference's encoding for `version`.
+    pub code: Vec<u32>,
+    pub constants: Vec<Constant>,
+    pub upvalues: Vec<Upvalue>,
+    pub children: Vec<Arc<Prototype>>,
+    /// The line of each word of `code`. Empty in a stripped chunk.
+    pub lines: Vec<u32>,
+    pub locals: Vec<Local>,
+}
+
+/// How a function receives its extra arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Varargs {
+    #[default]
+    None,
+    /// They stay on the stack, below the frame.
+    Hidden,
+    /// They are packed into a table, in the register after the parameters.
+    Table,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constant {
+    Nil,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    String(Arc<[u8]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Upvalue {
+    pub capture: Capture,
+    /// The kind of the variable's declaration, which only a binary chunk keeps.
+    pub kind: u8,
+    pub name: Option<Arc<[u8]>>,
+}
+
+/// Where, in the enclosing function, a new closure finds an upvalue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capture {
+    Register(Register),
+    Upvalue(u8),
+}
+
+/// A local variable, active for the instructions `start..end`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Local {
+    pub name: Arc<[u8]>,
+    pub start: u32,
+    pub end: u32,
+}
