@@ -1,0 +1,47 @@
+//! Questions that a prototype's debug information answers.
+
+use crate::{Local, Prototype};
+
+impl Prototype {
+    /// The line of the word at `pc`, unless the chunk is stripped.
+    pub fn line(&self, pc: usize) -> Option<u32> {
+        self.lines.get(pc).copied()
+    }
+
+    /// The name of the local variable that `register` holds at `pc`.
+    pub fn local_name(&self, register: usize, pc: usize) -> Option<&[u8]> {
+        self.locals_at(pc).nth(register).map(|local| &*local.name)
+    }
+
+    /// How many registers hold local variables at `pc`. A loaded chunk's answer is not verified against its code.
+    pub fn active_locals(&self, pc: usize) -> usize {
+        self.locals_at(pc).count()
+    }
+
+    fn locals_at(&self, pc: usize) -> impl Iterator<Item = &Local> {
+        let started = self.locals.iter().take_while(move |local| local.start as usize <= pc);
+        started.filter(move |local| pc < local.end as usize).take(self.frame_size.into())
+    }
+}
+
+/// A chunk's name as messages show it, in at most 59 bytes.
+pub fn short_source(name: &[u8]) -> Vec<u8> {
+    const LIMIT: usize = 59;
+    const CODE_LIMIT: usize = LIMIT - r#"[string "..."]"#.len();
+    fn before(text: &[u8], end: u8, limit: usize) -> &[u8] {
+        &text[..text.iter().take(limit).take_while(|byte| **byte != end).count()]
+    }
+    match name {
+        [b'=', literal @ ..] => before(literal, 0, LIMIT).to_vec(),
+        [b'@', path @ ..] => match before(path, 0, usize::MAX) {
+            path if path.len() <= LIMIT => path.to_vec(),
+            path => [b"...", &path[path.len() - (LIMIT - 3)..]].concat(),
+        },
+        code => {
+            let start = before(code, 0, CODE_LIMIT);
+            let line = before(start, b'\n', CODE_LIMIT);
+            let is_whole = line.len() == start.len() && line.len() < CODE_LIMIT;
+            [&b"[string \""[..], line, if is_whole { b"\"]" } else { b"...\"]" }].concat()
+        }
+    }
+}
