@@ -1,6 +1,6 @@
 //! Questions that a prototype's debug information answers.
 
-use crate::{Local, Prototype};
+use crate::{Constant, Local, Prototype};
 
 impl Prototype {
     /// The line of the word at `pc`, unless the chunk is stripped.
@@ -16,6 +16,14 @@ impl Prototype {
     /// How many registers hold local variables at `pc`. A loaded chunk's answer is not verified against its code.
     pub fn active_locals(&self, pc: usize) -> usize {
         self.locals_at(pc).count()
+    }
+
+    /// The text of the constant at `index`, if it is a string.
+    pub fn string(&self, index: u32) -> Option<&[u8]> {
+        match self.constants.get(index as usize)? {
+            Constant::String(text) => Some(text),
+            _ => None,
+        }
     }
 
     fn locals_at(&self, pc: usize) -> impl Iterator<Item = &Local> {

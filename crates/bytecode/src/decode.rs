@@ -196,7 +196,7 @@ impl Decoder<'_> {
     }
 
     fn string(&self, index: u32) -> Option<u32> {
-        matches!(self.constant(index)?, Operand::String(_)).then_some(index)
+        self.prototype.string(index).map(|_| index)
     }
 
     fn field(&self, index: u8) -> Option<Operand> {

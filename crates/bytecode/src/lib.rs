@@ -1,16 +1,23 @@
 //! What the compiler hands to the runtime: instructions, prototypes and binary chunks.
 #![forbid(unsafe_code)]
 
+pub mod chunk;
 mod debug;
 mod decode;
 mod effects;
 mod instruction;
+mod listing;
+mod names;
 pub mod number;
 mod prototype;
+pub mod utf8;
+mod verify;
 mod version;
 pub mod word;
 
 pub use debug::short_source;
 pub use instruction::{ArithOp, CompareOp, Count, ForEach, Instruction, Operand, Register, UnaryOp};
+pub use listing::listing;
 pub use prototype::{Capture, Constant, Local, Prototype, Upvalue, Varargs};
+pub use verify::verify;
 pub use version::Version;

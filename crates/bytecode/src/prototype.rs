@@ -46,6 +46,11 @@ pub enum Constant {
     String(Arc<[u8]>),
 }
 
+impl Constant {
+    /// The longest string that the reference interns, and so the longest that it takes as a constant field name.
+    pub const MAX_SHORT_STRING: usize = 40;
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Upvalue {
     pub capture: Capture,

@@ -41,4 +41,90 @@ impl Version {
     pub const fn method_key_is_constant(self) -> bool {
         matches!(self, Self::Lua55)
     }
+
+    /// Whether `global` starts a declaration.
+    pub const fn has_global_declarations(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether one attribute may stand before a list of names, as in `local <const> a, b`.
+    pub const fn has_prefix_attributes(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether a `goto` or `break` closes the variables that it leaves. Otherwise its label does.
+    pub const fn closes_at_goto(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether an `if` tests its condition after `then`, so that `then break` can be the test's own jump.
+    pub const fn fuses_if_with_break(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
+    /// Whether a `break` outside a loop is reported where it stands, and not at the end of its function.
+    pub const fn rejects_stray_break_at_once(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether `function name` reports a read-only name before it reads the body.
+    pub const fn checks_function_name_before_body(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether an error of meaning has the line of the last token read, and not of the next.
+    pub const fn blames_previous_token(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether the limit on local variables counts each name as it is read, even one that needs no register.
+    pub const fn limits_declared_names(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
+    /// Whether the message for too many registers gives the limit and the function.
+    pub const fn names_register_limit(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether a frame has room for a list's missing values above the temporaries of its last expression.
+    pub const fn sizes_frame_before_adjusting(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether a function may store a constant again after a function inside it has used that constant.
+    pub const fn repeats_constants_after_children(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
+    /// Whether binary chunks share strings, align their arrays and store integers in as few bytes as they need.
+    pub const fn has_compact_chunks(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// How many registers a function may have.
+    pub const fn max_registers(self) -> u8 {
+        match self {
+            Self::Lua54 => 254,
+            Self::Lua55 => 255,
+        }
+    }
+
+    /// How many list items a constructor gathers before it stores them, when `spare` registers are left.
+    pub const fn list_batch_size(self, spare: u8) -> u8 {
+        match (self, spare) {
+            (Self::Lua54, _) => 50,
+            (Self::Lua55, 160..) => spare / 5,
+            (Self::Lua55, 80..) => 10,
+            (Self::Lua55, _) => 1,
+        }
+    }
+
+    /// The byte that names the version in a binary chunk.
+    pub const fn chunk_byte(self) -> u8 {
+        match self {
+            Self::Lua54 => 0x54,
+            Self::Lua55 => 0x55,
+        }
+    }
 }

@@ -1,0 +1,217 @@
+//! One function's words, lines and registers.
+//!
+//! Registers are a stack: variables at the bottom, temporaries above them, and everything from `free` up is dead.
+
+use perilune_bytecode::word::{Opcode, Word};
+use perilune_bytecode::{Register, Varargs, Version};
+
+use super::problem::{Generated, Problem};
+
+/// The index of a word.
+pub type Pc = usize;
+
+pub struct Code {
+    pub version: Version,
+    pub words: Vec<u32>,
+    pub lines: Vec<u32>,
+    /// The line that new words get.
+    pub line: u32,
+    /// The last place that a jump may reach. A word there cannot be merged into the one before it.
+    last_label: Pc,
+    /// How many registers hold variables.
+    pub variables: Register,
+    pub free: Register,
+    pub frame_size: u8,
+    pub parameters: u8,
+    pub varargs: Varargs,
+}
+
+impl Code {
+    pub fn new(version: Version) -> Self {
+        Self {
+            version,
+            words: Vec::new(),
+            lines: Vec::new(),
+            line: 1,
+            last_label: 0,
+            variables: 0,
+            free: 0,
+            frame_size: 2,
+            parameters: 0,
+            varargs: Varargs::None,
+        }
+    }
+
+    /// Makes sure that the frame has `count` registers above those in use.
+    #[inline]
+    pub fn need(&mut self, count: usize) -> Generated {
+        let top = usize::from(self.free) + count;
+        if top > self.frame_size.into() {
+            if top > self.version.max_registers().into() {
+                return Problem::TooManyRegisters.raise();
+            }
+            self.frame_size = top as u8;
+        }
+        Ok(())
+    }
+
+    /// Takes `count` registers, and returns the first.
+    #[inline]
+    pub fn reserve(&mut self, count: usize) -> Generated<Register> {
+        self.need(count)?;
+        self.free += count as u8;
+        Ok(self.free - count as u8)
+    }
+
+    /// Gives back a register that an instruction has consumed, unless it is a variable's.
+    #[inline]
+    pub fn release(&mut self, register: Register) {
+        self.free -= u8::from(register >= self.variables);
+    }
+
+    /// Gives back every temporary.
+    pub fn end_statement(&mut self) {
+        self.free = self.variables;
+    }
+
+    pub fn next(&self) -> Pc {
+        self.words.len()
+    }
+
+    #[inline]
+    pub fn word(&self, opcode: Opcode, a: u8, b: u8, c: u8) -> Word {
+        Word::new(opcode, self.version).with_a(a).with_b(b).with_c(c)
+    }
+
+    #[inline]
+    pub fn push_at_line(&mut self, word: Word, line: u32) -> Pc {
+        self.words.push(word.0);
+        self.lines.push(line);
+        self.words.len() - 1
+    }
+
+    #[inline]
+    pub fn push(&mut self, word: Word) -> Pc {
+        self.push_at_line(word, self.line)
+    }
+
+    #[inline]
+    pub fn emit(&mut self, opcode: Opcode, a: u8, b: u8, c: u8) -> Pc {
+        self.push(self.word(opcode, a, b, c))
+    }
+
+    pub fn emit_wide(&mut self, opcode: Opcode, a: u8, bx: u32) -> Pc {
+        self.push(self.word(opcode, a, 0, 0).with_bx(bx))
+    }
+
+    pub fn extra(&self, argument: u32) -> Word {
+        Word::new(Opcode::Extra, self.version).with_ax(argument)
+    }
+
+    #[inline]
+    pub fn edit(&mut self, pc: Pc, change: impl FnOnce(Word) -> Word) {
+        self.words[pc] = change(Word(self.words[pc])).0;
+    }
+
+    pub fn get(&self, pc: Pc, opcode: Opcode) -> Option<Word> {
+        Some(Word(self.words[pc])).filter(|word| word.opcode(self.version) == Some(opcode))
+    }
+
+    pub fn pop(&mut self) {
+        self.words.pop();
+        self.lines.pop();
+    }
+
+    pub fn move_last_to_line(&mut self, line: u32) {
+        let last = self.next() - 1;
+        self.lines[last] = line;
+    }
+
+    /// The last word, if it has this opcode and always runs just before the next.
+    pub fn extensible(&self, opcode: Opcode) -> Option<Word> {
+        if self.next() > self.last_label { self.get(self.next() - 1, opcode) } else { None }
+    }
+
+    /// Sets `count` registers to nil, by widening the previous instruction if it can.
+    pub fn load_nil(&mut self, first: Register, count: u8) {
+        let end = first + count;
+        match self.extensible(Opcode::LoadNil).map(|word| (word.a(), word.a() + word.b() + 1)) {
+            Some((other_first, other_end)) if first <= other_end && other_first <= end => {
+                let (first, end) = (first.min(other_first), end.max(other_end));
+                self.edit(self.next() - 1, |word| word.with_a(first).with_b(end - first - 1));
+            }
+            _ => drop(self.emit(Opcode::LoadNil, first, count - 1, 0)),
+        }
+    }
+
+    /// The place of the next word, as something to jump to.
+    pub fn label(&mut self) -> Pc {
+        self.last_label = self.next();
+        self.last_label
+    }
+
+    /// A jump that is yet to be aimed.
+    pub fn jump(&mut self) -> Pc {
+        self.emit(Opcode::Jump, 0, 0, 0)
+    }
+
+    pub fn aim(&mut self, jump: Pc, target: Pc) -> Generated {
+        match u32::try_from(target as i64 - (jump as i64 + 1) + Word::JUMP_BIAS) {
+            Ok(field @ ..=Word::MAX_AX) => self.edit(jump, |word| word.with_ax(field)),
+            _ => return Problem::JumpTooLong.raise(),
+        }
+        Ok(())
+    }
+
+    pub fn jump_to(&mut self, target: Pc) -> Generated {
+        let jump = self.jump();
+        self.aim(jump, target)
+    }
+
+    pub fn aim_here(&mut self, jump: Pc) -> Generated {
+        let here = self.label();
+        self.aim(jump, here)
+    }
+
+    /// Sets how far a loop instruction goes.
+    pub fn set_loop_distance(&mut self, pc: Pc, distance: usize) -> Generated {
+        if distance > Word::MAX_BX as usize {
+            return Problem::JumpTooLong.raise();
+        }
+        self.edit(pc, |word| word.with_bx(distance as u32));
+        Ok(())
+    }
+
+    /// Writes in what only the whole function could tell, and threads jumps to jumps.
+    pub fn finish(&mut self, needs_close: bool) -> Generated {
+        Problem::check_limit(self.next(), i32::MAX as usize, "instructions")?;
+        let version = self.version;
+        let frame_shift = if self.varargs == Varargs::Hidden { self.parameters + 1 } else { 0 };
+        let has_table = self.varargs == Varargs::Table;
+        let leaving = |word: Word| word.with_k(needs_close).with_c(frame_shift);
+        for pc in 0..self.next() {
+            match Word(self.words[pc]).opcode(version) {
+                Some(Opcode::ReturnNone | Opcode::ReturnOne) if needs_close || frame_shift != 0 => {
+                    self.edit(pc, |word| leaving(word.with_opcode(Opcode::Return, version)));
+                }
+                Some(Opcode::Return | Opcode::TailCall) => self.edit(pc, leaving),
+                Some(Opcode::GetVararg) if has_table => {
+                    self.edit(pc, |word| word.with_opcode(Opcode::GetTable, version))
+                }
+                Some(Opcode::Vararg) => self.edit(pc, |word| word.with_k(has_table)),
+                Some(Opcode::Jump) => self.aim(pc, self.destination(pc))?,
+                _ => {}
+            }
+        }
+        self.words.shrink_to_fit();
+        self.lines.shrink_to_fit();
+        Ok(())
+    }
+
+    /// Where a chain of jumps ends. The chain may be a loop.
+    fn destination(&self, jump: Pc) -> Pc {
+        const MAX_HOPS: usize = 100;
+        let hop = |pc: &Pc| Some((*pc as i64 + 1 + self.get(*pc, Opcode::Jump)?.jump_offset()) as Pc);
+        std::iter::successors(Some(jump), hop).take(MAX_HOPS + 1).last().unwrap_or(jump)
+    }
+}

@@ -1,0 +1,105 @@
+//! The constant tables of the functions that are being compiled.
+//!
+//! Each value remembers the index at which it was last added, in whichever function. That is only a hint, checked
+//! against the current table, so a function needs no map of its own and a string needs no second hash.
+
+use std::mem;
+
+use hashbrown::HashMap;
+use perilune_bytecode::word::Word;
+use perilune_bytecode::{Constant, Version};
+
+use super::problem::{Generated, Problem};
+use crate::symbols::{SymbolMap, Symbols};
+use crate::syntax::Literal;
+
+/// The constants of one function.
+#[derive(Default)]
+struct Table {
+    values: Vec<Literal>,
+    /// The hint that each value had before this function added it, where hints are to be restored.
+    displaced: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Hints {
+    strings: SymbolMap,
+    integers: HashMap<i64, u32>,
+    floats: HashMap<u64, u32>,
+    nil: u32,
+    booleans: [u32; 2],
+}
+
+impl Hints {
+    #[inline]
+    fn slot(&mut self, value: Literal) -> &mut u32 {
+        match value {
+            Literal::String(symbol) => self.strings.slot(symbol),
+            Literal::Integer(integer) => self.integers.entry(integer).or_default(),
+            Literal::Float(float) => self.floats.entry(float.to_bits()).or_default(),
+            Literal::Boolean(boolean) => &mut self.booleans[usize::from(boolean)],
+            Literal::Nil => &mut self.nil,
+        }
+    }
+}
+
+pub struct Constants {
+    current: Table,
+    outer: Vec<Table>,
+    hints: Hints,
+    restores_hints: bool,
+    added: usize,
+}
+
+impl Constants {
+    pub fn new(version: Version) -> Self {
+        let restores_hints = !version.repeats_constants_after_children();
+        Self { current: Table::default(), outer: Vec::new(), hints: Hints::default(), restores_hints, added: 0 }
+    }
+
+    /// The index of `value`, which is neither NaN nor negative zero, in the current function.
+    #[inline]
+    pub fn index(&mut self, value: Literal) -> Generated<u32> {
+        let hint = self.hints.slot(value);
+        let table = &mut self.current;
+        if table.values.get(*hint as usize) != Some(&value) {
+            Problem::check_limit(table.values.len() + 1, Word::MAX_AX as usize, "constants")?;
+            if self.restores_hints && !self.outer.is_empty() {
+                table.displaced.push(*hint);
+            }
+            *hint = table.values.len() as u32;
+            table.values.push(value);
+            self.added += 1;
+        }
+        Ok(*hint)
+    }
+
+    pub fn open_function(&mut self) {
+        self.outer.push(mem::take(&mut self.current));
+    }
+
+    pub fn close_function(&mut self, symbols: &Symbols) -> Vec<Constant> {
+        let outer = self.outer.pop().unwrap_or_else(|| {
+            // Freeing the maps before the last table is copied lowers the peak.
+            self.hints = Hints::default();
+            Table::default()
+        });
+        let table = mem::replace(&mut self.current, outer);
+        for (value, hint) in table.values.iter().zip(table.displaced) {
+            *self.hints.slot(*value) = hint;
+        }
+        let constant = |value: &Literal| match *value {
+            Literal::Nil => Constant::Nil,
+            Literal::Boolean(boolean) => Constant::Boolean(boolean),
+            Literal::Integer(integer) => Constant::Integer(integer),
+            Literal::Float(float) => Constant::Float(float),
+            Literal::String(symbol) => Constant::String(symbols.text(symbol).clone()),
+        };
+        table.values.iter().map(constant).collect()
+    }
+
+    /// About how many bytes the constants of all functions take, with their hints.
+    pub fn held(&self) -> usize {
+        self.added * (size_of::<Constant>() + size_of::<Literal>())
+    }
+}

@@ -1,0 +1,315 @@
+//! Which variable a name means.
+//!
+//! The variables in scope, of all the functions that are being compiled, are one stack. Each name points to its
+//! innermost variable, which points to the one that it shadows, so a look-up takes constant time.
+
+use std::mem;
+
+use perilune_bytecode::{Capture, Local, Register, Upvalue, Varargs, Version};
+
+use super::code::{Code, Pc};
+use super::expression::{Expression, Place, Value};
+use super::problem::{Generated, Problem};
+use crate::symbols::{Symbol, SymbolMap, Symbols};
+use crate::syntax::{Attribute, Literal};
+
+const MAX_LOCALS: usize = 200;
+const MAX_UPVALUES: usize = 255;
+
+#[derive(Clone, Copy)]
+pub struct Declaration {
+    pub name: Symbol,
+    pub attribute: Attribute,
+}
+
+#[derive(Clone, Copy)]
+enum Storage {
+    /// `record` is the index of its debug information.
+    Register {
+        register: Register,
+        record: usize,
+    },
+    Constant(Literal),
+    Global,
+    /// The chunk's own `_ENV`, which belongs to no function.
+    Environment,
+}
+
+/// What a name that was never declared means.
+#[derive(Clone, Copy, PartialEq)]
+enum Undeclared {
+    /// A global, since there are no global declarations.
+    Implicit,
+    Forbidden,
+    /// A global, by `global *`.
+    Collective(Attribute),
+}
+
+struct Variable {
+    declaration: Declaration,
+    storage: Storage,
+    function: usize,
+    block: usize,
+    /// The index of the variable that this one hides, plus one, or zero.
+    shadowed: u32,
+    /// The rule for as long as this is the last variable.
+    undeclared: Undeclared,
+}
+
+/// How much is in scope at some point of a function.
+#[derive(Clone, Copy)]
+pub struct Level {
+    pub variables: usize,
+    pub registers: Register,
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub outside: Level,
+    /// Whether leaving the block must close upvalues or variables.
+    pub needs_close: bool,
+    /// Whether a to-be-closed variable is in scope, which rules out tail calls.
+    pub in_closing_scope: bool,
+}
+
+#[derive(Default)]
+struct Function {
+    line: u32,
+    first_variable: usize,
+    /// Names that have been read but are not in scope yet.
+    pending: Vec<Declaration>,
+    /// The index of each captured variable, and where the enclosing function has it.
+    upvalues: Vec<(usize, Capture)>,
+    records: Vec<(Symbol, Pc, Pc)>,
+    needs_close: bool,
+    captures_varargs: bool,
+}
+
+pub enum Meaning {
+    Variable(Expression),
+    Global { is_read_only: bool },
+}
+
+pub struct Scopes {
+    version: Version,
+    variables: Vec<Variable>,
+    innermost: SymbolMap,
+    blocks: Vec<Block>,
+    functions: Vec<Function>,
+    records: usize,
+}
+
+impl Scopes {
+    /// Scopes in which the main function is open.
+    pub fn new(version: Version) -> Self {
+        let main = Function { first_variable: 1, upvalues: vec![(0, Capture::Register(0))], ..Function::default() };
+        let (variables, innermost, blocks) = Default::default();
+        let mut scopes = Self { version, variables, innermost, blocks, functions: vec![main], records: 0 };
+        scopes.bind(Declaration { name: Symbol::ENVIRONMENT, attribute: Attribute::None }, Storage::Environment);
+        scopes.open_function_block();
+        scopes
+    }
+
+    fn function(&mut self) -> &mut Function {
+        self.functions.last_mut().expect("a function is open")
+    }
+
+    /// The line on which the innermost function starts.
+    pub fn function_line(&self) -> u32 {
+        self.functions.last().map_or(0, |function| function.line)
+    }
+
+    pub fn open_function(&mut self, line: u32) {
+        self.functions.push(Function { line, first_variable: self.variables.len(), ..Function::default() });
+        self.open_function_block();
+    }
+
+    fn open_function_block(&mut self) {
+        let outside = Level { variables: self.variables.len(), registers: 0 };
+        self.blocks.push(Block { outside, needs_close: false, in_closing_scope: false });
+    }
+
+    /// Tells the code what the whole function's use of variables requires of it.
+    pub fn finish_code(&mut self, code: &mut Code) -> Generated {
+        if self.function().captures_varargs {
+            code.varargs = Varargs::Table;
+        }
+        code.finish(self.function().needs_close)
+    }
+
+    /// Forgets the innermost function, whose blocks have ended, and returns its upvalues and locals.
+    pub fn close_function(&mut self, symbols: &Symbols) -> (Vec<Upvalue>, Vec<Local>) {
+        let function = self.functions.pop().expect("a function is open");
+        let upvalue = |&(variable, capture): &(usize, Capture)| {
+            let Declaration { name, attribute } = self.variables[variable].declaration;
+            let kind = match attribute {
+                Attribute::None => 0,
+                Attribute::Const => 1,
+                Attribute::Varargs => 2,
+                Attribute::Close => 2 + u8::from(self.version.has_named_varargs()),
+            };
+            Upvalue { capture, kind, name: Some(symbols.text(name).clone()) }
+        };
+        let local = |&(name, start, end): &(Symbol, Pc, Pc)| Local {
+            name: symbols.text(name).clone(),
+            start: start as u32,
+            end: end as u32,
+        };
+        (function.upvalues.iter().map(upvalue).collect(), function.records.iter().map(local).collect())
+    }
+
+    pub fn level(&self, code: &Code) -> Level {
+        Level { variables: self.variables.len(), registers: code.variables }
+    }
+
+    pub fn block(&self) -> Block {
+        *self.blocks.last().expect("a block is open")
+    }
+
+    pub fn open_block(&mut self, code: &Code) {
+        self.blocks.push(Block { outside: self.level(code), needs_close: false, ..self.block() });
+    }
+
+    /// Ends the scope of the innermost block's variables at `end`.
+    pub fn close_block(&mut self, code: &mut Code, end: Pc) {
+        let outside = self.blocks.pop().expect("a block is open").outside;
+        for variable in self.variables.drain(outside.variables..).rev() {
+            *self.innermost.slot(variable.declaration.name) = variable.shadowed;
+            if let Storage::Register { record, .. } = variable.storage {
+                self.functions[variable.function].records[record].2 = end;
+            }
+        }
+        code.variables = outside.registers;
+        code.end_statement();
+    }
+
+    /// Notes that the innermost block has a to-be-closed variable.
+    pub fn mark_closing(&mut self) {
+        let block = self.blocks.last_mut().expect("a block is open");
+        (block.needs_close, block.in_closing_scope) = (true, true);
+        self.function().needs_close = true;
+    }
+
+    pub fn name_of(&self, variable: usize) -> Symbol {
+        self.variables[variable].declaration.name
+    }
+
+    pub fn declare(&mut self, name: Symbol, attribute: Attribute) -> Generated {
+        let (in_scope, limits_names) = (self.variables.len(), self.version.limits_declared_names());
+        let function = self.function();
+        function.pending.push(Declaration { name, attribute });
+        let names = in_scope - function.first_variable + function.pending.len();
+        if limits_names { Problem::check_limit(names, MAX_LOCALS, "local variables") } else { Ok(()) }
+    }
+
+    /// The declarations that are not in scope yet, in order.
+    pub fn pending(&self) -> &[Declaration] {
+        self.functions.last().map_or(&[], |function| &function.pending)
+    }
+
+    /// Brings the first `count` pending names into scope, in the registers above the other variables.
+    pub fn activate_locals(&mut self, code: &mut Code, count: usize) -> Generated {
+        Problem::check_limit(usize::from(code.variables) + count, MAX_LOCALS, "local variables")?;
+        for index in 0..count {
+            let function = self.function();
+            let (declaration, record) = (function.pending[index], function.records.len());
+            function.records.push((declaration.name, code.next(), 0));
+            self.bind(declaration, Storage::Register { register: code.variables, record });
+            code.variables += 1;
+        }
+        self.function().pending.drain(..count);
+        self.records += count;
+        Ok(())
+    }
+
+    /// Tells debuggers that the last local has no value before `start`.
+    pub fn postpone_last_local(&mut self, start: Pc) {
+        self.function().records.last_mut().expect("a local is in scope").1 = start;
+    }
+
+    /// Brings the only pending name into scope as another way to write `value`.
+    pub fn activate_constant(&mut self, value: Literal) {
+        let declaration = self.function().pending.pop().expect("a name is pending");
+        self.bind(declaration, Storage::Constant(value));
+    }
+
+    pub fn activate_globals(&mut self) {
+        for declaration in mem::take(&mut self.function().pending) {
+            self.bind(declaration, Storage::Global);
+        }
+    }
+
+    fn bind(&mut self, declaration: Declaration, storage: Storage) {
+        let undeclared = match (storage, self.undeclared()) {
+            _ if declaration.name == Symbol::EVERY_GLOBAL => Undeclared::Collective(declaration.attribute),
+            (Storage::Global, Undeclared::Implicit) => Undeclared::Forbidden,
+            (_, unchanged) => unchanged,
+        };
+        let shadowed = mem::replace(self.innermost.slot(declaration.name), self.variables.len() as u32 + 1);
+        let (function, block) = (self.functions.len() - 1, self.blocks.len().saturating_sub(1));
+        self.variables.push(Variable { declaration, storage, function, block, shadowed, undeclared });
+    }
+
+    fn undeclared(&self) -> Undeclared {
+        self.variables.last().map_or(Undeclared::Implicit, |variable| variable.undeclared)
+    }
+
+    #[inline]
+    pub fn resolve(&mut self, name: Symbol) -> Generated<Meaning> {
+        let global = |attribute| Ok(Meaning::Global { is_read_only: attribute == Attribute::Const });
+        let Some(index) = (self.innermost.get(name) as usize).checked_sub(1) else {
+            return match self.undeclared() {
+                Undeclared::Implicit => global(Attribute::None),
+                Undeclared::Collective(attribute) => global(attribute),
+                Undeclared::Forbidden => Problem::Undeclared(name).raise(),
+            };
+        };
+        let variable = &self.variables[index];
+        let (attribute, current) = (variable.declaration.attribute, self.functions.len() - 1);
+        let value = match variable.storage {
+            Storage::Global => return global(attribute),
+            Storage::Constant(literal) => Value::Literal(literal),
+            Storage::Register { register, .. } if variable.function == current => {
+                Value::Place(if attribute == Attribute::Varargs { Place::Varargs } else { Place::Local(register) })
+            }
+            Storage::Register { .. } | Storage::Environment => Value::Place(Place::Upvalue(self.capture(index)?)),
+        };
+        let read_only = (attribute != Attribute::None).then_some(name);
+        Ok(Meaning::Variable(Expression { read_only, ..value.into() }))
+    }
+
+    /// The innermost function's upvalue for a variable of an outer one. Each function between them passes it on.
+    fn capture(&mut self, index: usize) -> Generated<u8> {
+        let variable = &self.variables[index];
+        let has_it = |(depth, function): (usize, &Function)| {
+            Some((depth, function.upvalues.iter().position(|(captured, _)| *captured == index)? as u8))
+        };
+        let nearest = self.functions.iter().enumerate().skip(variable.function).rev().find_map(has_it);
+        let (holder, mut capture) = match (nearest, variable.storage) {
+            (Some((holder, upvalue)), _) => (holder, Capture::Upvalue(upvalue)),
+            (None, Storage::Register { register, .. }) => {
+                let owner = &mut self.functions[variable.function];
+                owner.needs_close = true;
+                owner.captures_varargs |= variable.declaration.attribute == Attribute::Varargs;
+                self.blocks[variable.block].needs_close = true;
+                (variable.function, Capture::Register(register))
+            }
+            (None, _) => unreachable!("the main function has the environment, and all else is in a register"),
+        };
+        for function in &mut self.functions[holder + 1..] {
+            if function.upvalues.len() == MAX_UPVALUES {
+                let function_line = Some(function.line);
+                return Problem::TooMany { what: "upvalues", limit: MAX_UPVALUES, function_line }.raise();
+            }
+            function.upvalues.push((index, capture));
+            capture = Capture::Upvalue((function.upvalues.len() - 1) as u8);
+        }
+        let (Capture::Upvalue(upvalue) | Capture::Register(upvalue)) = capture;
+        Ok(upvalue)
+    }
+
+    /// About how many bytes variables and their debug information take.
+    pub fn held(&self) -> usize {
+        self.records * size_of::<Local>() + self.variables.len() * size_of::<Variable>() + size_of_val(self.pending())
+    }
+}

@@ -1,0 +1,154 @@
+//! Reads strings and comments. A string that needs no decoding is returned in place.
+
+use memchr::{memchr2, memchr3};
+use perilune_bytecode::utf8;
+
+use super::cursor::Cursor;
+use crate::error::{Near, Parsed};
+
+/// The length of the opening long bracket that `text` starts with.
+pub fn long_bracket(text: &[u8]) -> Option<usize> {
+    let level = text.strip_prefix(b"[")?.iter().position(|byte| *byte != b'=')?;
+    (text[level + 1] == b'[').then_some(level + 2)
+}
+
+/// Skips what follows `--`.
+pub fn skip_comment(cursor: &mut Cursor) -> Parsed {
+    let rest = cursor.rest();
+    match long_bracket(rest) {
+        Some(bracket) => long(cursor, bracket, "comment", |_| {}),
+        None => {
+            cursor.position += memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+            Ok(())
+        }
+    }
+}
+
+/// The value of the string that starts at the cursor.
+pub fn read<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parsed<&'b [u8]> {
+    buffer.clear();
+    let rest = cursor.rest();
+    if rest[0] != b'[' {
+        return quoted(cursor, buffer);
+    }
+    let Some(bracket) = long_bracket(rest) else {
+        let length = 1 + rest[1..].iter().take_while(|byte| **byte == b'=').count();
+        return Err(cursor.fail("invalid long string delimiter", Near::Text(rest[..length].into())));
+    };
+    long(cursor, bracket, "string", |piece| buffer.extend_from_slice(piece))?;
+    Ok(buffer)
+}
+
+fn long(cursor: &mut Cursor, bracket: usize, what: &str, mut keep: impl FnMut(&[u8])) -> Parsed {
+    let first_line = cursor.line;
+    cursor.position += bracket;
+    if let Some(b'\n' | b'\r') = cursor.peek() {
+        cursor.line_break();
+    }
+    while let Some(length) = memchr3(b']', b'\n', b'\r', cursor.rest()) {
+        keep(cursor.take(length));
+        let [b']', after @ ..] = cursor.rest() else {
+            keep(b"\n");
+            cursor.line_break();
+            continue;
+        };
+        let level = after.iter().take_while(|byte| **byte == b'=').count();
+        if level + 2 == bracket && after.get(level) == Some(&b']') {
+            cursor.position += bracket;
+            return Ok(());
+        }
+        keep(cursor.take(level + 1));
+    }
+    Err(cursor.fail(format!("unfinished long {what} (starting at line {first_line})"), Near::End))
+}
+
+fn quoted<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parsed<&'b [u8]> {
+    let quote = cursor.take(1)[0];
+    loop {
+        let plain = cursor.take_while(|byte| byte != quote && !matches!(byte, b'\\' | b'\n' | b'\r'));
+        if buffer.is_empty() && cursor.peek() == Some(quote) {
+            cursor.position += 1;
+            return Ok(plain);
+        }
+        buffer.extend_from_slice(plain);
+        let start = cursor.position;
+        let (message, culprit) = match cursor.peek() {
+            None => return Err(cursor.fail("unfinished string", Near::End)),
+            Some(b'\n' | b'\r') => ("unfinished string", &[][..]),
+            Some(b'\\') => match escape(cursor, buffer) {
+                Ok(()) => continue,
+                Err(message) => (message, &cursor.source[start..cursor.source.len().min(cursor.position + 1)]),
+            },
+            Some(_) => {
+                cursor.position += 1;
+                return Ok(buffer);
+            }
+        };
+        return Err(cursor.fail(message, Near::Text([&[quote], &buffer[..], culprit].concat())));
+    }
+}
+
+/// Decodes one escape. An error leaves the cursor on the byte that revealed it.
+fn escape(cursor: &mut Cursor, buffer: &mut Vec<u8>) -> Result<(), &'static str> {
+    cursor.position += 1;
+    let Some(letter) = cursor.peek() else { return Ok(()) };
+    match letter {
+        b'\n' | b'\r' => {
+            cursor.line_break();
+            buffer.push(b'\n');
+        }
+        b'0'..=b'9' => {
+            let value = (0..3).map_while(|_| digit(cursor, 10)).fold(0, |value, digit| value * 10 + digit);
+            buffer.push(value.try_into().map_err(|_| "decimal escape too large")?);
+        }
+        b'x' => {
+            cursor.position += 1;
+            buffer.push((hexadecimal_digit(cursor)? << 4 | hexadecimal_digit(cursor)?) as u8);
+        }
+        b'u' => {
+            cursor.position += 1;
+            buffer.extend(utf8::encode(code_point(cursor)?));
+        }
+        b'z' => {
+            cursor.position += 1;
+            loop {
+                match cursor.peek() {
+                    Some(b'\n' | b'\r') => cursor.line_break(),
+                    Some(b' ' | b'\t' | b'\x0b' | b'\x0c') => cursor.position += 1,
+                    _ => break,
+                }
+            }
+        }
+        _ => {
+            let index = b"abfnrtv\\\"'".iter().position(|known| *known == letter).ok_or("invalid escape sequence")?;
+            buffer.push(b"\x07\x08\x0c\n\r\t\x0b\\\"'"[index]);
+            cursor.position += 1;
+        }
+    }
+    Ok(())
+}
+
+fn code_point(cursor: &mut Cursor) -> Result<u32, &'static str> {
+    cursor.peek().filter(|byte| *byte == b'{').ok_or("missing '{'")?;
+    cursor.position += 1;
+    let mut value = hexadecimal_digit(cursor)?;
+    while cursor.peek().is_some_and(|byte| byte.is_ascii_hexdigit()) {
+        if value > utf8::MAX >> 4 {
+            return Err("UTF-8 value too large");
+        }
+        value = value << 4 | hexadecimal_digit(cursor)?;
+    }
+    cursor.peek().filter(|byte| *byte == b'}').ok_or("missing '}'")?;
+    cursor.position += 1;
+    Ok(value)
+}
+
+fn hexadecimal_digit(cursor: &mut Cursor) -> Result<u32, &'static str> {
+    digit(cursor, 16).ok_or("hexadecimal digit expected")
+}
+
+fn digit(cursor: &mut Cursor, radix: u32) -> Option<u32> {
+    let digit = char::from(cursor.peek()?).to_digit(radix)?;
+    cursor.position += 1;
+    Some(digit)
+}

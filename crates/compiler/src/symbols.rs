@@ -1,0 +1,115 @@
+//! Numbers each distinct name and string of a chunk, so that later stages compare and index by number.
+
+use std::borrow::Cow;
+use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
+
+use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use perilune_bytecode::Constant;
+
+/// An index into [`Symbols`], above a bit that says whether the text is long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Symbol(u32);
+
+macro_rules! known_symbols {
+    ($($index:literal $name:ident $text:literal,)*) => {
+        impl Symbol {
+            $(pub const $name: Self = Self($index << 1);)*
+        }
+
+        const KNOWN: &[&str] = &[$($text,)*];
+    };
+}
+
+known_symbols! {
+    0 ENVIRONMENT "_ENV",
+    1 SELF "self",
+    2 GLOBAL "global",
+    3 BREAK "break",
+    4 LOOP_STATE "(for state)",
+    5 UNNAMED_VARARGS "(vararg table)",
+    6 EVERY_GLOBAL "*",
+}
+
+impl Symbol {
+    pub fn index(self) -> usize {
+        self.0 as usize >> 1
+    }
+
+    /// Whether an instruction may use the text as a constant field name.
+    pub fn is_short(self) -> bool {
+        self.0 & 1 == 0
+    }
+}
+
+pub struct Symbols {
+    texts: Vec<Arc<[u8]>>,
+    /// Each symbol beside its hash, so that neither growing nor a miss has to visit the text.
+    table: HashTable<(Symbol, u32)>,
+    hasher: DefaultHashBuilder,
+    held: usize,
+}
+
+impl Symbols {
+    pub fn new() -> Self {
+        const SMALL_CHUNK: usize = 28;
+        let (texts, table) = (Vec::with_capacity(SMALL_CHUNK), HashTable::with_capacity(SMALL_CHUNK));
+        let mut symbols = Self { texts, table, hasher: DefaultHashBuilder::default(), held: 0 };
+        for text in KNOWN {
+            symbols.intern(text.as_bytes());
+        }
+        symbols
+    }
+
+    pub fn intern(&mut self, text: &[u8]) -> Symbol {
+        const OVERHEAD: usize = 64;
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(text);
+        let hash = hasher.finish() as u32;
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_same = |&(symbol, other): &(Symbol, u32)| other == hash && *self.texts[symbol.index()] == *text;
+        match self.table.entry(widen(hash), is_same, |&(_, hash)| widen(hash)) {
+            Entry::Occupied(entry) => entry.get().0,
+            Entry::Vacant(entry) => {
+                let symbol =
+                    Symbol((self.texts.len() as u32) << 1 | u32::from(text.len() > Constant::MAX_SHORT_STRING));
+                entry.insert((symbol, hash));
+                self.texts.push(text.into());
+                self.held += text.len() + OVERHEAD;
+                symbol
+            }
+        }
+    }
+
+    pub fn text(&self, symbol: Symbol) -> &Arc<[u8]> {
+        &self.texts[symbol.index()]
+    }
+
+    /// A name, for a message.
+    pub fn name(&self, symbol: Symbol) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.text(symbol))
+    }
+
+    /// About how many bytes the symbols take.
+    pub fn held(&self) -> usize {
+        self.held
+    }
+}
+
+/// A number for each symbol, which is zero until it is set.
+#[derive(Default)]
+pub struct SymbolMap(Vec<u32>);
+
+impl SymbolMap {
+    pub fn get(&self, symbol: Symbol) -> u32 {
+        self.0.get(symbol.index()).copied().unwrap_or(0)
+    }
+
+    pub fn slot(&mut self, symbol: Symbol) -> &mut u32 {
+        if symbol.index() >= self.0.len() {
+            self.0.resize(symbol.index() + 32, 0);
+        }
+        &mut self.0[symbol.index()]
+    }
+}
