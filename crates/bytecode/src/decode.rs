@@ -126,6 +126,8 @@ impl Decoder<'_> {
     }
 
     /// The first word may have swapped or negated an operand. Its fallback holds the operation as it was written.
+    ///
+    /// One trace of the negation shows in the reference: `x - 0` is computed as `x + 0`, which makes `-0.0` positive.
     fn arithmetic(&mut self, to: Register) -> Option<Instruction> {
         let (opcode, word) = self.word()?;
         let other = match opcode {

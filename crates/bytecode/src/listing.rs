@@ -156,6 +156,7 @@ impl Listing<'_> {
             (FloorDivConstant | AndConstant | OrConstant | XorConstant, _) => vec![c()],
             (Fallback | FallbackImmediate, _) => vec![event, flip],
             (FallbackConstant, _) => vec![event, b(), flip],
+            (LoadNil, _) => vec![Some(format!("{} out", usize::from(word.b()) + 1))],
             (NewTable, Instruction::NewTable { array, .. }) => vec![Some(array.to_string())],
             (_, Instruction::CheckUndefined { name, .. }) => vec![name.and_then(|name| self.constant(name))],
             (_, Instruction::Call { arguments, results, .. }) => vec![count(arguments, "in"), count(results, "out")],

@@ -60,8 +60,8 @@ impl<'a> Lexer<'a> {
     pub fn read(&mut self, lexeme: &mut Lexeme) -> Parsed {
         self.skip_blanks()?;
         let start = self.cursor.position;
-        lexeme.token = match self.cursor.rest() {
-            [] => Token::EndOfSource,
+        lexeme.token = match self.cursor.window() {
+            [0, ..] if self.cursor.peek().is_none() => Token::EndOfSource,
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let word = self.cursor.take_while(|byte| IS_NAME_BYTE[usize::from(byte)]);
                 Token::keyword(word).unwrap_or_else(|| {
@@ -78,8 +78,8 @@ impl<'a> Lexer<'a> {
                 lexeme.literal = Literal::String(self.symbols.intern(text));
                 Token::String
             }
-            rest => {
-                let (token, length) = Token::punctuation(rest);
+            window => {
+                let (token, length) = Token::punctuation(window);
                 self.cursor.position += length;
                 token
             }
@@ -90,15 +90,12 @@ impl<'a> Lexer<'a> {
 
     fn skip_blanks(&mut self) -> Parsed {
         loop {
-            match self.cursor.rest() {
-                [b' ' | b'\t' | b'\x0b' | b'\x0c', ..] => self.cursor.position += 1,
-                [b'\n' | b'\r', ..] => self.cursor.line_break(),
-                [b'-', b'-', ..] => {
-                    self.cursor.position += 2;
-                    strings::skip_comment(&mut self.cursor)?;
-                }
-                _ => return Ok(()),
+            self.cursor.skip_white_space();
+            if !self.cursor.rest().starts_with(b"--") {
+                return Ok(());
             }
+            self.cursor.position += 2;
+            strings::skip_comment(&mut self.cursor)?;
         }
     }
 

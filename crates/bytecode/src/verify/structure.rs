@@ -98,7 +98,7 @@ fn fits_varargs(function: &Prototype, pc: usize, instruction: Instruction, is_ta
 }
 
 /// Whether a loop instruction and the other end of its loop point at each other. The words that continue an
-/// instruction never decode as one, so looking at a single word is enough.
+/// instruction never decode as part of a loop, so looking at a single word is enough.
 fn is_paired(function: &Prototype, pc: usize, instruction: Instruction) -> bool {
     let is_at = |pc: u32, expected| function.try_decode(pc as usize).is_some_and(|(found, _)| found == expected);
     let pc = pc as u32;

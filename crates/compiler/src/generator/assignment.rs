@@ -95,7 +95,9 @@ pub fn local(emitter: &mut Emitter, scopes: &mut Scopes, last: Option<Expression
     let closing = pending.iter().position(|declaration| declaration.attribute == Attribute::Close);
     let may_fold = given == wanted && pending[wanted - 1].attribute == Attribute::Const;
     let first = emitter.code.variables;
-    if let Some(literal) = last.and_then(|last| last.literal()).filter(|_| may_fold) {
+    if let Some(last) = last.filter(|last| may_fold && !last.has_exits())
+        && let Value::Literal(literal) | Value::Alias(literal) = last.value
+    {
         scopes.activate_locals(&mut emitter.code, wanted - 1)?;
         scopes.activate_constant(literal);
     } else {

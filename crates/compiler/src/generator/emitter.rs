@@ -37,6 +37,7 @@ impl Emitter {
         expression.value = match expression.value {
             Value::Place(Place::Local(register)) => Value::Register(register),
             Value::Place(place) => self.read(place),
+            Value::Alias(literal) => Value::Literal(literal),
             Value::Call(pc) => Value::Register(Word(self.code.words[pc]).a()),
             Value::Vararg(pc) => Value::Unplaced(pc),
             _ => return,
@@ -137,7 +138,7 @@ impl Emitter {
             Value::Unplaced(pc) => self.code.edit(pc, |word| word.with_a(to)),
             Value::Register(from) if from == to => {}
             Value::Register(from) => drop(self.code.emit(Opcode::Move, to, from, 0)),
-            Value::Place(_) | Value::Call(_) | Value::Vararg(_) | Value::Comparison(_) => {
+            Value::Place(_) | Value::Alias(_) | Value::Call(_) | Value::Vararg(_) | Value::Comparison(_) => {
                 unreachable!("only a settled value is loaded")
             }
         }

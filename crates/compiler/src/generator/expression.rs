@@ -20,6 +20,8 @@ pub struct Expression {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Value {
     Literal(Literal),
+    /// A `<const>` variable that stands for a literal, once it is read.
+    Alias(Literal),
     /// A literal that has its index among the constants.
     Constant(u8),
     /// Something that may yet be read or assigned.

@@ -84,6 +84,7 @@ pub fn exit_if(emitter: &mut Emitter, condition: &mut Expression, truth: bool) -
 
 /// Evaluates the left operand before any code of the right one, unless it can go into the instruction itself.
 pub fn left_operand(emitter: &mut Emitter, op: BinaryOp, left: &mut Expression) -> Generated {
+    emitter.settle(left);
     match op {
         BinaryOp::Logic { stops_at } => exit_if(emitter, left, stops_at),
         BinaryOp::Concat => emitter.push(left).map(drop),

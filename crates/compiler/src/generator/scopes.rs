@@ -268,7 +268,7 @@ impl Scopes {
         let (attribute, current) = (variable.declaration.attribute, self.functions.len() - 1);
         let value = match variable.storage {
             Storage::Global => return global(attribute),
-            Storage::Constant(literal) => Value::Literal(literal),
+            Storage::Constant(literal) => Value::Alias(literal),
             Storage::Register { register, .. } if variable.function == current => {
                 Value::Place(if attribute == Attribute::Varargs { Place::Varargs } else { Place::Local(register) })
             }

@@ -23,6 +23,13 @@ impl<'a> Cursor<'a> {
         self.source.get(self.position).copied()
     }
 
+    /// The next bytes, with zeros past the end. Matching an array needs no tests of length.
+    #[inline]
+    pub fn window(&self) -> [u8; 3] {
+        let rest = self.rest();
+        rest.first_chunk().copied().unwrap_or_else(|| [0, 1, 2].map(|index| rest.get(index).copied().unwrap_or(0)))
+    }
+
     #[inline]
     pub fn take(&mut self, length: usize) -> &'a [u8] {
         let taken = &self.rest()[..length];
@@ -41,6 +48,19 @@ impl<'a> Cursor<'a> {
     pub fn line_break(&mut self) {
         self.position += if matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]) { 2 } else { 1 };
         self.line += 1;
+    }
+
+    #[inline]
+    pub fn skip_white_space(&mut self) {
+        loop {
+            self.take_while(|byte| byte == b' ');
+            match self.peek() {
+                Some(b'!'..) => return,
+                Some(b'\n' | b'\r') => self.line_break(),
+                Some(b'\t' | b'\x0b' | b'\x0c') => self.position += 1,
+                _ => return,
+            }
+        }
     }
 
     pub fn fail(&self, message: impl Into<String>, near: Near) -> Box<Failure> {

@@ -111,13 +111,7 @@ fn escape(cursor: &mut Cursor, buffer: &mut Vec<u8>) -> Result<(), &'static str>
         }
         b'z' => {
             cursor.position += 1;
-            loop {
-                match cursor.peek() {
-                    Some(b'\n' | b'\r') => cursor.line_break(),
-                    Some(b' ' | b'\t' | b'\x0b' | b'\x0c') => cursor.position += 1,
-                    _ => break,
-                }
-            }
+            cursor.skip_white_space();
         }
         _ => {
             let index = b"abfnrtv\\\"'".iter().position(|known| *known == letter).ok_or("invalid escape sequence")?;

@@ -25,7 +25,7 @@ macro_rules! tokens {
 
             /// The mark that `text` starts with, and its length.
             #[inline]
-            pub(super) fn punctuation(text: &[u8]) -> (Self, usize) {
+            pub(super) fn punctuation(text: [u8; 3]) -> (Self, usize) {
                 match text {
                     $([$($byte,)* ..] => (Self::$mark, [$($byte),*].len()),)*
                     _ => (Self::Stray, 1),
