@@ -9,6 +9,41 @@ pub enum Version {
 }
 
 impl Version {
+    /// Whether `a <= b` falls back on `not (b < a)` when there is no `__le`.
+    pub const fn less_stands_in_for_less_equal(self) -> bool {
+        matches!(self, Version::Lua54)
+    }
+
+    /// Whether `__close` gets nil as a second argument when there is no error.
+    pub const fn close_always_gets_error(self) -> bool {
+        matches!(self, Version::Lua54)
+    }
+
+    /// How many `__call` metamethods may lead to a function, if anything but the stack limits them.
+    pub const fn longest_call_chain(self) -> Option<usize> {
+        if matches!(self, Version::Lua54) { None } else { Some(15) }
+    }
+
+    /// What an error whose value is nil becomes.
+    pub const fn nil_error_text(self) -> Option<&'static str> {
+        if matches!(self, Version::Lua54) { None } else { Some("<no error object>") }
+    }
+
+    /// What stands for the line in an error from stripped code.
+    pub const fn unknown_line(self) -> &'static str {
+        if matches!(self, Version::Lua54) { "-1" } else { "?" }
+    }
+
+    /// Whether a traceback names a function by its place in `package.loaded` rather than by how it was called.
+    pub const fn traceback_prefers_global_names(self) -> bool {
+        matches!(self, Version::Lua54)
+    }
+
+    /// The main thread's key in the registry.
+    pub const fn main_thread_key(self) -> i64 {
+        if matches!(self, Version::Lua54) { 1 } else { 3 }
+    }
+
     /// How many significant digits `tostring` gives a float.
     pub const fn float_digits(self) -> i32 {
         match self {

@@ -1,0 +1,125 @@
+//! Checking a native function's arguments, with the reference's messages.
+
+use perilune_bytecode::number::Number;
+
+use super::Lua;
+use crate::error::{Error, Result};
+use crate::string::Str;
+use crate::table::Table;
+use crate::thread::Thread;
+use crate::value::{Tag, Value};
+
+impl Lua<'_> {
+    /// Throws a message that starts with the position of the caller.
+    #[cold]
+    pub fn error(&self, message: impl AsRef<[u8]>) -> Error {
+        self.vm.throw_text(&[&self.location(1)[..], message.as_ref()].concat())
+    }
+
+    /// "source:line: " for the frame at a level, or nothing if it has no line.
+    pub fn location(&self, level: usize) -> Vec<u8> {
+        let frame = self.frames(self.thread()).nth(level);
+        let position = frame.and_then(|frame| Some((frame.line()?, frame.short_source())));
+        position.map_or_else(Vec::new, |(line, source)| [&source[..], format!(":{line}: ").as_bytes()].concat())
+    }
+
+    /// "bad argument #index to 'name' (complaint)".
+    #[cold]
+    pub fn argument_error(&self, mut index: usize, complaint: impl AsRef<[u8]>) -> Error {
+        let complaint = [b" (", complaint.as_ref(), b")"].concat();
+        let Some(frame) = self.frames(self.thread()).next() else {
+            return self.error([format!("bad argument #{index}").as_bytes(), &complaint].concat());
+        };
+        let (kind, name) = frame.name().unzip();
+        let name = name.or_else(|| self.global_name(frame.function())).unwrap_or_else(|| b"?".into());
+        let extra = if self.version().longest_call_chain().is_some() { frame.extra_arguments() } else { 0 };
+        let mut role = "extra argument";
+        if index > extra {
+            (role, index) = ("argument", index - extra - usize::from(kind == Some("method")));
+        }
+        if index == 0 {
+            return self.error([b"calling '", &name[..], b"' on bad self", &complaint].concat());
+        }
+        self.error([format!("bad {role} #{index} to '").as_bytes(), &name, b"'", &complaint].concat())
+    }
+
+    /// "bad argument #index to 'name' (expected expected, got type)".
+    #[cold]
+    pub fn type_error(&self, index: usize, expected: impl AsRef<[u8]>) -> Error {
+        let actual = match self.get(index) {
+            None => b"no value",
+            Some(value) => match self.metafield(value, crate::Event::Name).as_string() {
+                Some(name) => name.as_bytes(),
+                None if value.tag == Tag::LightUserdata => b"light userdata",
+                None => value.type_name().as_bytes(),
+            },
+        };
+        self.argument_error(index, [expected.as_ref(), b" expected, got ", actual].concat())
+    }
+
+    #[inline(always)]
+    pub fn check_any(&self, index: usize) -> Result<Value<'_>> {
+        self.get(index).ok_or_else(|| self.argument_error(index, "value expected"))
+    }
+
+    #[inline(always)]
+    pub fn check_integer(&self, index: usize) -> Result<i64> {
+        self.arg(index).as_integer().map_or_else(|| self.convert_to_integer(index), Ok)
+    }
+
+    #[inline(never)]
+    fn convert_to_integer(&self, index: usize) -> Result<i64> {
+        let integer = self.check_number(index)?.to_integer();
+        integer.ok_or_else(|| self.argument_error(index, "number has no integer representation"))
+    }
+
+    /// `default` if the argument is nil or absent.
+    #[inline(always)]
+    pub fn optional_integer(&self, index: usize, default: i64) -> Result<i64> {
+        if self.arg(index).is_nil() { Ok(default) } else { self.check_integer(index) }
+    }
+
+    #[inline(always)]
+    pub fn check_number(&self, index: usize) -> Result<Number> {
+        self.arg(index).to_number().ok_or_else(|| self.type_error(index, "number"))
+    }
+
+    #[inline(always)]
+    pub fn check_float(&self, index: usize) -> Result<f64> {
+        self.check_number(index).map(Number::to_float)
+    }
+
+    /// A string, or a number, which is replaced in the frame by its text.
+    #[inline(always)]
+    pub fn check_string(&self, index: usize) -> Result<Str<'_>> {
+        self.arg(index).as_string().map_or_else(|| self.convert_to_string(index), Ok)
+    }
+
+    #[inline(never)]
+    fn convert_to_string(&self, index: usize) -> Result<Str<'_>> {
+        let text = self.number_text(self.arg(index).as_number().ok_or_else(|| self.type_error(index, "string"))?);
+        self.set(index, text);
+        Ok(text)
+    }
+
+    /// `None` if the argument is nil or absent.
+    #[inline(always)]
+    pub fn optional_string(&self, index: usize) -> Result<Option<Str<'_>>> {
+        if self.arg(index).is_nil() { Ok(None) } else { self.check_string(index).map(Some) }
+    }
+
+    #[inline(always)]
+    pub fn check_table(&self, index: usize) -> Result<Table<'_>> {
+        self.arg(index).as_table().ok_or_else(|| self.type_error(index, "table"))
+    }
+
+    #[inline(always)]
+    pub fn check_function(&self, index: usize) -> Result<Value<'_>> {
+        Some(self.arg(index)).filter(|value| value.is_function()).ok_or_else(|| self.type_error(index, "function"))
+    }
+
+    #[inline(always)]
+    pub fn check_thread(&self, index: usize) -> Result<Thread<'_>> {
+        self.arg(index).as_thread().ok_or_else(|| self.type_error(index, "thread"))
+    }
+}

@@ -1,0 +1,62 @@
+//! The standard functions that move control between frames and threads.
+//!
+//! They are handed out only as native functions, because what they return means something only to the interpreter.
+
+use super::{Lua, Outcome};
+use crate::error::Result;
+use crate::frame::Link;
+use crate::function::{Intrinsic, Native};
+use crate::interpreter::coroutines;
+use crate::interpreter::natives::protect;
+use crate::thread::{Thread, Waiter};
+use crate::world::World;
+
+pub fn pcall(world: &World) -> Native<'_> {
+    fn pcall(lua: &mut Lua<'_>) -> Result<Outcome> {
+        lua.check_any(1)?;
+        lua.insert(1, true);
+        // SAFETY: the frame has `true` and the function.
+        Ok(unsafe { protect(lua.vm, Link::Pcall) })
+    }
+    Native::with(world, pcall, Intrinsic::Pcall, 0, &[])
+}
+
+pub fn xpcall(world: &World) -> Native<'_> {
+    Native::new(world, |lua| {
+        let handler = lua.check_function(2)?;
+        lua.set(2, lua.arg(1));
+        lua.set(1, handler);
+        // SAFETY: the frame has the handler and the function.
+        Ok(unsafe { protect(lua.vm, Link::Xpcall) })
+    })
+}
+
+#[inline(always)]
+fn resume_as(lua: &Lua<'_>, thread: Thread<'_>, waiter: Waiter, count: usize) -> Result<Outcome> {
+    // SAFETY: the frame has the arguments on top.
+    unsafe { coroutines::resume(lua.vm, thread.erase(), waiter, count) }
+        .or_else(|error| coroutines::report(lua.vm, waiter, error))
+}
+
+/// `coroutine.resume`
+pub fn resume(world: &World) -> Native<'_> {
+    Native::new(world, |lua| resume_as(lua, lua.check_thread(1)?, Waiter::Resume, lua.count() - 1))
+}
+
+/// What `coroutine.wrap` returns for a thread.
+pub fn wrap<'a>(world: &'a World, thread: Thread<'_>) -> Native<'a> {
+    fn wrapped(lua: &mut Lua<'_>) -> Result<Outcome> {
+        let thread = lua.upvalue(0).as_thread().ok_or_else(|| lua.error("cannot resume dead coroutine"))?;
+        resume_as(lua, thread, Waiter::Wrap, lua.count())
+    }
+    Native::with(world, wrapped, Intrinsic::None, 0, &[thread.into()])
+}
+
+/// `coroutine.yield`
+pub fn yield_values(world: &World) -> Native<'_> {
+    Native::new(world, |lua| {
+        // SAFETY: the values are the frame's.
+        lua.vm.next.set(unsafe { coroutines::suspend(lua.vm, lua.count(), None) }?);
+        Ok(Outcome::TRANSFERRED)
+    })
+}

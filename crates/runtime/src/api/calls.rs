@@ -1,0 +1,127 @@
+//! Calling from native code. The function and its arguments are pushed first, and the results replace them.
+
+use super::{Lua, Outcome};
+use crate::error::{Error, Result};
+use crate::interpreter::natives::call_directly;
+use crate::interpreter::{Request, unwind, variables};
+
+/// The rest of a native function. It gets the same frame, with the results or the error on top.
+pub type Continuation = fn(&mut Lua<'_>, Continued) -> Result<Outcome>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Continued {
+    /// How many values the call returned, or the resume passed.
+    pub results: usize,
+    /// A protected call failed, and its one result is the error's value.
+    pub error: Option<Error>,
+}
+
+impl Lua<'_> {
+    #[inline(always)]
+    fn call_with(&mut self, arguments: usize, handler: Option<usize>, then: Option<Continuation>) -> Result<usize> {
+        assert!(arguments < self.count());
+        // SAFETY: the frame has the function and the arguments.
+        let result = unsafe { call_directly(self.vm, arguments, handler.map(|index| index as u32), then) };
+        if handler.is_none() && result.is_err_and(|error| error != Error::Unwinding) {
+            self.discard(1);
+        }
+        result
+    }
+
+    /// Calls and waits, and returns the count of results. Nothing under it can yield.
+    ///
+    /// An error has been through the message handler of the enclosing protected call, and is to be returned.
+    #[inline]
+    pub fn call(&mut self, arguments: usize) -> Result<usize> {
+        self.call_with(arguments, None, None)
+    }
+
+    /// Like [`Lua::call`], adjusted to exactly `results`.
+    #[inline]
+    pub fn call_for(&mut self, arguments: usize, results: usize) -> Result<()> {
+        let count = self.call(arguments)?;
+        if count != results {
+            self.resize(self.count() - count + results);
+        }
+        Ok(())
+    }
+
+    /// Like [`Lua::call`], catching errors. On one, its value is left on top. `handler` is the index of a message
+    /// handler in the frame. Code that runs on a script's behalf passes [`Error::Fatal`] on.
+    #[inline]
+    pub fn protected_call(&mut self, arguments: usize, handler: Option<usize>) -> Result<usize> {
+        self.call_with(arguments, Some(handler.unwrap_or(0)), None)
+    }
+
+    /// A direct call that a yield may cross, as `lua_callk` makes. After one, the frame goes on in `then`.
+    /// `protection` is `Some` to catch errors, holding the handler's index or zero.
+    ///
+    /// # Safety
+    /// The caller is a native function. It returns [`Error::Unwinding`] at once, without using the state again.
+    pub unsafe fn call_yieldable(
+        &mut self,
+        arguments: usize,
+        protection: Option<usize>,
+        then: Continuation,
+    ) -> Result<usize> {
+        self.call_with(arguments, protection, Some(then))
+    }
+
+    #[inline]
+    pub(super) fn request(&self, request: Request) -> Result<Outcome> {
+        self.vm.request.set(Some(request));
+        Ok(Outcome::REQUESTED)
+    }
+
+    /// Ends the function by asking for a call, which may yield, and for `then` to take its results.
+    #[inline]
+    pub fn call_then(&self, arguments: usize, then: Continuation) -> Result<Outcome> {
+        self.request(Request::Call { arguments, handler: None, then })
+    }
+
+    /// Like [`Lua::call_then`], catching errors. `handler` is the index of a message handler in the frame.
+    pub fn protected_call_then(&self, arguments: usize, handler: Option<usize>, then: Continuation) -> Result<Outcome> {
+        self.request(Request::Call { arguments, handler: Some(handler.unwrap_or(0) as u32), then })
+    }
+
+    /// Marks the frame's value at `index` to be closed when an error unwinds it or [`Lua::close_from`] reaches it.
+    /// Returns `false` if the value has no `__close` and is neither nil nor false.
+    ///
+    /// # Safety
+    /// Until it is closed, the value stays in the frame, under any function that is called, and the frame does not return.
+    pub unsafe fn mark_to_be_closed(&self, index: usize) -> bool {
+        // SAFETY: the slot is the frame's.
+        unsafe { variables::mark_to_be_closed(self.vm, self.slot_at(index)) }
+    }
+
+    /// Closes the frame's marked values from `index` up, keeping all values as they are.
+    #[inline]
+    pub fn close_from(&mut self, index: usize) -> Result<()> {
+        let level = |lua: &Self| lua.vm.base.get().plus(index.clamp(1, lua.count() + 1) - 1).0;
+        while let Some(variable) = self.vm.thread.get().close_upvalues(self, level(self)) {
+            // SAFETY: an open upvalue points into the stack.
+            let value = unsafe { (*variable).get() };
+            let arguments = 1 + usize::from(self.version().close_always_gets_error());
+            let call = [self.vm.metamethod(value, crate::Event::Close), value, crate::Value::NIL];
+            call[..=arguments].iter().for_each(|&value| self.push(value));
+            self.call_for(arguments, 0)?;
+        }
+        Ok(())
+    }
+
+    /// Closes the running thread's variables and runs every finalizer, as the state is about to go.
+    pub(super) fn shut_down(&mut self) {
+        let vm = self.vm;
+        vm.collector.closing.set(true);
+        // SAFETY: the frames above the base frame are never returned to.
+        unsafe {
+            vm.base.set(crate::frame::Base(vm.thread.get().data().stack.get()).plus(1));
+            unwind::close_directly(vm, 1, None);
+            vm.top.set(vm.base.get());
+            vm.collector.busy.set(false);
+            vm.collector.finalize_everything();
+            // A finalizer that passes a limit does not keep the native ones after it from releasing their resources.
+            while crate::interpreter::poll::finalize(vm, usize::MAX).is_err() {}
+        }
+    }
+}

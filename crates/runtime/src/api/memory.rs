@@ -1,0 +1,145 @@
+//! Steering the collector, and the limits on memory and on work.
+
+use super::{Lua, Stop};
+use crate::collector::{Census, Mode};
+use crate::error::{Error, Result};
+use crate::heap::attention::reason;
+use crate::interpreter::poll;
+
+impl Lua<'_> {
+    /// A safepoint: collects if that is due, runs finalizers, and sees to limits and Ctrl-C. Every call is one too.
+    #[inline]
+    pub fn safepoint(&mut self) -> Result<()> {
+        // SAFETY: the top frame is a native one, and `&mut self` shows that no value is held.
+        if self.heap.attention.tick() { unsafe { poll::attend(self.vm) } } else { Ok(()) }
+    }
+
+    /// Counts work that a library loop has done, in units of about one Lua loop iteration, and fails once a limit
+    /// has been passed. It does not collect.
+    #[inline]
+    pub fn charge(&self, units: usize) -> Result<()> {
+        if self.heap.attention.burn(units.min(1 << 24) as i32) && !poll::refill(self.vm, poll::LONG_PERIOD) {
+            return poll::check_limits(self.vm);
+        }
+        Ok(())
+    }
+
+    /// Whether `bytes` more, such as a buffer outside the heap, are within the memory limit now.
+    #[inline]
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.heap.has_room_for(bytes)
+    }
+
+    /// Makes sure that `bytes` more are within the memory limit, collecting if that is what it takes.
+    #[inline]
+    pub fn reserve_memory(&mut self, bytes: usize) -> Result<()> {
+        if !self.has_room_for(bytes) {
+            self.vm.collect_fully();
+        }
+        if self.has_room_for(bytes) { Ok(()) } else { Err(Error::Memory) }
+    }
+
+    /// The bytes that `collectgarbage("count")` reports.
+    pub fn used_memory(&self) -> usize {
+        self.heap.bytes_in_use()
+    }
+
+    /// Returns the limit before.
+    pub fn set_memory_limit(&self, bytes: Option<usize>) -> Option<usize> {
+        let before = self.heap.limit.replace(bytes.unwrap_or(usize::MAX));
+        self.heap.forget_runs();
+        Some(before).filter(|&limit| limit != usize::MAX)
+    }
+
+    /// Whether a finalizer is running or the state is closing, when a program may not steer the collector.
+    pub fn is_collector_busy(&self) -> bool {
+        self.vm.collector.busy.get()
+    }
+
+    /// Frees all that is unreachable, and runs its finalizers.
+    pub fn collect_garbage(&mut self) -> Result<()> {
+        self.charge(self.heap.old_bytes() / 64)?;
+        self.vm.collect_fully();
+        // SAFETY: as in `safepoint`.
+        unsafe { poll::finalize(self.vm, usize::MAX) }
+    }
+
+    /// Does the work that allocating `bytes` would bring on, or one step for zero. Returns whether a cycle ended.
+    pub fn collect_step(&mut self, bytes: usize) -> Result<bool> {
+        let finished = self.vm.step_on_request(bytes);
+        // SAFETY: as in `safepoint`.
+        unsafe { poll::finalize(self.vm, usize::MAX) }.map(|()| finished)
+    }
+
+    pub fn is_collector_running(&self) -> bool {
+        !self.vm.collector.stopped.get()
+    }
+
+    pub fn set_collector_running(&self, running: bool) {
+        if self.vm.collector.stopped.replace(!running) == running {
+            self.vm.grant();
+            if running {
+                // What piled up meanwhile is due now.
+                self.heap.spend(self.heap.allowance.get() as usize + 1);
+            }
+        }
+    }
+
+    /// Returns the mode before.
+    pub fn set_collector_mode(&self, mode: Mode) -> Mode {
+        let before = self.vm.collector.mode.replace(mode);
+        if before != mode {
+            self.vm.grant();
+        }
+        before
+    }
+
+    pub fn collector_mode(&self) -> Mode {
+        self.vm.collector.mode.get()
+    }
+
+    /// Sets by what percentage of the live data the heap grows before a major cycle. It is 100 at first.
+    pub fn set_collector_growth(&self, percent: usize) {
+        self.vm.collector.pause.set(percent);
+    }
+
+    /// Counts what is reachable. Weak tables still hold what the last collection left in them.
+    pub fn census(&self) -> Census {
+        self.vm.census()
+    }
+
+    /// The calls, loop iterations and library work done so far. Compiled code counts only once a budget or a slice has been set.
+    pub fn work_done(&self) -> u64 {
+        self.heap.attention.work_done()
+    }
+
+    fn set_work_end(&self, end: &std::cell::Cell<u64>, units: Option<u64>) {
+        end.set(units.map_or(u64::MAX, |units| self.work_done().saturating_add(units)));
+        self.heap.attention.refill(0);
+        if units.is_some() && !self.vm.metered.replace(true) {
+            self.break_watch(crate::world::Watch::Everything);
+        }
+    }
+
+    /// Stops all code with [`Stop::Budget`] after this much more work.
+    pub fn set_work_budget(&self, units: Option<u64>) {
+        self.set_work_end(&self.vm.budget_end, units);
+    }
+
+    /// Parks whatever a host has resumed after this much more work, at the first point where it can be parked.
+    pub fn set_slice(&self, units: Option<u64>) {
+        self.set_work_end(&self.vm.slice_end, units);
+    }
+
+    /// Why all code is being stopped, if it is.
+    pub fn stop_reason(&self) -> Option<Stop> {
+        [Stop::Interrupt, Stop::Deadline, Stop::Budget]
+            .into_iter()
+            .find(|&stop| self.heap.attention.reasons() & stop as u8 != 0)
+    }
+
+    /// Lets code run again after a stop. A spent budget has to be set anew as well.
+    pub fn clear_stop(&self) {
+        self.heap.attention.clear(reason::STOP);
+    }
+}

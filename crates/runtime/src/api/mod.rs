@@ -1,0 +1,295 @@
+//! The safe interface for native code.
+//!
+//! A native function gets a [`Lua`], and through it a frame on the stack that starts out holding its arguments.
+//! Whatever takes `&self`, allocation included, never collects. Whatever takes `&mut self` is a safepoint. Values
+//! borrow the `Lua`, so the borrow checker proves that none is held across a safepoint: what has to outlive one
+//! stays in the frame and is read again afterwards. The debug library can change a frame meanwhile, so check
+//! the type of what you read again.
+//!
+//! ```
+//! # use perilune_runtime::{Lua, Outcome, Result};
+//! fn greet(lua: &mut Lua<'_>) -> Result<Outcome> {
+//!     let name = lua.check_string(1)?;
+//!     lua.give(lua.string(&[b"hello, ", name.as_bytes()].concat())?)
+//! }
+//! ```
+//!
+//! Holding a value across a call does not compile:
+//!
+//! ```compile_fail,E0502
+//! # use perilune_runtime::{Lua, Outcome, Result};
+//! fn broken(lua: &mut Lua<'_>) -> Result<Outcome> {
+//!     let name = lua.text("unrooted");
+//!     lua.call(0)?;
+//!     lua.give(name)
+//! }
+//! ```
+//!
+//! Using more values than the frame has, in `pop` or `call` for instance, is a bug and panics.
+
+mod arguments;
+pub mod builtins;
+mod calls;
+mod debug;
+mod memory;
+mod operations;
+mod runtime;
+mod threads;
+mod traceback;
+
+use std::any::Any;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use calls::{Continuation, Continued};
+pub use debug::{Frame, hook};
+use perilune_bytecode::{Prototype, Version};
+pub use runtime::{Interrupter, Options, Runtime, Stop};
+pub use threads::Resumed;
+
+use crate::error::Error;
+pub(crate) use crate::error::Result;
+use crate::frame::Base;
+use crate::function::{Closure, Native, Proto, Upvalue};
+use crate::interpreter::unwind;
+use crate::state::{State, WarningHandler};
+use crate::table::Table;
+use crate::value::{Slot, Value};
+use crate::world::World;
+
+/// How a native function ends. [`Lua::give`], [`Lua::results`], [`Lua::call_then`] and their like make one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Outcome(pub(crate) usize);
+
+impl Outcome {
+    /// The state's `next` says where to go on. Only the runtime's own functions end like this.
+    pub(crate) const TRANSFERRED: Outcome = Outcome(usize::MAX);
+    /// The state's `request` says what to do.
+    pub(crate) const REQUESTED: Outcome = Outcome(usize::MAX - 1);
+}
+
+/// Access to a state, and to the top frame of its running thread.
+pub struct Lua<'s> {
+    vm: &'s State,
+}
+
+impl std::ops::Deref for Lua<'_> {
+    type Target = World;
+
+    #[inline(always)]
+    fn deref(&self) -> &World {
+        &self.vm.world
+    }
+}
+
+impl<'s> Lua<'s> {
+    #[inline(always)]
+    pub(crate) fn new(vm: &'s State) -> Self {
+        Lua { vm }
+    }
+
+    #[inline(always)]
+    pub(crate) fn state(&self) -> &'s State {
+        self.vm
+    }
+
+    pub fn version(&self) -> Version {
+        self.vm.version
+    }
+
+    /// The frame's slots, until something is pushed.
+    #[inline(always)]
+    fn slots(&self) -> &[Slot] {
+        // SAFETY: the top frame is a native one.
+        unsafe { std::slice::from_raw_parts(self.vm.base.get().0, self.count()) }
+    }
+
+    /// How many values the frame has.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.vm.top.get().slots_above(self.vm.base.get())
+    }
+
+    /// The frame's value at an index from 1, if it has that many.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Value<'_>> {
+        self.slots().get(index.wrapping_sub(1)).map(Slot::get)
+    }
+
+    /// Like [`Lua::get`], with nil for none.
+    #[inline(always)]
+    pub fn arg(&self, index: usize) -> Value<'_> {
+        self.get(index).unwrap_or(Value::NIL)
+    }
+
+    /// Replaces the frame's value at an index from 1.
+    #[inline(always)]
+    pub fn set<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
+        let value = value.into();
+        self.slots()[index.wrapping_sub(1)].set(value);
+    }
+
+    /// The stack grows as needed. Before pushing as many values as a script chooses, use [`Lua::reserve_stack`].
+    #[inline(always)]
+    pub fn push<'v>(&self, value: impl Into<Value<'v>>) {
+        self.vm.push(value.into());
+    }
+
+    #[inline(always)]
+    pub fn pop(&self) -> Value<'_> {
+        let value = self.peek();
+        self.vm.top.set(self.vm.top.get().minus(1));
+        value
+    }
+
+    /// The top value.
+    #[inline(always)]
+    pub fn peek(&self) -> Value<'_> {
+        self.slots().last().expect("the frame has a value").get()
+    }
+
+    /// Drops the top `count` values.
+    #[inline(always)]
+    pub fn discard(&self, count: usize) {
+        assert!(count <= self.count());
+        self.vm.top.set(self.vm.top.get().minus(count));
+    }
+
+    /// Drops values, or adds nils, until the frame has `count`.
+    #[inline]
+    pub fn resize(&self, count: usize) {
+        self.vm.make_room(count.saturating_sub(self.count()));
+        let top = self.vm.base.get().plus(count);
+        // SAFETY: there is room.
+        unsafe { self.vm.top.replace(top).fill_nil(top) };
+    }
+
+    /// Puts a value at an index from 1, moving those above it up.
+    #[inline]
+    pub fn insert<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
+        let value = value.into();
+        assert!(index.wrapping_sub(1) <= self.count());
+        self.vm.push(value);
+        let slot = self.vm.base.get().plus(index - 1);
+        // SAFETY: the slots are the frame's.
+        unsafe {
+            slot.open_gap(self.vm.top.get().minus(1));
+            slot.set(value);
+        }
+    }
+
+    /// Takes out the value at an index from 1, moving those above it down.
+    #[inline]
+    pub fn remove(&self, index: usize) -> Value<'_> {
+        let (value, slot) = (self.slots()[index.wrapping_sub(1)].get(), self.vm.base.get().plus(index - 1));
+        // SAFETY: the slots are the frame's.
+        unsafe { slot.copy_from(slot.plus(1), self.count() - index) };
+        self.discard(1);
+        value
+    }
+
+    /// Makes room for `count` more values, unless that passes the stack's limit or the memory's.
+    #[inline]
+    #[must_use]
+    pub fn reserve_stack(&self, count: usize) -> bool {
+        let thread = self.vm.thread.get();
+        let needed = thread.index_of(self.vm.top.get().0).saturating_add(count);
+        needed <= thread.index_of(self.vm.stack_limit.get().0) || self.vm.grow_stack(thread, needed) == Ok(true)
+    }
+
+    /// Ends the function with one result.
+    #[inline(always)]
+    pub fn give<'v>(&self, value: impl Into<Value<'v>>) -> Result<Outcome> {
+        self.push(value);
+        Ok(Outcome(1))
+    }
+
+    /// Ends the function with the top `count` values as its results.
+    #[inline(always)]
+    pub fn results(&self, count: usize) -> Result<Outcome> {
+        Ok(Outcome(count.min(usize::MAX / 2)))
+    }
+
+    /// The native function that is running, unless this is a host's own frame.
+    #[inline(always)]
+    pub fn callee(&self) -> Option<Native<'_>> {
+        // SAFETY: every frame has a function's slot under it.
+        unsafe { self.vm.base.get().minus(1).get() }.as_native()
+    }
+
+    /// The running function's upvalue at an index from 0, or nil.
+    #[inline(always)]
+    pub fn upvalue(&self, index: usize) -> Value<'_> {
+        self.callee().and_then(|native| native.upvalue(index)).unwrap_or(Value::NIL)
+    }
+
+    /// Sets the running function's upvalue at an index from 0, if it has that one.
+    #[inline]
+    pub fn set_upvalue<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
+        self.callee().map(|native| native.set_upvalue(self, index, value.into()));
+    }
+
+    pub fn registry(&self) -> Table<'_> {
+        self.vm.registry
+    }
+
+    /// The table that the registry has for globals, or an empty one if the debug library has removed it.
+    pub fn globals(&self) -> Table<'_> {
+        self.registry().get_integer(runtime::GLOBALS_KEY).as_table().unwrap_or_else(|| Table::new(self))
+    }
+
+    /// A closure of a compiled or verified chunk. Its first upvalue, if it has any, is `environment`.
+    pub fn instantiate(&self, prototype: &Arc<Prototype>, environment: Value<'_>) -> Result<Closure<'_>> {
+        let values = (0..prototype.upvalues.len()).map(|index| if index == 0 { environment } else { Value::NIL });
+        Ok(Closure::new(self, Proto::new(self, prototype)?, values.map(|value| Upvalue::closed(self, value))))
+    }
+
+    /// Throws any value. The error is to be returned before anything else is called.
+    pub fn throw<'v>(&self, value: impl Into<Value<'v>>) -> Error {
+        self.vm.throw(value.into())
+    }
+
+    /// Throws a value that no script can catch, and that no message handler or `__close` sees.
+    pub fn abort<'v>(&self, value: impl Into<Value<'v>>) -> Error {
+        self.vm.throw(value.into());
+        Error::Fatal
+    }
+
+    /// The value of the error that has just been returned.
+    pub fn error_value(&self, error: Error) -> Value<'_> {
+        unwind::settle(self.vm, error);
+        self.vm.thrown.get()
+    }
+
+    /// Sends a warning, or a piece of one if `more` follows.
+    pub fn warn(&self, piece: &[u8], more: bool) {
+        let handler = self.vm.warnings.borrow().clone();
+        handler.into_iter().for_each(|handler| handler(piece, more));
+    }
+
+    pub fn set_warning_handler(&self, handler: Option<WarningHandler>) {
+        self.vm.warnings.replace(handler);
+    }
+
+    /// Makes `<` on strings follow the C library's locale, or else their bytes.
+    pub fn set_collation_by_locale(&self, by_locale: bool) {
+        self.vm.collate_by_locale.set(by_locale);
+    }
+
+    /// The state's one Rust value of this type. Libraries keep their own state and their hooks this way.
+    pub fn extension<T: Any>(&self) -> Option<Rc<T>> {
+        self.vm.extensions.borrow().iter().find(|extension| extension.is::<T>()).cloned()?.downcast().ok()
+    }
+
+    pub fn set_extension<T: Any>(&self, extension: Rc<T>) {
+        let replaced: Vec<_> = self.vm.extensions.borrow_mut().extract_if(.., |known| known.is::<T>()).collect();
+        self.vm.extensions.borrow_mut().push(extension);
+        drop(replaced);
+    }
+
+    fn slot_at(&self, index: usize) -> Base {
+        assert!(index.wrapping_sub(1) < self.count());
+        self.vm.base.get().plus(index - 1)
+    }
+}

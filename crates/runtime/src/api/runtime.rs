@@ -1,0 +1,154 @@
+//! Owning a state: making it, reaching it from other threads, and closing it.
+
+use std::cell::UnsafeCell;
+use std::hash::BuildHasher;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use perilune_bytecode::Version;
+
+use super::Lua;
+use crate::heap::attention::{Signals, reason};
+use crate::heap::{Source, System};
+use crate::state::State;
+use crate::table::Table;
+
+pub(super) const GLOBALS_KEY: i64 = 2;
+
+pub struct Options {
+    pub version: Version,
+    /// Fixes the seed of the hashes, which is otherwise random.
+    pub seed: Option<u64>,
+    /// Collects at every opportunity and checks the heap. For tests.
+    pub stress: bool,
+    pub source: Box<dyn Source>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { version: Version::default(), seed: None, stress: false, source: Box::new(System) }
+    }
+}
+
+impl Options {
+    /// The defaults, as changed by `PERILUNE_SEED` and `PERILUNE_GC=stress`.
+    pub fn from_environment() -> Options {
+        let seed = std::env::var_os("PERILUNE_SEED").map(|text| foldhash::fast::FixedState::default().hash_one(text));
+        Options {
+            seed,
+            stress: std::env::var_os("PERILUNE_GC").is_some_and(|mode| mode == "stress"),
+            ..Options::default()
+        }
+    }
+}
+
+/// A state's memory, which outlives the state for as long as an [`Interrupter`] may write its signals.
+struct Shared(UnsafeCell<MaybeUninit<State>>);
+
+// SAFETY: through an `Arc<Shared>`, other threads touch only the signals, which are atomic and need no dropping.
+unsafe impl Send for Shared {}
+// SAFETY: as above.
+unsafe impl Sync for Shared {}
+
+impl Shared {
+    fn state(&self) -> *mut State {
+        self.0.get().cast()
+    }
+
+    fn signals(&self) -> &Signals {
+        // SAFETY: the state was written before the `Arc` was shared.
+        unsafe { &(*self.state()).world.heap.attention.signals }
+    }
+}
+
+/// Why all Lua code is being stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Stop {
+    Deadline = reason::DEADLINE,
+    Budget = reason::BUDGET,
+    Interrupt = reason::INTERRUPT,
+}
+
+/// Reaches a state from another thread or from a signal handler. It may outlive the state.
+#[derive(Clone)]
+pub struct Interrupter(Arc<Shared>);
+
+impl Interrupter {
+    /// Makes every poll raise a fatal error until [`Lua::clear_stop`].
+    ///
+    /// The state sees this at its next poll, or rarely only after some thousands more. Repeating it closes that gap.
+    pub fn stop(&self, why: Stop) {
+        self.0.signals().raise(why as u8);
+    }
+
+    /// Raises the ordinary error "interrupted!" once, when Lua code next runs.
+    pub fn ctrl_c(&self) {
+        self.0.signals().raise(reason::CTRL_C);
+    }
+}
+
+/// Owns a state. Dropping it closes pending variables, runs finalizers and frees everything.
+pub struct Runtime {
+    shared: Arc<Shared>,
+    single_threaded: PhantomData<*const ()>,
+}
+
+impl Runtime {
+    /// A state with a registry and an empty table of globals.
+    ///
+    /// # Safety
+    /// No value of this state is ever given to another state, nor the reverse. Lifetimes cannot tell states apart.
+    pub unsafe fn new(options: Options) -> Runtime {
+        let seed = options.seed.unwrap_or_else(|| std::hash::RandomState::new().hash_one(0));
+        // SAFETY: a `MaybeUninit` needs no initialising, and nothing else has the `Arc` yet.
+        let (shared, vm) = unsafe {
+            let shared = Arc::<Shared>::new_uninit().assume_init();
+            let address = shared.state();
+            address.write(State::new(address, options.source, options.version, seed));
+            (shared, &*address)
+        };
+        for (key, value) in [(vm.version.main_thread_key(), vm.main.into()), (GLOBALS_KEY, Table::new(vm).into())] {
+            vm.registry.set_integer(vm, key, value).expect("a cell is never refused");
+        }
+        vm.collector.pause.set(100);
+        vm.collector.stress.set(options.stress);
+        vm.grant();
+        Runtime { shared, single_threaded: PhantomData }
+    }
+
+    /// The base frame of the main thread, in which the host keeps values.
+    #[inline]
+    pub fn lua(&mut self) -> Lua<'_> {
+        // SAFETY: the state lives as long as `self`.
+        Lua::new(unsafe { &*self.shared.state() })
+    }
+
+    pub fn interrupter(&self) -> Interrupter {
+        Interrupter(self.shared.clone())
+    }
+}
+
+impl Lua<'_> {
+    /// Does all that closing the state does for a program to see, and then ends the process through `exit`.
+    pub fn close_and_exit(&mut self, exit: impl FnOnce() -> std::convert::Infallible) -> ! {
+        self.vm.switch_to(self.vm.main);
+        self.shut_down();
+        match exit() {}
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        let mut lua = self.lua();
+        lua.shut_down();
+        // SAFETY: nothing uses the state after this. Payloads go first, while their `Drop` can still reach it.
+        unsafe {
+            lua.vm.destroy_owners();
+            drop(lua.vm.collector.graveyard.take());
+            drop(lua.vm.extensions.take());
+            self.shared.state().drop_in_place();
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Threads, as a host or a library drives them. Scripts' own `resume` and `yield` are in `builtins`.
+
+use super::{Continuation, Lua, Outcome};
+use crate::error::{Error, Result};
+use crate::function::Intrinsic;
+use crate::interpreter::calls::check_depth;
+use crate::interpreter::{Request, coroutines, run, unwind};
+use crate::state::State;
+use crate::thread::{Status, Thread, Waiter};
+use crate::value::Value;
+
+/// How a thread that a host resumed came back. The values are on top of that thread's own stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resumed {
+    Returned(usize),
+    Yielded(usize),
+    /// It awaits something, or its slice is over.
+    Parked,
+}
+
+impl<'s> Lua<'s> {
+    /// The running thread.
+    #[inline]
+    pub fn thread(&self) -> Thread<'_> {
+        self.vm.thread.get()
+    }
+
+    pub fn main_thread(&self) -> Thread<'_> {
+        self.vm.main
+    }
+
+    /// A new thread with `body`, if given, on its stack. It inherits a hook that a host has set.
+    #[inline]
+    pub fn new_thread(&self, body: Option<Value<'_>>) -> Thread<'_> {
+        let (thread, creator) = (Thread::new(self, std::ptr::from_ref(self.vm).cast()), self.thread().data());
+        thread.extra_space().set(self.vm.main.extra_space().get());
+        if let Some(body) = body {
+            thread.slots()[1].set(body);
+            thread.data().top.set(thread.data().top.get().wrapping_add(1));
+        }
+        if creator.hook.get().as_native().is_some_and(|hook| hook.intrinsic() == Intrinsic::Hidden) {
+            self.set_hook(thread, creator.hook.get(), creator.hook_mask.get(), creator.hook_period.get());
+        }
+        thread
+    }
+
+    /// How many values the top frame of a thread has.
+    pub fn count_on(&self, thread: Thread<'_>) -> usize {
+        let frame = self.vm.top_frame(thread);
+        frame.top.slots_above(frame.base)
+    }
+
+    /// Whether the thread could yield where it is.
+    pub fn is_yieldable(&self, thread: Thread<'_>) -> bool {
+        thread.data().fixed_calls.get() == 0
+    }
+
+    /// Whether [`Lua::park`] would succeed.
+    pub fn can_park(&self) -> bool {
+        coroutines::can_park(self.vm)
+    }
+
+    /// Ends the function by yielding its top `values`. When the thread is resumed, `then` takes the arguments.
+    /// Without it, they are the function's results.
+    #[inline]
+    pub fn yield_values(&self, values: usize, then: Option<Continuation>) -> Result<Outcome> {
+        self.request(Request::Yield { values, then })
+    }
+
+    /// Ends the function by suspending every thread out to the one that a host resumed, unseen by the script.
+    pub fn park(&self, then: Continuation) -> Result<Outcome> {
+        self.request(Request::Park { then })
+    }
+
+    /// Runs `work` on the top frame of another thread, which cannot yield meanwhile.
+    ///
+    /// # Safety
+    /// The thread is alive, and is of this state. If it is active, `work` leaves the values of its frame alone
+    /// unless they are the caller's own.
+    pub unsafe fn on_thread<T>(&mut self, thread: usize, work: impl FnOnce(&mut Lua<'s>) -> T) -> T {
+        // SAFETY: the caller's promise.
+        let thread = unsafe { Thread::from_address(thread) };
+        if thread == self.vm.thread.get() { work(self) } else { coroutines::work_on(self.vm, thread, || work(self)) }
+    }
+
+    /// Moves the frame's top `count` values to the thread at `index`, unless they do not fit or it is active.
+    #[must_use]
+    pub fn send_to(&mut self, index: usize, count: usize) -> bool {
+        self.exchange(index, count, true)
+    }
+
+    /// Moves the top `count` values of the thread at `index` to the frame, on the same terms.
+    #[must_use]
+    pub fn take_from(&mut self, index: usize, count: usize) -> bool {
+        self.exchange(index, count, false)
+    }
+
+    fn exchange(&self, index: usize, count: usize, sending: bool) -> bool {
+        let Some(other) = self.arg(index).as_thread().filter(|other| other.status() != Status::Active) else {
+            return false;
+        };
+        let (from, to) = if sending { (self.thread(), other) } else { (other, self.thread()) };
+        self.transfer(from, to, count)
+    }
+
+    /// Moves the top `count` values of one thread to another, unless they do not fit.
+    ///
+    /// # Safety
+    /// The top frames of both are the caller's to change.
+    #[must_use]
+    pub unsafe fn move_values(&self, from: Thread<'_>, to: Thread<'_>, count: usize) -> bool {
+        self.transfer(from, to, count)
+    }
+
+    fn transfer(&self, from: Thread<'_>, to: Thread<'_>, count: usize) -> bool {
+        let vm = self.vm;
+        if count > self.count_on(from) || vm.grow_stack(to, to.index_of(vm.top_frame(to).top.0) + count) != Ok(true) {
+            return false;
+        }
+        vm.reshape_stack(|| {
+            let (from, to) = (&from.data().top, &to.data().top);
+            from.set(from.get().wrapping_sub(count));
+            // SAFETY: one has the values and the other has room.
+            unsafe { crate::frame::Base(to.get()).copy_from(crate::frame::Base(from.get()), count) };
+            to.set(to.get().wrapping_add(count));
+        });
+        to.touch(vm);
+        true
+    }
+
+    /// Resumes the thread at `index` with the top `arguments` values of its own stack, and waits for it.
+    ///
+    /// On an error, its value is on top of that thread's stack in the arguments' place, or above its frames if it died.
+    pub fn resume(&mut self, index: usize, arguments: usize) -> Result<Resumed> {
+        let (vm, thread) = (self.vm, self.check_thread(index)?.erase());
+        assert!(arguments <= self.count_on(thread));
+        let refusal = coroutines::refusal(vm, thread, arguments).filter(|_| thread.status() != Status::Parked);
+        if let Err(error) = refusal.map_or_else(|| check_depth(vm), |text| Err(vm.throw_text(text.as_bytes()))) {
+            let error = unwind::settle(vm, error);
+            coroutines::work_on(vm, thread, || {
+                self.discard(arguments);
+                self.push(vm.thrown.get());
+            });
+            return Err(error);
+        }
+        // SAFETY: the thread can be resumed, and has the arguments.
+        unsafe { run(vm, coroutines::enter(vm, thread, Waiter::Host, arguments)) };
+        vm.halted_by.take().map_or(Ok(()), Err)?;
+        Ok(match thread.status() {
+            Status::Yielded => Resumed::Yielded(vm.yielded.get()),
+            Status::Parked => Resumed::Parked,
+            _ => Resumed::Returned(vm.yielded.get()),
+        })
+    }
+
+    /// Closes the pending variables of the thread at `index`, which must not be active, and leaves it idle and
+    /// empty. The error is the one that it had died with, or the last from a `__close`.
+    pub fn close_thread(&mut self, index: usize) -> Result<()> {
+        let thread = self.check_thread(index)?.erase();
+        assert!(thread.status() != Status::Active);
+        // SAFETY: the thread is not active.
+        unsafe { coroutines::reset(self.vm, thread) }.map_or(Ok(()), Err)
+    }
+
+    /// Identifies the state.
+    pub fn as_pointer(&self) -> *const std::ffi::c_void {
+        std::ptr::from_ref(self.vm).cast()
+    }
+
+    /// # Safety
+    /// The pointer is from [`Lua::as_pointer`] or [`Lua::pointer_of`] for a state that outlives `'s`, and that is
+    /// running native code or none. No value from another `Lua` is used after a safepoint of this one.
+    #[inline]
+    pub unsafe fn from_pointer(pointer: *const std::ffi::c_void) -> Lua<'s> {
+        // SAFETY: the caller's promise.
+        Lua::new(unsafe { &*pointer.cast::<State>() })
+    }
+
+    /// The state that a thread belongs to.
+    #[inline]
+    pub fn pointer_of(thread: Thread<'_>) -> *const std::ffi::c_void {
+        thread.data().state
+    }
+}
+
+impl Error {
+    /// Whether `pcall` and `coroutine.resume` catch it.
+    pub fn is_catchable(self) -> bool {
+        !matches!(self, Error::Fatal | Error::Unwinding)
+    }
+}

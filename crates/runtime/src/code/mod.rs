@@ -1,0 +1,160 @@
+//! What the interpreter executes. It is [lowered](lower) from a prototype at the first call, and changes as it runs.
+//!
+//! An instruction holds all that it needs in 16 bytes: scaled register offsets, its constant, its cache.
+//!
+//! A *fragment* is a copy of one instruction, followed by `RESUME`s for the ways out of it and by an `ORIGIN`.
+//! Compiled code hands the interpreter a fragment for whatever it does not do itself, and a call from compiled code
+//! returns into one. To errors, hooks and the debug library it is the instruction that it copies.
+
+mod lower;
+mod op;
+mod records;
+
+use std::cell::Cell;
+
+pub use lower::fragment;
+pub(crate) use lower::lower;
+pub use op::Op;
+pub(crate) use op::{cache, comparand, form, source};
+
+use crate::table::{ShapeId, Template};
+
+/// As a count of values: as many as there are.
+pub const ALL: u16 = u16::MAX;
+
+#[derive(Clone)]
+#[repr(C, align(16))]
+pub struct Instr {
+    /// What is dispatched on: `real`, or `OBSERVE`.
+    pub(crate) op: Cell<Op>,
+    pub(crate) real: Cell<Op>,
+    pub(crate) a: u16,
+    pub(crate) b: Cell<u16>,
+    pub(crate) c: Cell<u16>,
+    pub(crate) k: Cell<u64>,
+}
+
+impl Instr {
+    pub(crate) const fn new(op: Op, a: u16, b: u16, c: u16, k: u64) -> Instr {
+        Instr { op: Cell::new(op), real: Cell::new(op), a, b: Cell::new(b), c: Cell::new(c), k: Cell::new(k) }
+    }
+
+    /// The operand in the place of `B` and `C`.
+    #[inline(always)]
+    pub(crate) fn jump(&self) -> i32 {
+        // SAFETY: the two cells are adjacent, and aligned to four.
+        unsafe { std::ptr::from_ref(self).cast::<i32>().add(1).read() }
+    }
+
+    pub(crate) fn set_jump(&self, jump: i32) {
+        let [first, second, third, fourth] = jump.to_ne_bytes();
+        self.b.set(u16::from_ne_bytes([first, second]));
+        self.c.set(u16::from_ne_bytes([third, fourth]));
+    }
+
+    #[inline(always)]
+    pub(crate) fn shapes(&self) -> (ShapeId, ShapeId) {
+        (ShapeId(self.k.get() as u32), ShapeId((self.k.get() >> 32) as u32))
+    }
+
+    pub(crate) fn set_shapes(&self, first: ShapeId, second: ShapeId) {
+        self.k.set(u64::from(first.0) | u64::from(second.0) << 32);
+    }
+
+    #[inline(always)]
+    pub(crate) fn template(&self) -> Template {
+        // SAFETY: a template is eight bytes of plain integers.
+        unsafe { self.k.as_ptr().cast::<Template>().read() }
+    }
+
+    pub(crate) fn set_template(&self, template: Template) {
+        // SAFETY: as in `template`.
+        unsafe { self.k.as_ptr().cast::<Template>().write(template) }
+    }
+
+    /// Changes the operation, but not whether it is observed.
+    pub(crate) fn rewrite(&self, op: Op) {
+        self.real.set(op);
+        if self.op.get() != Op::OBSERVE {
+            self.op.set(op);
+        }
+    }
+}
+
+/// What is known of an instruction besides what running it needs.
+pub(crate) struct Site {
+    /// Its index in the bytecode.
+    pub origin: u32,
+    pub misses: Cell<u8>,
+    /// It is the first of those that its bytecode became.
+    pub leads: bool,
+}
+
+pub struct Code {
+    instrs: Box<[Instr]>,
+    sites: Box<[Site]>,
+    /// How many instructions are in bytecode order. The rest are the back-edges of conditional jumps.
+    in_order: usize,
+}
+
+impl Code {
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.instrs) + size_of_val(&*self.sites)
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(&self) -> *const Instr {
+        self.instrs.as_ptr()
+    }
+
+    pub(crate) fn instrs(&self) -> &[Instr] {
+        &self.instrs
+    }
+
+    /// The index of an instruction, unless it is in a fragment.
+    #[inline]
+    pub(crate) fn index_of(&self, instr: *const Instr) -> Option<usize> {
+        Some((instr as usize).wrapping_sub(self.start() as usize) / size_of::<Instr>())
+            .filter(|&i| i < self.instrs.len())
+    }
+
+    #[inline]
+    pub(crate) fn site(&self, instr: *const Instr) -> Option<&Site> {
+        self.index_of(instr).map(|index| &self.sites[index])
+    }
+
+    /// The index in the bytecode of an instruction of this code, or of one of its fragments.
+    ///
+    /// # Safety
+    /// `instr` is such an instruction.
+    #[inline]
+    pub unsafe fn origin(&self, mut instr: *const Instr) -> usize {
+        let index = self.index_of(instr).unwrap_or_else(|| {
+            // SAFETY: a fragment ends with its origin.
+            unsafe {
+                while (*instr).op.get() != Op::ORIGIN {
+                    instr = instr.add(1);
+                }
+                (*instr).jump() as usize
+            }
+        });
+        self.sites[index].origin as usize
+    }
+
+    /// The index of the first instruction for the bytecode at `origin`.
+    pub(crate) fn index_for(&self, origin: usize) -> usize {
+        self.sites[..self.in_order].partition_point(|site| (site.origin as usize) < origin)
+    }
+
+    /// The first instruction for the bytecode at `origin`.
+    pub fn instr_for(&self, origin: usize) -> &Instr {
+        &self.instrs[self.index_for(origin)]
+    }
+
+    /// Starts or stops showing the engine each bytecode instruction that `wanted` picks by its index.
+    pub fn observe(&self, wanted: impl Fn(usize) -> bool) {
+        for (instr, site) in self.instrs.iter().zip(&self.sites) {
+            instr.op.set(if site.leads && wanted(site.origin as usize) { Op::OBSERVE } else { instr.real.get() });
+        }
+    }
+}

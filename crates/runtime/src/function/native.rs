@@ -1,0 +1,141 @@
+//! A function written in Rust, with its upvalues in place after it.
+
+use crate::api::{Lua, Outcome, Result};
+use crate::heap::{Header, Kind, handle};
+use crate::value::{Slot, Value, value_kind};
+use crate::world::World;
+
+/// The code of a native function. Its arguments are the values of its frame.
+pub type NativeFn = fn(&mut Lua<'_>) -> Result<Outcome>;
+
+/// Names a standard function whose common cases the interpreter or compiled code may handle without calling it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Intrinsic {
+    None,
+    /// Not a standard function: one that tracebacks and levels pass over, such as the body of a C hook.
+    Hidden,
+    Assert,
+    GetMetatable,
+    /// `ipairs`, whose first upvalue is the iterator.
+    Ipairs,
+    IpairsIterator,
+    Next,
+    /// `pairs`, whose first upvalue is `next`.
+    Pairs,
+    Pcall,
+    RawEqual,
+    RawGet,
+    RawLen,
+    RawSet,
+    Select,
+    SetMetatable,
+    ToNumber,
+    ToString,
+    Type,
+    MathAbs,
+    MathCeil,
+    MathCos,
+    MathExp,
+    MathFloor,
+    MathFmod,
+    MathLog,
+    MathMax,
+    MathMin,
+    MathSin,
+    MathSqrt,
+    MathToInteger,
+    MathType,
+    StringByte,
+    StringChar,
+    StringLen,
+    StringSub,
+    TableInsert,
+    TableRemove,
+    TableUnpack,
+}
+
+#[repr(C)]
+pub struct NativeData {
+    header: Header,
+    pub(crate) intrinsic: Intrinsic,
+    upvalues: u8,
+    pub(crate) function: NativeFn,
+    extra: usize,
+}
+
+handle! {
+    /// A function written in Rust or C.
+    Native, NativeData
+}
+value_kind!(Native, Native, as_native);
+
+impl<'a> Native<'a> {
+    pub fn new(world: &'a World, function: NativeFn) -> Self {
+        Native::with(world, function, Intrinsic::None, 0, &[])
+    }
+
+    /// A function with at most 255 upvalues, and one word that means whatever its code wants it to.
+    #[inline]
+    pub fn with(
+        world: &'a World,
+        function: NativeFn,
+        intrinsic: Intrinsic,
+        extra: usize,
+        values: &[Value<'_>],
+    ) -> Self {
+        let upvalues = u8::try_from(values.len()).expect("a function has at most 255 upvalues");
+        let size = size_of::<NativeData>() + size_of::<Slot>() * values.len();
+        let data = world.heap.allocate(size) as *mut NativeData;
+        // SAFETY: the memory is new, with room for the upvalues.
+        unsafe {
+            data.write(NativeData { header: Header::new(Kind::Native, size), intrinsic, upvalues, function, extra });
+            for (index, &value) in values.iter().enumerate() {
+                data.add(1).cast::<Slot>().add(index).write(Slot::new(value));
+            }
+            Native::from_address(data as usize)
+        }
+    }
+
+    /// The address of its code, which says what [`Native::extra`] means.
+    pub fn code_address(self) -> usize {
+        self.data().function as usize
+    }
+
+    #[inline(always)]
+    pub fn intrinsic(self) -> Intrinsic {
+        self.data().intrinsic
+    }
+
+    #[inline(always)]
+    pub fn extra(self) -> usize {
+        self.data().extra
+    }
+
+    #[inline(always)]
+    pub(crate) fn slots(self) -> &'a [Slot] {
+        let first = (self.address() + size_of::<NativeData>()) as *const Slot;
+        // SAFETY: the upvalues follow the data.
+        unsafe { std::slice::from_raw_parts(first, self.data().upvalues.into()) }
+    }
+
+    pub fn upvalue_count(self) -> usize {
+        self.slots().len()
+    }
+
+    /// The upvalue at an index from zero. `debug.setupvalue` can put any value there.
+    #[inline(always)]
+    pub fn upvalue(self, index: usize) -> Option<Value<'a>> {
+        self.slots().get(index).map(Slot::get)
+    }
+
+    /// Returns whether there is such an upvalue.
+    #[inline]
+    pub fn set_upvalue(self, world: &World, index: usize, value: Value<'_>) -> bool {
+        let Some(slot) = self.slots().get(index) else { return false };
+        world.announce_change(self.object());
+        slot.set(value);
+        world.barrier(self.object(), value);
+        true
+    }
+}

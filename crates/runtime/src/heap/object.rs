@@ -1,0 +1,151 @@
+//! What every collected object begins with.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    String,
+    Table,
+    Closure,
+    Native,
+    Userdata,
+    Thread,
+    Upvalue,
+    Proto,
+}
+
+/// Names the mark that the latest major cycle leaves. Changing it unmarks every object at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Epoch {
+    A = 1,
+    B = 2,
+}
+
+impl Epoch {
+    pub(crate) fn other(self) -> Epoch {
+        if self == Epoch::A { Epoch::B } else { Epoch::A }
+    }
+
+    #[inline(always)]
+    pub(super) fn index(self) -> usize {
+        (self as usize >> 1) & 1
+    }
+}
+
+/// The bits of [`Header::state`] besides the epoch's.
+pub mod state {
+    /// The collector is done with this object, so a store into it must go through the barrier.
+    pub const CLEAN: u8 = 4;
+    /// The object is a large block, not a cell.
+    pub const LARGE: u8 = 8;
+    /// Values in weak-keyed tables wait for this object to be marked.
+    pub const AWAITED: u8 = 16;
+    /// The object is listed for finalization.
+    pub const FINALIZABLE: u8 = 32;
+    /// Compiled code relies on something that the object holds.
+    pub const WATCHED: u8 = 64;
+}
+
+#[repr(C)]
+pub struct Header {
+    pub(crate) kind: Kind,
+    pub(crate) state: Cell<u8>,
+}
+
+impl Header {
+    #[inline(always)]
+    pub(crate) fn new(kind: Kind, size: usize) -> Header {
+        Header { kind, state: Cell::new(if size > super::LARGEST_CELL { state::LARGE } else { 0 }) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(&self, bits: u8) -> bool {
+        self.state.get() & bits != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&self, bits: u8) {
+        self.state.set(self.state.get() | bits);
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear(&self, bits: u8) {
+        self.state.set(self.state.get() & !bits);
+    }
+}
+
+/// A collected object of any kind. It is valid while reachable, and otherwise until the next safepoint.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub(crate) struct Object(pub NonNull<Header>);
+
+impl Object {
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.as_ptr() as usize
+    }
+}
+
+impl std::ops::Deref for Object {
+    type Target = Header;
+
+    #[inline(always)]
+    fn deref(&self) -> &Header {
+        // SAFETY: the type's invariant.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+/// Declares a pointer to one kind of object, whose lifetime ends at the next safepoint.
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident, $data:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        #[repr(transparent)]
+        pub struct $name<'a>(std::ptr::NonNull<$data>, std::marker::PhantomData<&'a ()>);
+
+        impl<'a> $name<'a> {
+            /// # Safety
+            /// A live object of this kind is at `address`, and no safepoint frees it during `'a`.
+            #[inline(always)]
+            pub unsafe fn from_address(address: usize) -> Self {
+                // SAFETY: no object is at address zero.
+                $name(unsafe { std::ptr::NonNull::new_unchecked(address as *mut $data) }, std::marker::PhantomData)
+            }
+
+            /// Where the object is. It never moves.
+            #[inline(always)]
+            pub fn address(self) -> usize {
+                self.0.as_ptr() as usize
+            }
+
+            #[inline(always)]
+            pub(crate) fn data(self) -> &'a $data {
+                // SAFETY: the object lives for `'a`, and changes only through cells.
+                unsafe { self.0.as_ref() }
+            }
+
+            #[inline(always)]
+            pub(crate) fn object(self) -> $crate::heap::Object {
+                $crate::heap::Object(self.0.cast())
+            }
+
+            /// For storing where the collector finds it.
+            #[inline(always)]
+            #[allow(dead_code, reason = "some kinds are stored only as values")]
+            pub(crate) fn erase(self) -> $name<'static> {
+                $name(self.0, std::marker::PhantomData)
+            }
+        }
+
+        impl std::fmt::Debug for $name<'_> {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(formatter, "{}({:p})", stringify!($name), self.0)
+            }
+        }
+    };
+}
+pub(crate) use handle;

@@ -1,0 +1,147 @@
+//! Tests, comparisons and forward jumps.
+
+use perilune_bytecode::CompareOp;
+
+use super::arithmetic::operands;
+use super::metamethods::{Then, call_metamethod};
+use super::{Next, dispatch, faults, proceed, via};
+use crate::code::{Op, comparand, form};
+use crate::event::Event;
+use crate::frame::{Base, Pc, as_written};
+use crate::operations::Step;
+use crate::state::State;
+use crate::table::Table;
+use crate::value::{Stored, Tag, Value};
+
+/// Each way has its own dispatch. A conditional move would make the next instruction wait for the comparison.
+#[inline(always)]
+unsafe fn branch(taken: bool, pc: Pc, base: Base, vm: &State) -> Pc {
+    if taken {
+        as_written();
+        dispatch(pc.target(), base, vm)
+    } else {
+        proceed(pc, base, vm)
+    }
+}
+
+pub unsafe extern "C" fn jump(pc: Pc, base: Base, vm: &State) -> Pc {
+    dispatch(pc.target(), base, vm)
+}
+
+pub unsafe extern "C" fn not(pc: Pc, base: Base, vm: &State) -> Pc {
+    base.at(pc.instr().a).set((!base.at(pc.instr().b.get()).get().is_truthy()).into());
+    proceed(pc, base, vm)
+}
+
+pub unsafe extern "C" fn test<const EXPECT: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    branch(base.at(pc.instr().a).get().is_truthy() == EXPECT, pc, base, vm)
+}
+
+pub unsafe extern "C" fn test_set<const EXPECT: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let value = base.at(pc.instr().k.get() as u16).get();
+    if value.is_truthy() != EXPECT {
+        return proceed(pc, base, vm);
+    }
+    base.at(pc.instr().a).set(value);
+    dispatch(pc.target(), base, vm)
+}
+
+#[inline(always)]
+unsafe fn comparand_of(pc: Pc, base: Base, kind: u8) -> Stored {
+    let k = pc.instr().k.get();
+    match kind {
+        comparand::REGISTER => base.at(k as u16).get(),
+        comparand::INTEGER => Value::new(Tag::Integer, k),
+        comparand::FLOAT => Value::new(Tag::Float, k),
+        comparand::TAG => Value::new(std::mem::transmute::<u8, Tag>(k as u8), 0),
+        _ => Value::new(Tag::String, k),
+    }
+}
+
+pub unsafe extern "C" fn equal<const KIND: u8, const EXPECT: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let (left, right) = (base.at(pc.instr().a).get(), comparand_of(pc, base, KIND));
+    let is_plain = |value: Stored| Table::from_address(value.bits as usize).is_plain_for(vm, Event::Equal);
+    let is_number = |value: Stored| matches!(value.tag, Tag::Integer | Tag::Float);
+    let equal = if left.tag != right.tag {
+        if is_number(right) && is_number(left) && KIND != comparand::TAG {
+            return via(pc, base, vm, equal_slowly);
+        }
+        false
+    } else if KIND == comparand::TAG {
+        true
+    } else if right.tag == Tag::Integer || KIND == comparand::SHORT_STRING {
+        left.bits == right.bits
+    } else if right.tag == Tag::Float {
+        f64::from_bits(left.bits) == f64::from_bits(right.bits)
+    } else if left.bits == right.bits || right.tag <= Tag::True {
+        true
+    } else if right.as_string().is_some_and(|string| string.is_short())
+        || (right.tag == Tag::Table && is_plain(left) && is_plain(right))
+    {
+        false
+    } else {
+        return via(pc, base, vm, equal_slowly);
+    };
+    branch(equal == EXPECT, pc, base, vm)
+}
+
+unsafe extern "C" fn equal_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let variant = pc.instr().real.get().0 - Op::EQUAL.0;
+    let operands = (base.at(pc.instr().a).get(), comparand_of(pc, base, variant / 2));
+    compare(pc, base, vm, CompareOp::Equal, operands, variant % 2 == 1)
+}
+
+pub unsafe extern "C" fn order<const STRICT: bool, const FORM: u8, const EXPECT: bool>(
+    pc: Pc,
+    base: Base,
+    vm: &State,
+) -> Pc {
+    #[inline(always)]
+    fn holds<T: PartialOrd>(strict: bool, left: T, right: T) -> bool {
+        if strict { left < right } else { left <= right }
+    }
+    let (left, right) = operands(base, FORM, pc.instr().a, pc.instr().k.get());
+    if let Some((left, right)) = left.as_integer().zip(right.as_integer()) {
+        return branch(holds(STRICT, left, right) == EXPECT, pc, base, vm);
+    }
+    if let Some((left, right)) = left.as_float().zip(right.as_float()) {
+        return branch(holds(STRICT, left, right) == EXPECT, pc, base, vm);
+    }
+    // An integer of 32 bits is exact as a float.
+    let exact = |value: Stored| value.as_float().or_else(|| Some(f64::from(i32::try_from(value.as_integer()?).ok()?)));
+    let Some((left, right)) = exact(left).zip(exact(right)) else { return via(pc, base, vm, order_slowly) };
+    branch(holds(STRICT, left, right) == EXPECT, pc, base, vm)
+}
+
+unsafe extern "C" fn order_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let variant = pc.instr().real.get().0 - Op::ORDER.0;
+    let op = if variant / 2 < form::COUNT { CompareOp::Less } else { CompareOp::LessEqual };
+    compare(
+        pc,
+        base,
+        vm,
+        op,
+        operands(base, variant / 2 % form::COUNT, pc.instr().a, pc.instr().k.get()),
+        variant % 2 == 1,
+    )
+}
+
+#[inline(always)]
+unsafe fn compare(
+    pc: Pc,
+    base: Base,
+    vm: &State,
+    op: CompareOp,
+    (left, right): (Stored, Stored),
+    expect: bool,
+) -> Next {
+    match vm.compare(op, left, right) {
+        Ok((Step::Done(answer), _)) => {
+            Next { pc: if answer.is_truthy() == expect { pc.target() } else { pc.next() }, base }
+        }
+        Ok((Step::Call(handler, left, right), negated)) => {
+            call_metamethod(pc, base, vm, Then::JumpIf(expect != negated), handler, &[left, right])
+        }
+        Err(fault) => faults::raise(pc, base, vm, fault),
+    }
+}

@@ -1,0 +1,289 @@
+//! Switching between threads: resuming, yielding, finishing, failing, and parking a whole chain of resumes.
+
+use super::Next;
+use super::calls::{check_depth, invoke_later};
+use super::natives::{conclude, finish, stage, unstage};
+use super::unwind::{close_directly, settle};
+use crate::api::{Continuation, Continued, Lua, Outcome};
+use crate::error::{Error, Result};
+use crate::frame::{Base, Link, Pc};
+use crate::state::State;
+use crate::thread::{Status, Thread, Waiter};
+use crate::value::Value;
+
+/// Why a thread cannot be resumed, if it cannot. `pending` is how many arguments are on its stack already.
+#[inline(always)]
+pub fn refusal(vm: &State, thread: Thread<'_>, pending: usize) -> Option<&'static str> {
+    let frame = vm.top_frame(thread);
+    match thread.status() {
+        Status::Yielded => None,
+        Status::Idle if frame.top.slots_above(frame.base) > pending => None,
+        Status::Idle | Status::Failed(_) => Some("cannot resume dead coroutine"),
+        Status::Active | Status::Parked => Some("cannot resume non-suspended coroutine"),
+    }
+}
+
+/// Makes a resumable thread run on the top `count` values of its stack.
+#[inline(always)]
+pub unsafe fn enter(vm: &State, thread: Thread<'static>, waiter: Waiter, count: usize) -> Next {
+    let data = thread.data();
+    let (status, innermost) = (data.status.replace(Status::Active), data.partner.replace(Some(vm.thread.get())));
+    data.waiter.set(waiter);
+    vm.depth.set(vm.depth.get() + 1);
+    if status == Status::Parked {
+        return unpark(vm, thread, innermost.unwrap_or(thread));
+    }
+    vm.switch_to(thread);
+    if status == Status::Idle {
+        return invoke_later(vm, stage(vm, count, Link::Coroutine, 0, 0), count);
+    }
+    go_on(vm, count)
+}
+
+/// Continues the top frame, which was suspended.
+#[inline(always)]
+unsafe fn go_on(vm: &State, count: usize) -> Next {
+    let Some(then) = vm.thread.get().data().continuation.take() else { return finish(vm, count) };
+    continue_natively(vm, then, count)
+}
+
+#[inline(never)]
+unsafe fn continue_natively(vm: &State, then: Continuation, results: usize) -> Next {
+    conclude(vm, then(&mut Lua::new(vm), Continued { results, error: None }))
+}
+
+/// The body of `coroutine.resume` and of a wrapped coroutine, whose frames have `count` arguments on top.
+#[inline(always)]
+pub unsafe fn resume(vm: &State, thread: Thread<'static>, waiter: Waiter, count: usize) -> Result<Outcome> {
+    let refused = |text: &str| Err(vm.throw(vm.text(text).into()));
+    if let Some(text) = refusal(vm, thread, 0) {
+        return refused(text);
+    }
+    check_depth(vm)?;
+    let top = || Base(thread.data().top.get());
+    if top().plus(count).0 > thread.data().limit.get() && !vm.grow_stack(thread, thread.index_of(top().0) + count)? {
+        return refused("too many arguments to resume");
+    }
+    vm.top.set(vm.top.get().minus(count));
+    top().copy_from(vm.top.get(), count);
+    thread.data().top.set(top().plus(count).0);
+    vm.next.set(enter(vm, thread, waiter, count));
+    Ok(Outcome::TRANSFERRED)
+}
+
+/// Goes back to the thread that resumed the running one, and returns who there is waiting.
+#[inline(always)]
+unsafe fn leave(vm: &State, status: Status) -> Waiter {
+    let data = vm.thread.get().data();
+    data.status.set(status);
+    vm.depth.set(vm.depth.get() - 1);
+    vm.switch_to(data.partner.take().expect("the thread was resumed"));
+    data.waiter.get()
+}
+
+/// Leaves the running thread, and gives its top `count` values to the waiter.
+#[inline(always)]
+unsafe fn hand_back(vm: &State, status: Status, count: usize) -> Next {
+    let (thread, first) = (vm.thread.get(), vm.top.get().minus(count));
+    let waiter = leave(vm, status);
+    if waiter == Waiter::Host {
+        vm.yielded.set(count);
+        return Next { pc: Pc::halt(), base: vm.base.get() };
+    }
+    thread.data().top.set(first.0);
+    if vm.top.get().plus(count + 1) > vm.stack_limit.get()
+        && let Some(next) = make_room_for_results(vm, waiter, count)
+    {
+        return next;
+    }
+    let extra = usize::from(waiter == Waiter::Resume);
+    vm.top.get().set(true.into());
+    vm.top.get().plus(extra).copy_from(first, count);
+    vm.top.set(vm.top.get().plus(extra + count));
+    finish(vm, extra + count)
+}
+
+#[cold]
+unsafe fn make_room_for_results(vm: &State, waiter: Waiter, count: usize) -> Option<Next> {
+    let thread = vm.thread.get();
+    let error = match vm.grow_stack(thread, thread.index_of(vm.top.get().0) + count + 1) {
+        Ok(true) => return None,
+        Ok(false) => vm.throw_text(b"too many results to resume"),
+        Err(error) => error,
+    };
+    Some(conclude(vm, report(vm, waiter, error)))
+}
+
+/// What `coroutine.resume` or a wrapped coroutine makes of an error.
+pub fn report(vm: &State, waiter: Waiter, error: Error) -> Result<Outcome> {
+    let (error, lua) = (settle(vm, error), Lua::new(vm));
+    match (error, waiter, vm.thrown.get().as_string()) {
+        (Error::Fatal, ..) | (Error::Memory, Waiter::Wrap, _) => Err(error),
+        (_, Waiter::Wrap, Some(message)) => Err(lua.error(message.as_bytes())),
+        (_, Waiter::Wrap, None) => Err(vm.throw(vm.thrown.get())),
+        _ => {
+            vm.push(false.into());
+            vm.push(vm.thrown.get());
+            Ok(Outcome(2))
+        }
+    }
+}
+
+pub unsafe extern "C" fn after_coroutine(_: Pc, marker: Base, vm: &State) -> Next {
+    hand_back(vm, Status::Idle, unstage(vm, marker))
+}
+
+/// Ends the running thread with an error, leaving its frames to be looked at. `Err` is to be thrown in the resumer.
+pub unsafe fn fail(vm: &State, mut error: Error) -> Result<Next> {
+    let thread = vm.thread.get();
+    thread.data().failure.set(vm.thrown.get());
+    if thread.data().waiter.get() == Waiter::Host {
+        vm.push(vm.thrown.get());
+        vm.halted_by.set(Some(error));
+        return Ok(hand_back(vm, Status::Failed(error), 1));
+    }
+    let waiter = leave(vm, Status::Failed(error));
+    if waiter == Waiter::Wrap {
+        error = reset(vm, thread).unwrap_or(error);
+    }
+    report(vm, waiter, error).map(|Outcome(count)| finish(vm, count))
+}
+
+/// Runs native code with another thread as the running one. It cannot yield meanwhile.
+pub fn work_on<T>(vm: &State, thread: Thread<'static>, work: impl FnOnce() -> T) -> T {
+    /// Switches back even if the work panics.
+    struct Restore<'a>(&'a State, Thread<'static>, Status);
+    impl Drop for Restore<'_> {
+        fn drop(&mut self) {
+            let Restore(vm, thread, status) = *self;
+            thread.data().fixed_calls.set(thread.data().fixed_calls.get() - 1);
+            thread.data().status.set(status);
+            vm.switch_to(vm.set_aside.borrow_mut().pop().expect("a thread was set aside"));
+        }
+    }
+    vm.set_aside.borrow_mut().push(vm.thread.get());
+    vm.switch_to(thread);
+    thread.data().fixed_calls.set(thread.data().fixed_calls.get() + 1);
+    let _restore = Restore(vm, thread, thread.data().status.replace(Status::Active));
+    work()
+}
+
+/// Closes the variables of a thread that is not active, and empties it. The state holds the error that is returned.
+pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
+    let data = thread.data();
+    let mut error = None;
+    // The threads that a parked one had resumed are closed first, innermost first.
+    let mut inner = data.partner.take().filter(|_| thread.status() == Status::Parked);
+    while let Some(current) = inner.filter(|&current| current != thread) {
+        inner = current.data().partner.take();
+        vm.set_aside.borrow_mut().extend([thread].into_iter().chain(inner));
+        error = reset(vm, current).or(error);
+        let kept = vm.set_aside.borrow().len() - 1 - usize::from(inner.is_some());
+        vm.set_aside.borrow_mut().truncate(kept);
+    }
+    if let Status::Failed(cause) = thread.status() {
+        vm.thrown.set(data.failure.get());
+        error = Some(cause);
+    }
+    data.failure.set(Value::NIL);
+    data.continuation.set(None);
+    data.status.set(Status::Idle);
+    data.in_hook.set(false);
+    work_on(vm, thread, || {
+        let bottom = || Base(data.stack.get()).plus(1);
+        vm.base.set(bottom());
+        let error = close_directly(vm, 1, error);
+        vm.top.set(bottom());
+        vm.set_overflowed(false);
+        error
+    })
+}
+
+/// Turns a thread's yieldable direct calls into calls with continuations, and counts their native frames as lost.
+#[cold]
+unsafe fn convert_direct_calls(vm: &State, thread: Thread<'_>) {
+    vm.unwinding.set(vm.unwinding.get() + u32::from(thread.data().yieldable_calls.take()));
+    for frame in vm.top_frame(thread).and_callers(thread) {
+        match frame.link() {
+            Some(Link::Direct) => frame.base.function().set_link(Link::Continued.pc()),
+            Some(Link::DirectProtected) => frame.base.function().set_link(Link::ContinuedProtected.pc()),
+            _ => {}
+        }
+    }
+}
+
+/// Goes to `next`, once the native frames that a yield has made useless have returned.
+#[cold]
+fn after_unwinding(vm: &State, levels: u32, next: impl FnOnce() -> Next) -> Next {
+    // Whatever `next` runs is not being unwound.
+    vm.unwinding.set(0);
+    let next = next();
+    if levels == 0 {
+        return next;
+    }
+    vm.unwinding.set(levels);
+    vm.after_unwinding.set(next);
+    Next { pc: Pc::halt(), base: vm.base.get() }
+}
+
+/// Yields the top `count` values of the top frame.
+#[inline(always)]
+pub unsafe fn suspend(vm: &State, count: usize, then: Option<Continuation>) -> Result<Next> {
+    let thread = vm.thread.get();
+    if thread.data().fixed_calls.get() > 0 {
+        let outside = thread == vm.main;
+        return Err(vm.throw_text(if outside {
+            b"attempt to yield from outside a coroutine"
+        } else {
+            b"attempt to yield across a C-call boundary"
+        }));
+    }
+    thread.data().continuation.set(then);
+    if thread.data().yieldable_calls.get() > 0 {
+        return Ok(suspend_across_calls(vm, count));
+    }
+    Ok(hand_back(vm, Status::Yielded, count))
+}
+
+#[cold]
+unsafe fn suspend_across_calls(vm: &State, count: usize) -> Next {
+    convert_direct_calls(vm, vm.thread.get());
+    after_unwinding(vm, vm.unwinding.get(), || hand_back(vm, Status::Yielded, count))
+}
+
+/// A thread and those that resumed it, out to the one that a host resumed.
+fn chain(innermost: Thread<'static>) -> impl Iterator<Item = Thread<'static>> {
+    let resumer =
+        |thread: &Thread<'static>| thread.data().partner.get().filter(|_| thread.data().waiter.get() != Waiter::Host);
+    std::iter::successors(Some(innermost), resumer)
+}
+
+pub fn can_park(vm: &State) -> bool {
+    chain(vm.thread.get()).all(|thread| thread.data().fixed_calls.get() == 0)
+}
+
+/// Suspends the whole chain of resumes and returns to the host. Without a continuation the top frame returns nothing.
+pub unsafe fn park(vm: &State, then: Option<Continuation>) -> Result<Next> {
+    if !can_park(vm) {
+        return Err(vm.throw_text(b"attempt to yield across a C-call boundary"));
+    }
+    let innermost = vm.thread.get();
+    innermost.data().continuation.set(then);
+    chain(innermost).for_each(|thread| convert_direct_calls(vm, thread));
+    let (nested, outermost) = chain(innermost).enumerate().last().expect("the chain has a thread");
+    Ok(after_unwinding(vm, vm.unwinding.get(), || {
+        vm.depth.set(vm.depth.get() - nested as u32);
+        vm.switch_to(outermost);
+        let next = hand_back(vm, Status::Parked, 0);
+        outermost.data().partner.set(Some(innermost));
+        next
+    }))
+}
+
+#[cold]
+unsafe fn unpark(vm: &State, outermost: Thread<'static>, innermost: Thread<'static>) -> Next {
+    vm.switch_to(outermost);
+    vm.depth.set(vm.depth.get() + chain(innermost).count() as u32 - 1);
+    vm.switch_to(innermost);
+    go_on(vm, 0)
+}

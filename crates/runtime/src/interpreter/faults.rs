@@ -1,0 +1,97 @@
+//! Raising the language's own errors, with the position and the name of the culprit.
+
+use perilune_bytecode::{Instruction, Operand, Prototype};
+
+use super::{Next, poll, unwind};
+use crate::error::Error;
+use crate::frame::{Activation, Base, Link, Pc};
+use crate::operations::Fault;
+use crate::state::State;
+use crate::value::{Stored, Tag};
+
+#[inline]
+pub unsafe fn origin(pc: Pc, base: Base) -> usize {
+    Activation { base, top: base, pc }.origin()
+}
+
+fn bracket(name: Option<(&str, Vec<u8>)>) -> Vec<u8> {
+    name.map_or_else(Vec::new, |(kind, name)| [b" (", kind.as_bytes(), b" '", &name, b"')"].concat())
+}
+
+/// Where an operand of the instruction at `pc` came from.
+fn describe(prototype: &Prototype, pc: usize, operand: usize) -> Option<(&'static str, Vec<u8>)> {
+    let register = match prototype.decode(pc).0 {
+        Instruction::GetUpvalueField { upvalue, .. } | Instruction::SetUpvalueField { upvalue, .. } => {
+            return Some(("upvalue", prototype.upvalues[usize::from(upvalue)].name.as_deref().unwrap_or(b"?").into()));
+        }
+        Instruction::Get { table, .. } | Instruction::Set { table, .. } | Instruction::Method { object: table, .. } => {
+            table
+        }
+        Instruction::Unary { from, .. } => from,
+        Instruction::Concat { first, .. } => first + operand as u8,
+        Instruction::Arith { left, right, .. } => match [left, right][operand] {
+            Operand::Register(register) => register,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    prototype.describe_register(pc, register)
+}
+
+/// Throws a message that starts with the position of a Lua frame.
+unsafe fn located(vm: &State, frame: Activation, message: &[u8]) -> Error {
+    if !frame.is_lua() {
+        return vm.throw_text(message);
+    }
+    let prototype = frame.base.proto().prototype();
+    let source = prototype.source.as_deref().map_or(b"?".into(), perilune_bytecode::short_source);
+    let line = prototype.line(frame.origin()).map_or(vm.version.unknown_line().into(), |line| line.to_string());
+    vm.throw_text(&[&source, &b":"[..], line.as_bytes(), b": ", message].concat())
+}
+
+unsafe fn raise_error(pc: Pc, base: Base, vm: &State, error: Error) -> Next {
+    poll::interrupt(vm, Next { pc, base }, base.proto().frame_slots(), 0, Link::Interruption);
+    unwind::throw(vm, error)
+}
+
+#[cold]
+#[inline(never)]
+pub unsafe fn raise_text(pc: Pc, base: Base, vm: &State, message: &[u8]) -> Next {
+    raise_error(pc, base, vm, located(vm, Activation { base, top: base, pc }, message))
+}
+
+#[cold]
+#[inline(never)]
+pub unsafe fn raise(pc: Pc, base: Base, vm: &State, fault: Fault) -> Next {
+    match vm.explain(fault, |operand| bracket(describe(base.proto().prototype(), origin(pc, base), operand))) {
+        Ok(message) => raise_text(pc, base, vm, &message),
+        Err(error) => raise_error(pc, base, vm, error),
+    }
+}
+
+/// An error in the making of the top frame, which is its caller's doing.
+pub unsafe fn at_caller(vm: &State, message: &[u8]) -> Error {
+    located(vm, vm.top_frame(vm.thread.get()).caller(), message)
+}
+
+pub unsafe fn not_callable(vm: &State, value: Stored) -> Error {
+    let name = bracket(callee_name(vm.top_frame(vm.thread.get()).caller()));
+    at_caller(vm, &[b"attempt to call a ", vm.type_text(value), b" value", &name].concat())
+}
+
+/// The name by which a frame is calling the one above it.
+pub unsafe fn callee_name(caller: Activation) -> Option<(&'static str, Vec<u8>)> {
+    if caller.is_lua() {
+        return caller.base.proto().prototype().describe_callee(caller.origin());
+    }
+    let function = caller.base.minus(1);
+    if function.tag() != Tag::Nil || function.call() == Pc::NONE {
+        return None;
+    }
+    match caller.link()? {
+        Link::Hook => Some(("hook", b"?".into())),
+        Link::Finalizer => Some(("metamethod", b"__gc".into())),
+        Link::Interruption => callee_name(caller.caller()),
+        _ => None,
+    }
+}

@@ -1,0 +1,254 @@
+//! Loads and stores under a constant name, with their inline caches.
+//!
+//! A cache holds shapes and a slot, never an object, so the collector need not know of it. One that misses is
+//! refilled a few times, and then gives up for a lookup that is itself not much slower.
+
+use perilune_bytecode::{Instruction, Operand};
+
+use super::indexing::{finish_get, finish_set};
+use super::variables::upvalue;
+use super::{Next, faults, proceed, via};
+use crate::code::{Op, cache, source};
+use crate::event::Event;
+use crate::frame::{Base, Pc};
+use crate::state::State;
+use crate::string::Str;
+use crate::table::{NO_SLOT, Table};
+use crate::value::{Stored, Tag, Type, Value};
+
+const MOST_MISSES: u8 = 6;
+/// How many classes up a lookup goes before the slow path takes over.
+const DEEPEST_CLASS: usize = 8;
+
+#[inline(always)]
+unsafe fn operand(base: Base, from: u8, operand: u16) -> Stored {
+    if from == source::UPVALUE { upvalue(base, operand).get() } else { base.at(operand).get() }
+}
+
+/// The `__index` of a metatable.
+#[inline(always)]
+pub unsafe fn index_handler(vm: &State, metatable: Table<'static>) -> Stored {
+    match vm.shapes.get(metatable.shape()).index_slot {
+        NO_SLOT if metatable.is_dictionary() => metatable.get_short(vm, vm.event_name(Event::Index)),
+        NO_SLOT => Value::NIL,
+        slot => metatable.field(slot.into()),
+    }
+}
+
+/// A short string's value in a table or in the tables that it inherits from, unless a function has a say.
+#[inline(always)]
+pub unsafe fn look_up(vm: &State, mut table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+    for _ in 0..DEEPEST_CLASS {
+        let value = table.get_short(vm, name);
+        if !value.is_nil() {
+            return Some(value);
+        }
+        let Some(metatable) = table.metatable() else { return Some(Value::NIL) };
+        match index_handler(vm, metatable) {
+            handler if handler.tag == Tag::Table => table = Table::from_address(handler.bits as usize),
+            handler => return handler.is_nil().then_some(Value::NIL),
+        }
+    }
+    None
+}
+
+pub unsafe extern "C" fn get<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let instr = pc.instr();
+    let object = operand(base, FROM, instr.b.get());
+    let value = match (CACHE, object.as_table()) {
+        (cache::OWN, Some(table)) if table.shape() == instr.shapes().0 => {
+            let value = table.field(instr.c.get().into());
+            if value.is_nil() && table.metatable().is_some() {
+                return via(pc, base, vm, get_vacant);
+            }
+            Some(value)
+        }
+        (cache::INHERITED, Some(table)) if table.shape() == instr.shapes().0 => (table.metatable())
+            .and_then(|metatable| index_handler_of_record(vm, metatable))
+            .filter(|class| class.shape() == instr.shapes().1)
+            .map(|class| class.field(instr.c.get().into()))
+            .filter(|value| !value.is_nil()),
+        (cache::GIVEN_UP, Some(table)) => look_up(vm, table, Str::from_address(instr.k.get() as usize)),
+        (cache::GIVEN_UP, None) if FROM == source::RECEIVER && object.tag == Tag::String => {
+            let methods =
+                vm.metatables[Type::String as usize].get().and_then(|table| index_handler_of_record(vm, table));
+            let name = Str::from_address(instr.k.get() as usize);
+            methods.map(|methods| methods.get_short(vm, name)).filter(|value| !value.is_nil())
+        }
+        _ => None,
+    };
+    let Some(value) = value else {
+        std::hint::cold_path();
+        return via(pc, base, vm, get_slowly);
+    };
+    if FROM == source::RECEIVER {
+        base.at(instr.a).plus(1).set(object);
+    }
+    base.at(instr.a).set(value);
+    proceed(pc, base, vm)
+}
+
+#[inline(always)]
+unsafe fn index_handler_of_record(vm: &State, metatable: Table<'static>) -> Option<Table<'static>> {
+    let slot = vm.shapes.get(metatable.shape()).index_slot;
+    (slot != NO_SLOT).then(|| metatable.field(slot.into()))?.as_table()
+}
+
+/// The source and the state of a field instruction's cache.
+unsafe fn variant(pc: Pc, family: Op) -> (u8, u8) {
+    let variant = pc.instr().real.get().0 - family.0;
+    (variant / cache::COUNT, variant % cache::COUNT)
+}
+
+/// The name, which a filled cache has no room for.
+unsafe fn name(pc: Pc, base: Base, state: u8) -> Str<'static> {
+    if state == cache::EMPTY || state == cache::GIVEN_UP {
+        return Str::from_address(pc.instr().k.get() as usize);
+    }
+    let proto = base.proto();
+    match proto.prototype().decode(faults::origin(pc, base)).0 {
+        Instruction::GetUpvalueField { key, .. }
+        | Instruction::SetUpvalueField { key, .. }
+        | Instruction::Get { key: Operand::String(key), .. }
+        | Instruction::Set { key: Operand::String(key), .. }
+        | Instruction::Method { key: Operand::String(key), .. } => {
+            proto.constants()[key as usize].as_string().expect("the name is a string")
+        }
+        other => unreachable!("{other:?} has no name"),
+    }
+}
+
+/// Counts a miss, and says whether the cache should try again.
+unsafe fn may_refill(pc: Pc, base: Base) -> bool {
+    let site = base.proto().code().and_then(|code| code.site(pc.0));
+    site.is_some_and(|site| site.misses.replace(site.misses.get().saturating_add(1)) < MOST_MISSES)
+}
+
+unsafe fn load(pc: Pc, base: Base, vm: &State, from: u8, name: Str<'static>) -> Next {
+    let object = operand(base, from, pc.instr().b.get());
+    if from == source::RECEIVER {
+        base.at(pc.instr().a).plus(1).set(object);
+    }
+    finish_get(pc, base, vm, object, name.into())
+}
+
+/// The cache hit, but the field is nil and there is a metatable to ask.
+unsafe extern "C" fn get_vacant(pc: Pc, base: Base, vm: &State) -> Next {
+    let name = vm.shapes.get(pc.instr().shapes().0).name(pc.instr().c.get().into());
+    load(pc, base, vm, variant(pc, Op::GET_FIELD).0, name)
+}
+
+unsafe extern "C" fn get_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let (instr, (from, state)) = (pc.instr(), variant(pc, Op::GET_FIELD));
+    let name = name(pc, base, state);
+    if state != cache::GIVEN_UP {
+        let record = operand(base, from, instr.b.get()).as_table().filter(|table| !table.is_dictionary());
+        let found = record.filter(|_| may_refill(pc, base)).and_then(|table| {
+            let own = table.find_field(vm, name).map(|field| (cache::OWN, table, field));
+            let (state, holder, field) = own.or_else(|| {
+                let class = index_handler_of_record(vm, table.metatable()?)?;
+                Some((cache::INHERITED, class, class.find_field(vm, name)?))
+            })?;
+            instr.set_shapes(table.shape(), holder.shape());
+            instr.c.set(field.slot);
+            Some(state)
+        });
+        if found.is_none() {
+            instr.k.set(name.address() as u64);
+        }
+        instr.rewrite(Op::GET_FIELD.plus(from * cache::COUNT + found.unwrap_or(cache::GIVEN_UP)));
+    }
+    load(pc, base, vm, from, name)
+}
+
+pub unsafe extern "C" fn set<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let instr = pc.instr();
+    let Some(table) = operand(base, FROM, instr.a).as_table() else { return via(pc, base, vm, set_slowly) };
+    let mut slot = usize::from(instr.b.get());
+    let matches = || table.shape() == instr.shapes().0;
+    let is_plain = || table.is_plain_for(vm, Event::NewIndex);
+    let hit = match CACHE {
+        cache::OWN => matches() && (table.fields().tag(slot) != Tag::Nil || is_plain()),
+        cache::VACANT => matches() && table.fields().tag(slot) == Tag::Nil && is_plain(),
+        cache::ADDED => matches() && slot < table.data().room.get().into() && is_plain(),
+        cache::GIVEN_UP => {
+            let name = Str::from_address(instr.k.get() as usize);
+            if let Some(part) = table.hash_part() {
+                let value = base.at(instr.c.get()).get();
+                let node = part.find(name.into()).filter(|node| !node.value().is_nil());
+                let Some(node) = node.filter(|_| !vm.needs_barrier(table.object(), value)) else {
+                    return via(pc, base, vm, set_slowly);
+                };
+                node.set_value(value);
+                return proceed(pc, base, vm);
+            }
+            table.find_field(vm, name).is_some_and(|field| {
+                slot = field.slot.into();
+                if table.fields().tag(slot) == Tag::Nil { is_plain() } else { vm.is_overwritten(field) }
+            })
+        }
+        _ => false,
+    };
+    if !hit {
+        std::hint::cold_path();
+        return via(pc, base, vm, set_slowly);
+    }
+    if CACHE == cache::ADDED {
+        table.data().shape.set(instr.shapes().1);
+    }
+    let value = base.at(instr.c.get()).get();
+    table.fields().set(slot, value);
+    if vm.needs_barrier(table.object(), value) {
+        return remember(pc, base, vm, table);
+    }
+    proceed(pc, base, vm)
+}
+
+#[inline(never)]
+#[cold]
+unsafe extern "C" fn remember(pc: Pc, base: Base, vm: &State, table: Table<'static>) -> Pc {
+    table.remember_value(vm, base.at(pc.instr().c.get()).get());
+    proceed(pc, base, vm)
+}
+
+unsafe extern "C" fn set_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let (instr, (from, state)) = (pc.instr(), variant(pc, Op::SET_FIELD));
+    let (object, value) = (operand(base, from, instr.a), base.at(instr.c.get()).get());
+    // The cache is right, but the table has to grow.
+    if let Some(table) = object.as_table()
+        && (state == cache::ADDED && table.shape() == instr.shapes().0 && table.is_plain_for(vm, Event::NewIndex))
+        && let Ok(slot) = table.add_field(vm, instr.shapes().1)
+    {
+        table.fields().set(slot, value);
+        table.barrier(vm, value);
+        return Next { pc: pc.next(), base };
+    }
+    let name = name(pc, base, state);
+    if state != cache::GIVEN_UP {
+        let record = object.as_table().filter(|table| !table.is_dictionary() && may_refill(pc, base));
+        let found = record.and_then(|table| {
+            let (state, after, slot) = match table.find_field(vm, name) {
+                Some(field) if table.field(field.slot.into()).is_nil() && !vm.is_overwritten(field) => {
+                    (cache::VACANT, table.shape(), field.slot)
+                }
+                Some(field) => {
+                    vm.note_overwrite(field);
+                    (cache::OWN, table.shape(), field.slot)
+                }
+                None => {
+                    let child = vm.shapes.child(vm, table.shape(), name, false)?;
+                    base.proto().pin_shape(vm, child);
+                    (cache::ADDED, child, vm.shapes.get(child).count - 1)
+                }
+            };
+            instr.set_shapes(table.shape(), after);
+            instr.b.set(slot);
+            Some(state)
+        });
+        if found.is_none() {
+            instr.k.set(name.address() as u64);
+        }
+        instr.rewrite(Op::SET_FIELD.plus(from * cache::COUNT + found.unwrap_or(cache::GIVEN_UP)));
+    }
+    finish_set(pc, base, vm, [object, name.into(), value], true)
+}

@@ -1,0 +1,153 @@
+//! Loads and stores under computed keys, and the length.
+
+use super::fields::look_up;
+use super::metamethods::{Then, call_metamethod, take_step};
+use super::variables::constant;
+use super::{Next, faults, poll, proceed, via};
+use crate::error::Error;
+use crate::event::Event;
+use crate::frame::{Base, Pc};
+use crate::operations::{Fault, Step};
+use crate::state::State;
+use crate::table::{Node, Table, flag};
+use crate::value::{Stored, Tag, Value};
+
+#[inline(always)]
+pub unsafe fn finish_get(pc: Pc, base: Base, vm: &State, object: Stored, key: Stored) -> Next {
+    take_step(pc, base, vm, vm.index(object, key))
+}
+
+/// The value for an index within the array, unless a metamethod may have a say.
+#[inline(always)]
+fn plain_item(table: Table<'static>, index: i64) -> Option<Stored> {
+    table.item(index).filter(|value| !value.is_nil() || table.metatable().is_none())
+}
+
+pub unsafe extern "C" fn get(pc: Pc, base: Base, vm: &State) -> Pc {
+    let instr = pc.instr();
+    let (object, key) = (base.at(instr.b.get()).get(), base.at(instr.c.get()).get());
+    let Some(value) = object.as_table().zip(key.as_integer()).and_then(|(table, index)| plain_item(table, index))
+    else {
+        return get_keyed(pc, base, vm);
+    };
+    base.at(instr.a).set(value);
+    proceed(pc, base, vm)
+}
+
+#[inline(never)]
+unsafe extern "C" fn get_keyed(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
+        finish_get(pc, base, vm, base.at(pc.instr().b.get()).get(), base.at(pc.instr().c.get()).get())
+    }
+    let instr = pc.instr();
+    let (object, key) = (base.at(instr.b.get()).get(), base.at(instr.c.get()).get());
+    let value = object.as_table().and_then(|table| match key.as_string() {
+        Some(name) if name.is_short() => look_up(vm, table, name),
+        None if key.tag == Tag::Integer || key.tag.is_object() => {
+            let value = table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value);
+            (!value.is_nil() || table.metatable().is_none()).then_some(value)
+        }
+        _ => None,
+    });
+    let Some(value) = value else { return via(pc, base, vm, slowly) };
+    base.at(instr.a).set(value);
+    proceed(pc, base, vm)
+}
+
+pub unsafe extern "C" fn get_item(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
+        finish_get(pc, base, vm, base.at(pc.instr().b.get()).get(), (pc.instr().k.get() as i64).into())
+    }
+    let instr = pc.instr();
+    let table = base.at(instr.b.get()).get().as_table();
+    let Some(value) = table.and_then(|table| plain_item(table, instr.k.get() as i64)) else {
+        return via(pc, base, vm, slowly);
+    };
+    base.at(instr.a).set(value);
+    proceed(pc, base, vm)
+}
+
+pub unsafe extern "C" fn method(pc: Pc, base: Base, vm: &State) -> Next {
+    let (object, key) = (base.at(pc.instr().b.get()).get(), base.at(pc.instr().c.get()).get());
+    base.at(pc.instr().a).plus(1).set(object);
+    finish_get(pc, base, vm, object, key)
+}
+
+#[inline(always)]
+unsafe fn store_operands<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base) -> [Stored; 3] {
+    let instr = pc.instr();
+    let key = if ITEM { i64::from(instr.b.get()).into() } else { base.at(instr.b.get()).get() };
+    [base.at(instr.a).get(), key, if CONSTANT { constant(pc, instr.c.get()) } else { base.at(instr.c.get()).get() }]
+}
+
+pub unsafe extern "C" fn set<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Next {
+        let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
+        if object
+            .as_table()
+            .is_some_and(|table| table.is_plain_for(vm, Event::NewIndex) && table.set(vm, key, value).is_ok())
+        {
+            return Next { pc: pc.next(), base };
+        }
+        finish_set(pc, base, vm, [object, key, value], false)
+    }
+    let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
+    let Some((table, index)) = object.as_table().zip(key.as_integer()) else {
+        return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+    };
+    let (slot, length) = (index.wrapping_sub(1) as u64, table.array_length() as u64);
+    if slot < length {
+        if table.items().tag(slot as usize) == Tag::Nil && (table.has(flag::SKIPS) || table.metatable().is_some()) {
+            return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+        }
+    } else {
+        let appends = slot == length && slot < table.capacity() as u64 && !value.is_nil();
+        if !appends || table.has(flag::SKIPS) || !table.is_plain_for(vm, Event::NewIndex) {
+            return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+        }
+        table.data().length.set(length as u32 + 1);
+    }
+    table.items().set(slot as usize, value);
+    if vm.needs_barrier(table.object(), value) {
+        return remember(pc, base, vm, table, slot as usize);
+    }
+    proceed(pc, base, vm)
+}
+
+#[inline(never)]
+#[cold]
+unsafe extern "C" fn remember(pc: Pc, base: Base, vm: &State, table: Table<'static>, slot: usize) -> Pc {
+    table.remember_item(vm, slot);
+    proceed(pc, base, vm)
+}
+
+#[inline(never)]
+pub unsafe fn finish_set(pc: Pc, base: Base, vm: &State, [object, key, value]: [Stored; 3], constant: bool) -> Next {
+    let (mut base, mut rule) = (base, vm.assign(object, key, value, constant));
+    if let Err(Fault::Raised(Error::Memory)) = rule {
+        // The operands are in registers, upvalues or constants, so they survive.
+        base = poll::collect_for_retry(pc, base, vm);
+        rule = vm.assign(object, key, value, constant);
+    }
+    match rule {
+        Ok(Step::Done(_)) => Next { pc: pc.next(), base },
+        Ok(Step::Call(handler, object, key)) => {
+            call_metamethod(pc, base, vm, Then::Discard, handler, &[object, key, value])
+        }
+        Err(fault) => faults::raise(pc, base, vm, fault),
+    }
+}
+
+pub unsafe extern "C" fn length(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
+        take_step(pc, base, vm, vm.length(base.at(pc.instr().b.get()).get()))
+    }
+    let value = base.at(pc.instr().b.get()).get();
+    let length = match value.as_table() {
+        Some(table) => table.obvious_border().filter(|_| table.is_plain_for(vm, Event::Length)),
+        None => value.as_string().map(|string| string.len()),
+    };
+    let Some(length) = length else { return via(pc, base, vm, slowly) };
+    base.at(pc.instr().a).set((length as i64).into());
+    proceed(pc, base, vm)
+}

@@ -1,0 +1,218 @@
+//! Back-edges, and the two kinds of `for`.
+//!
+//! A numeric loop keeps the last value, the step and the index. A generic loop over `next` keeps its [`Position`]
+//! in the payload of the closing value, when that is nil, with zero for "work it out from the control value".
+
+use perilune_bytecode::number::{self, Number};
+
+use super::calls::call_value;
+use super::variables::declare_closing;
+use super::{Next, dispatch, faults, poll, proceed, via};
+use crate::frame::{Base, Pc};
+use crate::function::Intrinsic;
+use crate::state::State;
+use crate::table::Position;
+use crate::value::{Stored, Tag, Value};
+
+#[inline(always)]
+pub unsafe extern "C" fn back_edge(pc: Pc, base: Base, vm: &State) -> Pc {
+    if vm.heap.attention.tick() {
+        std::hint::cold_path();
+        return via(pc, base, vm, poll::at_back_edge);
+    }
+    dispatch(pc.target(), base, vm)
+}
+
+/// The last index that a loop takes, given one that it does not pass. `None` if it does not run.
+#[inline(always)]
+pub fn last_index(start: i64, limit: i64, step: i64) -> Option<i64> {
+    if if step > 0 { start > limit } else { start < limit } {
+        return None;
+    }
+    let excess = if step == 1 { 0 } else { (limit.abs_diff(start) % step.unsigned_abs()) as i64 };
+    Some(if step > 0 { limit - excess } else { limit + excess })
+}
+
+#[inline(always)]
+unsafe fn start_loop(pc: Pc, base: Base, last: Stored, step: Stored, start: Stored) {
+    let state = base.at(pc.instr().a);
+    state.set(last);
+    state.plus(1).set(step);
+    state.plus(2).set(start);
+    base.at(pc.instr().k.get() as u16).set(start);
+}
+
+pub unsafe extern "C" fn for_prepare(pc: Pc, base: Base, vm: &State) -> Pc {
+    let state = base.at(pc.instr().a);
+    let (start, limit, step) = (state.get(), state.plus(1).get(), state.plus(2).get());
+    if start.tag != Tag::Integer || limit.tag != Tag::Integer || step.tag != Tag::Integer || step.bits == 0 {
+        return via(pc, base, vm, for_prepare_slowly);
+    }
+    let Some(last) = last_index(start.bits as i64, limit.bits as i64, step.bits as i64) else {
+        return dispatch(pc.target(), base, vm);
+    };
+    start_loop(pc, base, last.into(), step, start);
+    proceed(pc, base, vm)
+}
+
+/// The integer limit that has the same effect as `limit`. `None` if no index is within it.
+pub fn integer_limit(limit: Number, step: i64) -> Option<i64> {
+    let Number::Float(float) = limit else { return limit.to_integer() };
+    let beyond_reach =
+        if step > 0 { (float > 0.0).then_some(i64::MAX) } else { (float <= 0.0 || float.is_nan()).then_some(i64::MIN) };
+    number::float_to_integer(if step > 0 { float.floor() } else { float.ceil() }).or(beyond_reach)
+}
+
+unsafe extern "C" fn for_prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let state = base.at(pc.instr().a);
+    let (start, limit, step) = (state.get(), state.plus(1).get(), state.plus(2).get());
+    let integers = start.as_integer().zip(step.as_integer());
+    let zero_step = || faults::raise_text(pc, base, vm, b"'for' step is zero");
+    if integers.is_some_and(|(_, step)| step == 0) {
+        return zero_step();
+    }
+    let mut numbers = [Number::Integer(0); 3];
+    for (number, (value, role)) in numbers.iter_mut().zip([(limit, "limit"), (step, "step"), (start, "initial value")])
+    {
+        let Some(converted) = value.to_number() else {
+            let pieces = [b"bad 'for' ", role.as_bytes(), b" (number expected, got ", vm.type_text(value), b")"];
+            return faults::raise_text(pc, base, vm, &pieces.concat());
+        };
+        *number = converted;
+    }
+    let plan = if let Some((first, stride)) = integers {
+        let last = integer_limit(numbers[0], stride).and_then(|limit| last_index(first, limit, stride));
+        last.map(|last| (last.into(), step, start))
+    } else {
+        let [limit, step, start] = numbers.map(Number::to_float);
+        if step == 0.0 {
+            return zero_step();
+        }
+        let skips = if step > 0.0 { limit < start } else { start < limit };
+        (!skips).then(|| (limit.into(), step.into(), start.into()))
+    };
+    let Some((last, step, start)) = plan else { return Next { pc: pc.target(), base } };
+    start_loop(pc, base, last, step, start);
+    Next { pc: pc.next(), base }
+}
+
+pub unsafe extern "C" fn for_loop<const COPIED: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let state = base.at(pc.instr().a);
+    let (last, step, index) = (state.bits(), state.plus(1).get(), state.plus(2).bits());
+    let advance = |index: Stored| {
+        state.plus(2).set(index);
+        if COPIED {
+            state.plus(3).set(index);
+        }
+        back_edge(pc, base, vm)
+    };
+    if step.tag == Tag::Integer {
+        if index != last {
+            return advance(Value::new(Tag::Integer, index.wrapping_add(step.bits)));
+        }
+    } else {
+        std::hint::cold_path();
+        let (limit, step) = (f64::from_bits(last), f64::from_bits(step.bits));
+        let index = f64::from_bits(index) + step;
+        if if step > 0.0 { index <= limit } else { limit <= index } {
+            return advance(index.into());
+        }
+    }
+    proceed(pc, base, vm)
+}
+
+#[inline(always)]
+unsafe fn control_and_closing(pc: Pc, base: Base) -> (Base, Base) {
+    (base.at(pc.instr().k.get() as u16), base.at((pc.instr().k.get() >> 16) as u16))
+}
+
+pub unsafe extern "C" fn for_each_prepare(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn with_closing(pc: Pc, base: Base, vm: &State) -> Next {
+        declare_closing(pc, base, vm, (pc.instr().k.get() >> 16) as u16, pc.target())
+    }
+    let ((control, closing), state) = (control_and_closing(pc, base), base.at(pc.instr().a));
+    let (first, to_close) = (state.plus(2).get(), state.plus(3).get());
+    control.set(first);
+    if !to_close.is_nil() {
+        closing.set(to_close);
+        return via(pc, base, vm, with_closing);
+    }
+    closing.set(Value::NIL);
+    dispatch(pc.target(), base, vm)
+}
+
+pub unsafe extern "C" fn for_each_call(pc: Pc, base: Base, vm: &State) -> Pc {
+    let (instr, (control, closing)) = (pc.instr(), control_and_closing(pc, base));
+    let state = base.at(instr.b.get());
+    let Some((iterator, table)) = state.get().as_native().zip(state.plus(1).get().as_table()) else {
+        return for_each_call_only(pc, base, vm);
+    };
+    let (key, value) = match iterator.intrinsic() {
+        Intrinsic::Next if closing.tag() == Tag::Nil => {
+            if closing.bits() == 0 && (control.tag() != Tag::Nil || table.is_sizeable()) {
+                return via(pc, base, vm, find_position);
+            }
+            let Some((position, key, value)) = table.entry_from(vm, Position(closing.bits())) else {
+                return proceed(pc.next(), base, vm);
+            };
+            closing.slot().bits.set(position.0);
+            (key, value)
+        }
+        Intrinsic::IpairsIterator if control.tag() == Tag::Integer => {
+            let index = (control.bits() as i64).wrapping_add(1);
+            match table.item(index).filter(|value| !value.is_nil()) {
+                Some(value) => (index.into(), value),
+                None if table.metatable().is_none() && !table.is_dictionary() => return proceed(pc.next(), base, vm),
+                None => return for_each_call_only(pc, base, vm),
+            }
+        }
+        _ => return for_each_call_only(pc, base, vm),
+    };
+    let first = base.at(instr.a);
+    control.set(key);
+    first.set(key);
+    first.plus(1).set(value);
+    if instr.c.get() > 2 {
+        std::hint::cold_path();
+        first.plus(2).fill_nil(first.plus(instr.c.get().into()));
+    }
+    back_edge(pc.next(), base, vm)
+}
+
+/// Works out where a loop over `next` is, and has its instruction run again.
+unsafe extern "C" fn find_position(pc: Pc, base: Base, vm: &State) -> Next {
+    let (control, closing) = control_and_closing(pc, base);
+    let table = base.at(pc.instr().b.get()).plus(1).get().as_table();
+    let Some(Ok(Position(position))) = table.map(|table| table.position_after(vm, control.get())) else {
+        return super::calls::call_slowly(pc, stage_iterator(pc, base), vm, 2);
+    };
+    closing.slot().bits.set(position | Position::KNOWN);
+    Next { pc, base }
+}
+
+/// Sets up the iterator's call, and returns its slot.
+#[inline(always)]
+pub unsafe fn stage_iterator(pc: Pc, base: Base) -> Base {
+    let (state, function) = (base.at(pc.instr().b.get()), base.at(pc.instr().a));
+    let (control, closing) = control_and_closing(pc, base);
+    if closing.tag() == Tag::Nil {
+        closing.slot().bits.set(0);
+    }
+    function.plus(2).set(control.get());
+    function.copy_from(state, 2);
+    function
+}
+
+#[inline(never)]
+pub unsafe extern "C" fn for_each_call_only(pc: Pc, base: Base, vm: &State) -> Pc {
+    call_value(pc, stage_iterator(pc, base), vm, 2)
+}
+
+pub unsafe extern "C" fn for_each_loop(pc: Pc, base: Base, vm: &State) -> Pc {
+    let first = base.at(pc.instr().a).get();
+    if first.is_nil() {
+        return proceed(pc, base, vm);
+    }
+    base.at(pc.instr().k.get() as u16).set(first);
+    back_edge(pc, base, vm)
+}

@@ -1,0 +1,129 @@
+//! The interpreter: one small function for each operation, each ending in a jump to the next.
+//!
+//! A handler takes the instruction, the frame's base and the state, all in processor registers. In an optimised
+//! build it ends in a sibling call, which the compiler makes a jump as long as the handler lends no local's address
+//! to anything. So a handler does only the common case, and leaves the rest to a [`Slow`] function through [`via`].
+//! In other builds it returns to a loop.
+//!
+//! Lua calls, `pcall`, `resume` and metamethods never recurse in Rust. Only a native function's direct call does.
+//!
+//! # Safety
+//! Every unsafe function here needs `pc` to be an instruction of verified code, `base` to be the frame that runs it
+//! on the running thread, or, where it takes neither, the state's `base` and `top` to be a native frame.
+#![allow(unsafe_op_in_unsafe_fn, reason = "all share the contract above")]
+
+mod arithmetic;
+mod branches;
+pub(crate) mod calls;
+mod constructors;
+pub(crate) mod coroutines;
+pub(crate) mod faults;
+mod fields;
+pub(crate) mod hooks;
+mod indexing;
+pub(crate) mod loops;
+mod metamethods;
+pub(crate) mod natives;
+pub(crate) mod poll;
+mod table;
+pub(crate) mod unwind;
+mod varargs;
+pub(crate) mod variables;
+
+pub(crate) use natives::Request;
+pub(crate) use poll::LONG_PERIOD;
+pub(crate) use table::{HANDLERS, TRACING_HANDLERS};
+
+use crate::frame::{Base, Pc};
+use crate::state::State;
+
+/// Where execution goes on.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Next {
+    pub pc: Pc,
+    pub base: Base,
+}
+
+/// Returns null at a `HALT`. Without sibling calls, it otherwise returns the next instruction. Either way the
+/// state's `next` then has the base.
+pub type Handler = unsafe extern "C" fn(Pc, Base, &State) -> Pc;
+
+/// Calls a handler with the other arguments.
+pub type Trampoline = unsafe extern "C" fn(Pc, Base, &State, Handler) -> Pc;
+
+/// Does all of an instruction, or its uncommon cases.
+type Slow = unsafe extern "C" fn(Pc, Base, &State) -> Next;
+
+pub(crate) unsafe extern "C" fn plain_trampoline(pc: Pc, base: Base, vm: &State, handler: Handler) -> Pc {
+    handler(pc, base, vm)
+}
+
+#[inline(always)]
+unsafe fn handler_for(pc: Pc, vm: &State) -> Handler {
+    vm.handlers[usize::from(pc.instr().op.get().0)].get()
+}
+
+#[inline(always)]
+unsafe fn dispatch(pc: Pc, base: Base, vm: &State) -> Pc {
+    if cfg!(sibling_calls) {
+        return handler_for(pc, vm)(pc, base, vm);
+    }
+    vm.next.set(Next { pc, base });
+    pc
+}
+
+/// Goes on to the next instruction.
+#[inline(always)]
+unsafe fn proceed(pc: Pc, base: Base, vm: &State) -> Pc {
+    dispatch(pc.next(), base, vm)
+}
+
+#[inline(never)]
+unsafe extern "C" fn via(pc: Pc, base: Base, vm: &State, slow: Slow) -> Pc {
+    let next = slow(pc, base, vm);
+    dispatch(next.pc, next.base, vm)
+}
+
+/// Runs the instruction's own handler, whatever is dispatched in its place.
+#[inline(always)]
+unsafe fn run_unwatched(pc: Pc, base: Base, vm: &State) -> Pc {
+    HANDLERS[usize::from(pc.instr().real.get().0)](pc, base, vm)
+}
+
+/// Runs until a `HALT`, and returns the base there.
+#[inline(always)]
+pub(crate) unsafe fn run(vm: &State, Next { mut pc, mut base }: Next) -> Base {
+    while pc != Pc::NONE {
+        pc = vm.trampoline.get()(pc, base, vm, handler_for(pc, vm));
+        base = vm.next.get().base;
+    }
+    base
+}
+
+unsafe extern "C" fn halt(_: Pc, base: Base, vm: &State) -> Pc {
+    vm.next.set(Next { pc: Pc::NONE, base });
+    Pc::NONE
+}
+
+unsafe extern "C" fn observe(pc: Pc, base: Base, vm: &State) -> Pc {
+    let elsewhere = show_engine(pc, base, vm);
+    if elsewhere == Pc::NONE { run_unwatched(pc, base, vm) } else { dispatch(elsewhere, base, vm) }
+}
+
+#[inline(never)]
+unsafe extern "C" fn show_engine(pc: Pc, base: Base, vm: &State) -> Pc {
+    vm.engine.get().and_then(|engine| engine.observe(vm, pc, base)).unwrap_or(Pc::NONE)
+}
+
+unsafe extern "C" fn resume(pc: Pc, base: Base, vm: &State) -> Pc {
+    let code = std::mem::transmute::<usize, Handler>(pc.instr().k.get() as usize);
+    if cfg!(sibling_calls) { code(pc, base, vm) } else { vm.trampoline.get()(pc, base, vm, code) }
+}
+
+/// Leaves a fragment for the instruction that its `RESUME` stands for.
+#[inline(never)]
+unsafe extern "C" fn rejoin(pc: Pc, base: Base, _: &State) -> Next {
+    let code = base.proto().code().expect("the function is running");
+    Next { pc: Pc(&code.instrs()[pc.instr().jump() as usize]), base }
+}

@@ -1,0 +1,178 @@
+//! Native functions: calling them, and the two ways in which they call back.
+
+use super::calls::{check_depth, enter, invoke, invoke_later, return_values};
+use super::{Next, coroutines, hooks, poll, run, unwind};
+use crate::api::{Continuation, Continued, Lua, Outcome};
+use crate::error::{Error, Result};
+use crate::frame::{Base, Link, Pc};
+use crate::function::Native;
+use crate::state::State;
+use crate::value::Tag;
+
+/// What a native function has asked for in place of returning.
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    /// With a handler's index, or zero for none, the call is protected.
+    Call {
+        arguments: usize,
+        handler: Option<u32>,
+        then: Continuation,
+    },
+    Yield {
+        values: usize,
+        then: Option<Continuation>,
+    },
+    Park {
+        then: Continuation,
+    },
+}
+
+#[inline(always)]
+pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
+    let code = Native::from_address(function.bits() as usize).data().function;
+    vm.base.set(function.plus(1));
+    vm.top.set(function.plus(1 + count));
+    if vm.hooks.get() != 0
+        && let Err(error) = hooks::on_native_call(vm)
+    {
+        return unwind::throw(vm, error);
+    }
+    conclude(vm, code(&mut Lua::new(vm)))
+}
+
+/// Acts on what the native function of the top frame has returned.
+#[inline(always)]
+pub unsafe fn conclude(vm: &State, outcome: Result<Outcome>) -> Next {
+    match outcome {
+        Ok(Outcome(count)) if count <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count),
+        Ok(Outcome::TRANSFERRED) => vm.next.get(),
+        _ => conclude_slowly(vm, outcome.err()),
+    }
+}
+
+/// Returns the top `count` values from the top frame.
+#[inline(always)]
+pub unsafe fn finish(vm: &State, count: usize) -> Next {
+    if vm.heap.attention.tick() {
+        return finish_slowly(vm, count);
+    }
+    return_values(vm, vm.base.get().minus(1), vm.top.get().minus(count), count)
+}
+
+#[inline(never)]
+#[cold]
+unsafe extern "C" fn finish_slowly(vm: &State, count: usize) -> Next {
+    match poll::attend(vm).and_then(|()| hooks::on_native_return(vm, count)) {
+        Ok(()) => return_values(vm, vm.base.get().minus(1), vm.top.get().minus(count), count),
+        Err(error) => unwind::throw(vm, error),
+    }
+}
+
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it; the ABI makes the result come in registers")]
+unsafe extern "C" fn conclude_slowly(vm: &State, error: Option<Error>) -> Next {
+    let available = vm.top.get().slots_above(vm.base.get());
+    let result = match (error, vm.request.take()) {
+        _ if vm.unwinding.get() > 0 => {
+            vm.unwinding.set(vm.unwinding.get() - 1);
+            return if vm.unwinding.get() == 0 {
+                vm.after_unwinding.get()
+            } else {
+                Next { pc: Pc::halt(), base: vm.base.get() }
+            };
+        }
+        (Some(error), _) => Err(error),
+        (_, Some(Request::Call { arguments, handler, then })) if arguments < available => {
+            let link = if handler.is_some() { Link::ContinuedProtected } else { Link::Continued };
+            Ok(invoke_later(vm, stage(vm, arguments, link, handler.unwrap_or(0), then as usize), arguments))
+        }
+        (_, Some(Request::Yield { values, then })) if values <= available => coroutines::suspend(vm, values, then),
+        (_, Some(Request::Park { then })) => coroutines::park(vm, Some(then)),
+        _ => Err(vm.throw_text(b"a native function used more values than its frame has")),
+    };
+    result.unwrap_or_else(|error| unwind::throw(vm, error))
+}
+
+/// Puts a marker under the function and the arguments on top of the stack, and returns the function's slot.
+#[inline(always)]
+pub unsafe fn stage(vm: &State, arguments: usize, link: Link, context: u32, resume: usize) -> Base {
+    vm.make_room(1);
+    let marker = vm.top.get().minus(arguments + 1);
+    marker.open_gap(vm.top.get());
+    vm.top.set(vm.top.get().plus(1));
+    marker.set_marker(vm.base.get(), context, resume);
+    marker.plus(1).set_link(link.pc());
+    marker.plus(1)
+}
+
+/// Makes the caller's frame the top one again, with the results in the marker's place. Returns their count.
+#[inline(always)]
+pub unsafe fn unstage(vm: &State, marker: Base) -> usize {
+    let count = vm.top.get().slots_above(marker) - 1;
+    vm.base.set(marker.marker().0);
+    marker.copy_from(marker.plus(1), count);
+    vm.top.set(marker.plus(count));
+    count
+}
+
+pub unsafe extern "C" fn after_continued(_: Pc, marker: Base, vm: &State) -> Next {
+    let then = std::mem::transmute::<usize, Continuation>(marker.marker().2);
+    let continued = Continued { results: unstage(vm, marker), error: vm.halted_by.take() };
+    conclude(vm, then(&mut Lua::new(vm), continued))
+}
+
+/// Calls the function under the top `arguments` values and waits. Its results replace them, or else its error does.
+///
+/// With a handler's index, or zero for none, the search for a message handler ends here. With a continuation, a
+/// yield may cross the call.
+#[inline(always)]
+pub unsafe fn call_directly(
+    vm: &State,
+    arguments: usize,
+    handler: Option<u32>,
+    then: Option<Continuation>,
+) -> Result<usize> {
+    if let Err(error) = check_depth(vm) {
+        return Err(refuse_call(vm, arguments, error, handler.is_some()));
+    }
+    let link = if handler.is_some() { Link::DirectProtected } else { Link::Direct };
+    let function = stage(vm, arguments, link, handler.unwrap_or(0), then.map_or(0, |then| then as usize));
+    let thread = vm.thread.get().data();
+    let calls = if then.is_some() { &thread.yieldable_calls } else { &thread.fixed_calls };
+    calls.set(calls.get() + 1);
+    vm.depth.set(vm.depth.get() + 1);
+    let next =
+        if function.tag() == Tag::Closure { enter(vm, function, arguments) } else { invoke(vm, function, arguments) };
+    let marker = run(vm, next);
+    vm.depth.set(vm.depth.get() - 1);
+    if then.is_some() && vm.unwinding.get() > 0 {
+        return Err(Error::Unwinding);
+    }
+    calls.set(calls.get() - 1);
+    let count = unstage(vm, marker);
+    vm.halted_by.take().map_or(Ok(count), Err)
+}
+
+#[cold]
+unsafe fn refuse_call(vm: &State, arguments: usize, error: Error, protected: bool) -> Error {
+    let error = unwind::settle(vm, error);
+    vm.handled.set(protected);
+    vm.top.set(vm.top.get().minus(arguments + 1));
+    vm.push(vm.thrown.get());
+    error
+}
+
+/// Starts the call of `pcall` or `xpcall`, whose frame has `true` or the message handler under the function.
+#[inline(always)]
+pub unsafe fn protect(vm: &State, link: Link) -> Outcome {
+    let function = vm.base.get().plus(1);
+    function.set_link(link.pc());
+    vm.next.set(invoke_later(vm, function, vm.top.get().slots_above(function) - 1));
+    Outcome::TRANSFERRED
+}
+
+pub unsafe extern "C" fn after_pcall(_: Pc, base: Base, vm: &State) -> Next {
+    base.set(vm.halted_by.take().is_none().into());
+    vm.base.set(base);
+    finish(vm, vm.top.get().slots_above(base))
+}

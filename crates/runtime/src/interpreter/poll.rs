@@ -1,0 +1,228 @@
+//! Safepoints: what happens when the fuel runs out at a call or a back-edge.
+
+use perilune_bytecode::{Instruction, Prototype};
+
+use super::natives::call_directly;
+use super::{Next, coroutines, faults, unwind};
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::frame::{Base, Link, Pc};
+use crate::heap::attention::reason;
+use crate::heap::{Kind, state};
+use crate::state::State;
+use crate::value::{Tag, Value};
+
+/// The most fuel that is issued at a time, which bounds how long a lost signal goes unseen.
+pub const LONG_PERIOD: i32 = 10_000;
+/// How far small objects may pass the memory limit before every poll raises an error.
+const OVERDRAFT: usize = 256 << 10;
+const FINALIZERS_AT_ONCE: usize = 256;
+
+/// Puts a frame of the runtime's own above the first `used` slots of another, whose top is to be `top` afterwards.
+#[inline]
+pub unsafe fn interrupt(vm: &State, Next { pc, base }: Next, used: usize, top: usize, link: Link) {
+    vm.base.set(base);
+    vm.top.set(base.plus(used));
+    vm.make_room(2);
+    let marker = vm.top.get();
+    marker.set_marker(vm.base.get(), top as u32, pc.0 as usize);
+    marker.plus(1).set_nil();
+    marker.plus(1).set_link(link.pc());
+    vm.base.set(marker.plus(2));
+    vm.top.set(marker.plus(2));
+}
+
+/// Like [`interrupt`], for the top frame.
+pub unsafe fn interrupt_native(vm: &State, link: Link) {
+    let used = vm.top.get().slots_above(vm.base.get());
+    interrupt(vm, Next { pc: Pc::NONE, base: vm.base.get() }, used, used, link);
+}
+
+/// Removes the frame that [`interrupt`] made.
+pub unsafe fn end_interruption(vm: &State) -> Next {
+    after_interruption(Pc::NONE, vm.base.get().minus(2), vm)
+}
+
+pub unsafe extern "C" fn after_interruption(_: Pc, marker: Base, vm: &State) -> Next {
+    let (base, top, pc) = marker.marker();
+    vm.base.set(base);
+    vm.top.set(base.plus(top as usize));
+    Next { pc: Pc(pc as *const _), base }
+}
+
+/// Collects all garbage in the middle of an instruction that was refused memory, and returns the frame's base.
+#[cold]
+pub unsafe fn collect_for_retry(pc: Pc, base: Base, vm: &State) -> Base {
+    interrupt(vm, Next { pc, base }, base.proto().frame_slots(), 0, Link::Interruption);
+    vm.collect_fully();
+    end_interruption(vm).base
+}
+
+/// Issues up to `period` units of fuel. Returns `false`, issuing none, if anything needs attention.
+#[inline]
+pub fn refill(vm: &State, period: i32) -> bool {
+    let attention = &vm.heap.attention;
+    let left = vm.budget_end.get().min(vm.slice_end.get()).saturating_sub(attention.work_done());
+    let quiet = attention.reasons() == 0 && left > 0;
+    attention.refill(if quiet { left.min(period as u64) as i32 } else { 0 });
+    quiet
+}
+
+/// The poll's usual outcome: the engine notes which function is running, and it goes on.
+#[inline]
+pub unsafe fn refill_quietly(vm: &State, base: Base) -> bool {
+    if let Some(engine) = vm.engine.get().filter(|_| vm.hooks.get() == 0) {
+        vm.period.set(engine.sample(vm, base.proto()));
+    }
+    refill(vm, vm.period.get())
+}
+
+/// How many registers may be live at the head of a loop. An instruction that allocates or calls works at the
+/// first free register, and no variable of the loop's head goes out of scope before its back-edge.
+pub fn live_at_loop(prototype: &Prototype, head: usize, back_edge: usize) -> usize {
+    let (mut live, mut pc) = (prototype.frame_size, head);
+    while pc < back_edge.min(head + 256) {
+        let (instruction, next) = prototype.decode(pc);
+        if let Instruction::NewTable { to: free, .. }
+        | Instruction::Closure { to: free, .. }
+        | Instruction::Concat { first: free, .. }
+        | Instruction::Call { function: free, .. } = instruction
+        {
+            live = live.min(free);
+        }
+        pc = next;
+    }
+    live.into()
+}
+
+pub unsafe extern "C" fn at_back_edge(pc: Pc, base: Base, vm: &State) -> Next {
+    let next = Next { pc: pc.target(), base };
+    if refill_quietly(vm, base) {
+        return next;
+    }
+    let live = live_at_loop(base.proto().prototype(), faults::origin(next.pc, base), faults::origin(pc, base));
+    attend_in_lua(vm, next, live, |_| Ok(()))
+}
+
+/// Attends to everything on behalf of a Lua frame with `live` registers, and then runs `more`.
+pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn(&State) -> Result<()>) -> Next {
+    // A damaged chunk may not keep to the rule for registers, but its upvalues must never point at a frame's links.
+    let captured =
+        vm.thread.get().highest_open(next.base.0).map(|upvalue| Base(upvalue.data().location.get().cast_mut()));
+    interrupt(vm, next, live.max(captured.map_or(0, |slot| slot.slots_above(next.base) + 1)), 0, Link::Interruption);
+    if let Err(error) = attend(vm).and_then(|()| more(vm)) {
+        return unwind::throw(vm, error);
+    }
+    if vm.heap.attention.work_done() >= vm.slice_end.get() && coroutines::can_park(vm) {
+        return coroutines::park(vm, None).unwrap_or_else(|error| unwind::throw(vm, error));
+    }
+    end_interruption(vm)
+}
+
+/// Raises the error for a limit that has been passed, if there is one.
+pub fn check_limits(vm: &State) -> Result<()> {
+    let attention = &vm.heap.attention;
+    if attention.work_done() > vm.budget_end.get() {
+        attention.request(reason::BUDGET);
+    }
+    let text = match attention.reasons() & reason::STOP {
+        0 => return Ok(()),
+        reasons if reasons & reason::INTERRUPT != 0 => "interrupted by the host",
+        reasons if reasons & reason::DEADLINE != 0 => "time limit exceeded",
+        _ => "work limit exceeded",
+    };
+    attention.refill(0);
+    vm.throw(vm.text(text).into());
+    Err(Error::Fatal)
+}
+
+/// The safepoint proper, for the top frame.
+#[inline(never)]
+pub unsafe fn attend(vm: &State) -> Result<()> {
+    if refill(vm, vm.period.get()) {
+        return Ok(());
+    }
+    check_limits(vm)?;
+    let attention = &vm.heap.attention;
+    if attention.reasons() & reason::COLLECT != 0 {
+        collect(vm)?;
+    }
+    if attention.reasons() & reason::CTRL_C != 0 && !vm.collector.busy.get() {
+        attention.clear(reason::CTRL_C);
+        return Err(vm.throw_text(b"interrupted!"));
+    }
+    refill(vm, vm.period.get());
+    Ok(())
+}
+
+unsafe fn collect(vm: &State) -> Result<()> {
+    let heap = &vm.heap;
+    heap.attention.clear(reason::COLLECT);
+    if heap.allowance.get() < 0 {
+        vm.collect_step();
+    }
+    if !heap.has_room_for(0) || heap.is_starved() {
+        vm.collect_fully();
+        if !heap.has_room_for(0) || !heap.recover() {
+            if heap.excess(0) > OVERDRAFT {
+                heap.attention.request(reason::COLLECT);
+            }
+            return Err(Error::Memory);
+        }
+    }
+    finalize(vm, FINALIZERS_AT_ONCE)
+}
+
+/// Drops dead payloads, and runs up to `most` finalizers.
+pub unsafe fn finalize(vm: &State, most: usize) -> Result<()> {
+    let collector = &vm.collector;
+    drop(collector.graveyard.take());
+    if collector.busy.get() || collector.to_finalize.borrow().is_empty() {
+        return Ok(());
+    }
+    collector.busy.set(true);
+    let thread = vm.thread.get().data();
+    let in_hook = thread.in_hook.replace(true);
+    interrupt_native(vm, Link::Finalizer);
+    // The error that is being raised, if any, is kept meanwhile.
+    let handled = vm.handled.get();
+    vm.push(vm.thrown.get());
+    let result = (0..most).map_while(|_| collector.to_finalize.borrow_mut().pop_front()).try_for_each(|object| {
+        object.clear(state::FINALIZABLE);
+        let value =
+            Value::new(if object.kind == Kind::Table { Tag::Table } else { Tag::Userdata }, object.address() as u64);
+        run_finalizer(vm, value)
+    });
+    if result.is_ok() {
+        vm.thrown.set(vm.base.get().get());
+        vm.handled.set(handled);
+    }
+    end_interruption(vm);
+    thread.in_hook.set(in_hook);
+    collector.busy.set(false);
+    if !collector.to_finalize.borrow().is_empty() {
+        vm.heap.attention.request(reason::COLLECT);
+    }
+    result
+}
+
+unsafe fn run_finalizer(vm: &State, value: Value<'_>) -> Result<()> {
+    let finalizer = vm.metamethod(value, Event::Gc);
+    if finalizer.is_nil() {
+        return Ok(());
+    }
+    vm.push(finalizer);
+    vm.push(value);
+    let result = call_directly(vm, 1, Some(0), None);
+    vm.top.set(vm.base.get().plus(1));
+    match result {
+        Err(Error::Fatal) => return Err(Error::Fatal),
+        Err(_) => {
+            let message =
+                vm.thrown.get().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
+            vm.warn(&[b"error in ", b"__gc", b" (", message, b")"]);
+        }
+        Ok(_) => {}
+    }
+    Ok(())
+}

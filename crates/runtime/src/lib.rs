@@ -1,0 +1,40 @@
+//! Perilune's runtime: values, the heap and its collector, tables, and the interpreter.
+//!
+//! The modules are layers, each using only those before it: `heap`, `value`, then the objects (`string`, `table`,
+//! `function`, `userdata`, `thread`) with their `world` and their `code`, then `state`, `collector`, `operations` and
+//! `interpreter`. Native code sees them through [`Lua`], and a compiler through [`engine`].
+
+mod api;
+mod code;
+mod collector;
+pub mod engine;
+mod error;
+mod event;
+mod frame;
+mod function;
+mod heap;
+mod interpreter;
+mod operations;
+mod state;
+mod string;
+mod table;
+mod thread;
+mod userdata;
+mod value;
+mod world;
+
+pub use api::{
+    Continuation, Continued, Frame, Interrupter, Lua, Options, Outcome, Resumed, Runtime, Stop, builtins, hook,
+};
+pub use collector::{Census, Mode, Tally};
+pub use error::{Error, Result};
+pub use event::Event;
+pub use function::{Closure, Intrinsic, Native, NativeFn, Proto, Upvalue};
+pub use heap::{Kind, OutOfMemory, Source, System};
+pub use state::WarningHandler;
+pub use string::{LONGEST_SHORT, Str};
+pub use table::{Position, SetError, Table, UnknownKey};
+pub use thread::{Status, Thread};
+pub use userdata::Userdata;
+pub use value::{Tag, Type, Value};
+pub use world::World;

@@ -1,0 +1,248 @@
+//! What the language's operations mean for values of any type.
+//!
+//! Each rule gives a result, names a metamethod to call, or says what is wrong. It calls nothing itself, so the
+//! interpreter and native code can each make the call in their own way.
+
+use perilune_bytecode::number::{self, ArithError, Number, NumberText};
+use perilune_bytecode::{ArithOp, CompareOp};
+
+use crate::error::Error;
+use crate::event::Event;
+use crate::state::State;
+use crate::string::{LONGEST_SHORT, Str};
+use crate::value::{Slot, Stored, Tag, Value};
+
+/// How many tables an `__index` or `__newindex` chain may pass through.
+const LONGEST_CHAIN: usize = 2000;
+
+pub(crate) enum Step {
+    Done(Stored),
+    /// A metamethod, with its first two arguments.
+    Call(Stored, Stored, Stored),
+}
+
+pub(crate) enum Fault {
+    /// The verb is what could not be done. The index is the operand's, if the value is one of them.
+    Type {
+        verb: &'static str,
+        value: Stored,
+        operand: Option<usize>,
+    },
+    NoInteger {
+        operand: usize,
+    },
+    Order(Stored, Stored),
+    Text(&'static str),
+    Raised(Error),
+}
+
+impl<E: Into<Error>> From<E> for Fault {
+    fn from(error: E) -> Fault {
+        Fault::Raised(error.into())
+    }
+}
+
+type Rule = Result<Step, Fault>;
+
+impl State {
+    /// The name that messages give a value's type.
+    pub(crate) fn type_text(&self, value: Value<'_>) -> &[u8] {
+        let named = matches!(value.tag, Tag::Table | Tag::Userdata).then(|| self.metamethod(value, Event::Name));
+        named.and_then(Value::as_string).map_or(value.type_name().as_bytes(), Str::as_bytes)
+    }
+
+    /// The message for a fault. `describe` says where an operand came from, as in " (local 'x')".
+    pub(crate) fn explain(&self, fault: Fault, describe: impl Fn(usize) -> Vec<u8>) -> Result<Vec<u8>, Error> {
+        Ok(match fault {
+            Fault::Type { verb, value, operand } => {
+                let origin = operand.map(describe).unwrap_or_default();
+                [b"attempt to ", verb.as_bytes(), b" a ", self.type_text(value), b" value", &origin].concat()
+            }
+            Fault::NoInteger { operand } => {
+                [b"number", &describe(operand)[..], b" has no integer representation"].concat()
+            }
+            Fault::Order(left, right) => match (self.type_text(left), self.type_text(right)) {
+                (left, right) if left == right => [b"attempt to compare two ", left, b" values"].concat(),
+                (left, right) => [b"attempt to compare ", left, b" with ", right].concat(),
+            },
+            Fault::Text(text) => text.into(),
+            Fault::Raised(Error::NilKey) => "table index is nil".into(),
+            Fault::Raised(Error::NanKey) => "table index is NaN".into(),
+            Fault::Raised(error) => return Err(error),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn index(&self, mut object: Stored, key: Stored) -> Rule {
+        for step in 0..LONGEST_CHAIN {
+            let value = object.as_table().map(|table| table.get(self, key));
+            if let Some(value) = value.filter(|value| !value.is_nil()) {
+                return Ok(Step::Done(value));
+            }
+            let handler = self.metamethod(object, Event::Index);
+            if handler.is_nil() {
+                let fault = Fault::Type { verb: "index", value: object, operand: (step == 0).then_some(0) };
+                return value.map(Step::Done).ok_or(fault);
+            } else if handler.is_function() {
+                return Ok(Step::Call(handler, object, key));
+            }
+            object = handler;
+        }
+        Err(Fault::Text("'__index' chain too long; possible loop"))
+    }
+
+    /// A metamethod takes the value as its third argument. A `constant` key is a string from the source.
+    #[inline]
+    pub(crate) fn assign(&self, mut object: Stored, key: Stored, value: Stored, constant: bool) -> Rule {
+        for step in 0..LONGEST_CHAIN {
+            let handler = self.metamethod(object, Event::NewIndex);
+            if let Some(table) = object.as_table().filter(|table| handler.is_nil() || !table.get(self, key).is_nil()) {
+                match key.as_string().filter(|_| constant) {
+                    Some(name) => table.set_constant(self, name, value)?,
+                    None => table.set(self, key, value)?,
+                }
+                return Ok(Step::Done(Value::NIL));
+            } else if handler.is_nil() {
+                return Err(Fault::Type { verb: "index", value: object, operand: (step == 0).then_some(0) });
+            } else if handler.is_function() {
+                return Ok(Step::Call(handler, object, key));
+            }
+            object = handler;
+        }
+        Err(Fault::Text("'__newindex' chain too long; possible loop"))
+    }
+
+    #[inline]
+    fn binary_metamethod(&self, event: Event, left: Stored, right: Stored) -> Option<Step> {
+        let found = |value| Some(self.metamethod(value, event)).filter(|handler| !handler.is_nil());
+        found(left).or_else(|| found(right)).map(|handler| Step::Call(handler, left, right))
+    }
+
+    /// The metamethod for operands that are not fit for arithmetic, or else the fault.
+    fn arith_fallback(&self, event: Event, left: Stored, right: Stored) -> Rule {
+        let bitwise =
+            matches!(event, Event::And | Event::Or | Event::Xor | Event::Shl | Event::Shr | Event::Complement);
+        let verb = if bitwise { "perform bitwise operation on" } else { "perform arithmetic on" };
+        self.binary_metamethod(event, left, right).ok_or_else(|| match (left.as_number(), right.as_number()) {
+            (Some(number), Some(_)) => Fault::NoInteger { operand: number.to_integer().is_some().into() },
+            (Some(_), None) => Fault::Type { verb, value: right, operand: Some(1) },
+            (None, _) => Fault::Type { verb, value: left, operand: Some(0) },
+        })
+    }
+
+    #[inline]
+    pub(crate) fn arith(&self, op: ArithOp, left: Stored, right: Stored) -> Rule {
+        match left.as_number().zip(right.as_number()).map(|(left, right)| number::arith(op, left, right)) {
+            Some(Ok(result)) => Ok(Step::Done(result.into())),
+            Some(Err(ArithError::DivideByZero)) => Err(Fault::Text("attempt to divide by zero")),
+            Some(Err(ArithError::ModuloByZero)) => Err(Fault::Text("attempt to perform 'n%0'")),
+            _ => self.arith_fallback(op.into(), left, right),
+        }
+    }
+
+    pub(crate) fn negate(&self, value: Stored) -> Rule {
+        match value.as_number() {
+            Some(Number::Integer(integer)) => Ok(Step::Done(integer.wrapping_neg().into())),
+            Some(Number::Float(float)) => Ok(Step::Done((-float).into())),
+            None => self.arith_fallback(Event::Negate, value, value),
+        }
+    }
+
+    pub(crate) fn complement(&self, value: Stored) -> Rule {
+        match value.as_number().and_then(Number::to_integer) {
+            Some(integer) => Ok(Step::Done((!integer).into())),
+            None => self.arith_fallback(Event::Complement, value, value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn length(&self, value: Stored) -> Rule {
+        if let Some(string) = value.as_string() {
+            return Ok(Step::Done((string.len() as i64).into()));
+        }
+        match (self.metamethod(value, Event::Length), value.as_table()) {
+            (handler, _) if !handler.is_nil() => Ok(Step::Call(handler, value, value)),
+            (_, Some(table)) => Ok(Step::Done(table.border().into())),
+            _ => Err(Fault::Type { verb: "get length of", value, operand: Some(0) }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn order_strings(&self, left: Str<'_>, right: Str<'_>) -> std::cmp::Ordering {
+        self.heap.attention.burn((left.len().min(right.len()) >> 8).min(1 << 20) as i32);
+        left.collate(right, self.collate_by_locale.get())
+    }
+
+    /// The step, and whether its result is to be negated.
+    #[inline]
+    pub(crate) fn compare(&self, op: CompareOp, left: Stored, right: Stored) -> Result<(Step, bool), Fault> {
+        let done = |answer: bool| Ok((Step::Done(answer.into()), false));
+        if op == CompareOp::Equal {
+            let equal = left.raw_equals(right);
+            let may_ask = !equal && left.tag == right.tag && matches!(left.tag, Tag::Table | Tag::Userdata);
+            let step = may_ask.then(|| self.binary_metamethod(Event::Equal, left, right)).flatten();
+            return step.map_or(done(equal), |step| Ok((step, false)));
+        }
+        let strict = op == CompareOp::Less;
+        if let Some((left, right)) = left.as_number().zip(right.as_number()) {
+            return done(if strict { number::less(left, right) } else { number::less_equal(left, right) });
+        }
+        if let Some((left, right)) = left.as_string().zip(right.as_string()) {
+            let order = self.order_strings(left, right);
+            return done(if strict { order.is_lt() } else { order.is_le() });
+        }
+        let own = self.binary_metamethod(if strict { Event::Less } else { Event::LessEqual }, left, right);
+        let stand_in = || {
+            let allowed = !strict && self.version.less_stands_in_for_less_equal();
+            allowed.then(|| self.binary_metamethod(Event::Less, right, left)).flatten().map(|step| (step, true))
+        };
+        own.map(|step| (step, false)).or_else(stand_in).ok_or(Fault::Order(left, right))
+    }
+
+    /// One step of joining values, from the right. The result replaces the last of them and as many more as is said.
+    #[inline]
+    pub(crate) fn concat(&self, values: &[Slot]) -> Result<(Step, usize), Fault> {
+        let is_text = |slot: &Slot| matches!(slot.tag.get(), Tag::String | Tag::Integer | Tag::Float);
+        let run = values.iter().rev().take_while(|slot| is_text(slot)).count();
+        if run >= 2 {
+            return Ok((Step::Done(self.join(&values[values.len() - run..])?.erase().into()), run - 1));
+        }
+        let (left, right) = (&values[values.len() - 2], &values[values.len() - 1]);
+        let operand = values.len() - if is_text(left) { 1 } else { 2 };
+        let fault = Fault::Type { verb: "concatenate", value: values[operand].get(), operand: Some(operand) };
+        self.binary_metamethod(Event::Concat, left.get(), right.get()).map(|step| (step, 1)).ok_or(fault)
+    }
+
+    /// Joins strings and numbers. It may replace the numbers with their texts.
+    #[inline]
+    pub(crate) fn join(&self, pieces: &[Slot]) -> Result<Str<'_>, crate::heap::OutOfMemory> {
+        let (mut buffer, mut length) = ([0; 256], 0usize);
+        for piece in pieces {
+            let mut append = |bytes: &[u8]| {
+                if let Some(room) = buffer.get_mut(length..).and_then(|rest| rest.get_mut(..bytes.len())) {
+                    room.copy_from_slice(bytes);
+                }
+                length = length.saturating_add(bytes.len());
+            };
+            match piece.get().as_number() {
+                Some(number) => append(NumberText::new(number, self.version).as_bytes()),
+                None => append(piece.get().as_string().map_or(&[], Str::as_bytes)),
+            }
+        }
+        if let Some(bytes) = buffer.get(..length) {
+            return self.string(bytes);
+        }
+        const { assert!(LONGEST_SHORT < 256) };
+        for piece in pieces {
+            if let Some(number) = piece.get().as_number() {
+                piece.set(self.number_text(number).into());
+            }
+        }
+        Str::join_long(&self.heap, length, pieces.iter().filter_map(|piece| piece.get().as_string()).map(Str::as_bytes))
+    }
+
+    #[inline]
+    pub(crate) fn number_text(&self, number: Number) -> Str<'_> {
+        self.string(NumberText::new(number, self.version).as_bytes()).expect("a cell is never refused")
+    }
+}

@@ -1,0 +1,159 @@
+//! Strings: immutable bytes, with a trailing NUL for C.
+//!
+//! ```text
+//! | header | hashed | hash: 4 | length: 8 | bytes … | 0 |
+//! ```
+//!
+//! Short strings are interned, so two are equal only if they are the same object. Long ones are compared by
+//! content, and hashed when first used as a key.
+
+mod interner;
+
+use std::cell::Cell;
+
+pub(crate) use interner::Interner;
+
+use crate::heap::{Header, Heap, Kind, OutOfMemory, handle};
+use crate::value::value_kind;
+
+/// The longest string that is interned.
+pub const LONGEST_SHORT: usize = 40;
+
+#[repr(C)]
+pub struct StringData {
+    header: Header,
+    hashed: Cell<bool>,
+    pub(crate) hash: Cell<u32>,
+    pub(crate) length: usize,
+}
+
+handle! {
+    /// A Lua string. `==` compares identity; [`Str::equals`] compares contents.
+    Str, StringData
+}
+value_kind!(Str, String, as_string);
+
+impl<'a> Str<'a> {
+    /// A string whose bytes the caller has yet to write.
+    #[inline]
+    fn uninitialised(address: usize, length: usize, hash: Option<u32>) -> Self {
+        let data = StringData {
+            header: Header::new(Kind::String, Str::size_for(length)),
+            hashed: Cell::new(hash.is_some()),
+            hash: Cell::new(hash.unwrap_or(0)),
+            length,
+        };
+        // SAFETY: callers pass `size_for(length)` new bytes.
+        unsafe {
+            (address as *mut StringData).write(data);
+            let string = Str::from_address(address);
+            string.start().add(length).write(0);
+            string
+        }
+    }
+
+    #[inline]
+    fn size_for(length: usize) -> usize {
+        length.saturating_add(size_of::<StringData>() + 1)
+    }
+
+    /// A long string that is the `parts`, of `length` bytes in all, one after another.
+    pub(crate) fn join_long<'b>(
+        heap: &'a Heap,
+        length: usize,
+        parts: impl Iterator<Item = &'b [u8]>,
+    ) -> Result<Self, OutOfMemory> {
+        debug_assert!(length > LONGEST_SHORT);
+        let string = Str::uninitialised(heap.try_allocate(Str::size_for(length))?, length, None);
+        let mut written = 0;
+        for part in parts {
+            assert!(part.len() <= length - written);
+            // SAFETY: the part fits in what is left of the new string.
+            unsafe { string.start().add(written).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
+            written += part.len();
+        }
+        assert_eq!(written, length);
+        Ok(string)
+    }
+
+    /// A long string that `fill` writes over zeros.
+    pub(crate) fn fill_long(heap: &'a Heap, length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self, OutOfMemory> {
+        let string = Str::uninitialised(heap.try_allocate(Str::size_for(length))?, length, None);
+        // SAFETY: nobody else has the new string yet.
+        fill(unsafe {
+            string.start().write_bytes(0, length);
+            std::slice::from_raw_parts_mut(string.start(), length)
+        });
+        Ok(string)
+    }
+
+    #[inline(always)]
+    fn start(self) -> *mut u8 {
+        (self.address() + size_of::<StringData>()) as *mut u8
+    }
+
+    #[inline(always)]
+    pub fn as_bytes(self) -> &'a [u8] {
+        // SAFETY: the bytes follow the data and never change.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len()) }
+    }
+
+    /// The bytes and the NUL that follows them.
+    #[inline]
+    pub fn as_bytes_with_nul(self) -> &'a [u8] {
+        // SAFETY: as in `as_bytes`.
+        unsafe { std::slice::from_raw_parts(self.start(), self.len() + 1) }
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.data().length
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn is_short(self) -> bool {
+        self.len() <= LONGEST_SHORT
+    }
+
+    #[inline]
+    pub fn equals(self, other: Str<'_>) -> bool {
+        self.address() == other.address() || (!self.is_short() && self.as_bytes() == other.as_bytes())
+    }
+
+    /// The hash of a short string, or of a long one that has been hashed.
+    #[inline(always)]
+    pub fn known_hash(self) -> u32 {
+        self.data().hash.get()
+    }
+
+    #[inline]
+    pub(crate) fn hash(self, interner: &Interner) -> u32 {
+        if !self.data().hashed.replace(true) {
+            self.data().hash.set(interner.hash(self.as_bytes()));
+        }
+        self.known_hash()
+    }
+
+    /// Orders two strings as `<` does: by the C library's collation, which is by bytes unless a locale is set.
+    pub(crate) fn collate(self, other: Str<'_>, by_locale: bool) -> std::cmp::Ordering {
+        if !by_locale {
+            return self.as_bytes().cmp(other.as_bytes());
+        }
+        let pieces = |string: Str<'a>| string.as_bytes_with_nul().split_inclusive(|&byte| byte == 0);
+        let (mut left, mut right) = (pieces(self), pieces(other.erase()));
+        loop {
+            let order = match (left.next(), right.next()) {
+                // SAFETY: each piece ends with a NUL.
+                (Some(left), Some(right)) => unsafe { libc::strcoll(left.as_ptr().cast(), right.as_ptr().cast()) },
+                (left, right) => return left.is_some().cmp(&right.is_some()),
+            };
+            if order != 0 {
+                return order.cmp(&0);
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Bulk storage, with tags and payloads apart: nine bytes a value.
+//!
+//! ```text
+//! | … tag 2 | tag 1 | tag 0 | payload 0 | payload 1 | payload 2 … |
+//!                           ^ the pointer
+//! ```
+//!
+//! Both columns grow away from the pointer, so finding a value does not need the capacity.
+
+use crate::value::{Stored, Tag, Value};
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Columns(pub usize);
+
+impl Columns {
+    #[inline(always)]
+    pub const fn tag_bytes(capacity: usize) -> usize {
+        capacity.next_multiple_of(8)
+    }
+
+    #[inline(always)]
+    pub const fn size(capacity: usize) -> usize {
+        Columns::tag_bytes(capacity) + 8 * capacity
+    }
+
+    #[inline(always)]
+    pub fn in_block(block: usize, capacity: usize) -> Columns {
+        Columns(block + Columns::tag_bytes(capacity))
+    }
+
+    #[inline(always)]
+    pub fn block(self, capacity: usize) -> usize {
+        self.0 - Columns::tag_bytes(capacity)
+    }
+
+    #[inline(always)]
+    fn tag_pointer(self, index: usize) -> *mut Tag {
+        self.0.wrapping_add(!index) as *mut Tag
+    }
+
+    #[inline(always)]
+    pub fn payload_pointer(self, index: usize) -> *mut u64 {
+        (self.0 as *mut u64).wrapping_add(index)
+    }
+
+    /// # Safety
+    /// For this and all below: the indices are within the capacity, and what is read has been written.
+    #[inline(always)]
+    pub unsafe fn tag(self, index: usize) -> Tag {
+        // SAFETY: the caller's promise.
+        unsafe { self.tag_pointer(index).read() }
+    }
+
+    #[inline(always)]
+    pub unsafe fn get(self, index: usize) -> Stored {
+        // SAFETY: the caller's promise. A nil's payload may be left over from the memory's last use.
+        unsafe { Value::new(self.tag(index), self.payload_pointer(index).read()) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn set(self, index: usize, value: Value<'_>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.tag_pointer(index).write(value.tag);
+            self.payload_pointer(index).write(value.bits);
+        }
+    }
+
+    /// The tags of `start..end` as bytes, last first.
+    #[inline(always)]
+    pub unsafe fn tags<'a>(self, start: usize, end: usize) -> &'a [u8] {
+        if start >= end {
+            return &[];
+        }
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.tag_pointer(end - 1).cast(), end - start) }
+    }
+
+    #[inline]
+    pub unsafe fn clear(self, start: usize, end: usize) {
+        if start < end {
+            // SAFETY: the caller's promise.
+            unsafe { self.tag_pointer(end - 1).write_bytes(Tag::Nil as u8, end - start) };
+        }
+    }
+
+    /// Makes a whole new column of tags nil.
+    #[inline(always)]
+    pub unsafe fn clear_new(self, capacity: usize) {
+        // SAFETY: the column is padded to whole words.
+        unsafe {
+            match capacity {
+                0 => {}
+                1..=8 => self.payload_pointer(0).sub(1).write(0),
+                _ => self.clear(0, capacity),
+            }
+        }
+    }
+
+    /// Copies `count` values, which may overlap.
+    #[inline]
+    pub unsafe fn copy(self, from: usize, target: Columns, to: usize, count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if count > 8 {
+                target.tag_pointer(to + count - 1).copy_from(self.tag_pointer(from + count - 1), count);
+                target.payload_pointer(to).copy_from(self.payload_pointer(from), count);
+            } else if to <= from {
+                (0..count).for_each(|index| target.set(to + index, self.get(from + index)));
+            } else {
+                (0..count).rev().for_each(|index| target.set(to + index, self.get(from + index)));
+            }
+        }
+    }
+}

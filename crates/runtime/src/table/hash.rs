@@ -1,0 +1,231 @@
+//! The hash part: a scatter table whose chains run inside its own vector of nodes.
+//!
+//! ```text
+//! | seed | last_free | first_live | node 0 | node 1 | … |      node: | value | key tag | next | key |
+//!                                 ^ the pointer
+//! ```
+//!
+//! A key's hash names its *main position*. Every key can be reached from there along `next`. A key that is not
+//! in its own main position gives way to one that belongs there (Brent's variation), so chains stay short even
+//! at full load. Removing a key only makes its value nil: the node stays in its chain, which lets a traversal
+//! continue from it.
+
+use std::cell::Cell;
+
+use crate::string::Str;
+use crate::value::{Stored, Tag, Value};
+
+#[repr(C)]
+pub struct Node {
+    pub(crate) value_bits: Cell<u64>,
+    pub(crate) value_tag: Cell<Tag>,
+    pub(crate) key_tag: Cell<Tag>,
+    /// The distance in bytes to the next node of the chain, over eight. Zero ends the chain.
+    pub(crate) next: Cell<i32>,
+    pub(crate) key_bits: Cell<u64>,
+}
+
+const _: () = assert!(size_of::<Node>() == 24);
+
+impl Node {
+    #[inline(always)]
+    pub(crate) fn key(&self) -> Stored {
+        Value::new(self.key_tag.get(), self.key_bits.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(&self) -> Stored {
+        Value::new(self.value_tag.get(), self.value_bits.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_value(&self, value: Value<'_>) {
+        self.value_tag.set(value.tag);
+        self.value_bits.set(value.bits);
+    }
+
+    #[inline(always)]
+    fn fill(&self, key: Value<'_>, value: Value<'_>) {
+        self.key_tag.set(key.tag);
+        self.key_bits.set(key.bits);
+        self.set_value(value);
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn next(&self) -> Option<&Node> {
+        let next = self.address().wrapping_add_signed(self.next.get() as isize * 8);
+        // SAFETY: a chain stays inside its vector.
+        (self.next.get() != 0).then(|| unsafe { &*(next as *const Node) })
+    }
+
+    #[inline(always)]
+    fn link(&self, next: Option<&Node>) {
+        self.next.set(next.map_or(0, |next| (next.address().wrapping_sub(self.address()) as isize >> 3) as i32));
+    }
+}
+
+#[repr(C)]
+pub(crate) struct Prefix {
+    pub seed: u64,
+    /// Every node from here up has been used.
+    pub last_free: Cell<u32>,
+    /// No node below this has a value, which keeps emptying a table with `next` linear.
+    pub first_live: Cell<u32>,
+}
+
+/// The most nodes, as a power of two, that `next` can span.
+pub(crate) const MOST_BITS: u8 = 29;
+
+/// Where [`HashPart::insert`] put things.
+pub(crate) struct Insertion<'a> {
+    /// The node that the main position's occupant moved to.
+    pub displaced: Option<&'a Node>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct HashPart {
+    pub nodes: usize,
+    pub bits: u8,
+}
+
+impl HashPart {
+    pub const fn size(bits: u8) -> usize {
+        size_of::<Prefix>() + (size_of::<Node>() << bits)
+    }
+
+    /// # Safety
+    /// `block` is `size(bits)` aligned bytes, which outlive every use of the result.
+    pub unsafe fn format(block: usize, bits: u8, seed: u64) -> HashPart {
+        let part = HashPart { nodes: block + size_of::<Prefix>(), bits };
+        // SAFETY: the caller's promise. A node of zeros is free.
+        unsafe {
+            (block as *mut Prefix).write(Prefix { seed, last_free: Cell::new(1 << bits), first_live: Cell::new(0) });
+            (part.nodes as *mut Node).write_bytes(0, 1 << bits);
+        }
+        part
+    }
+
+    #[inline(always)]
+    pub fn block(self) -> usize {
+        self.nodes - size_of::<Prefix>()
+    }
+
+    #[inline(always)]
+    pub fn prefix<'a>(self) -> &'a Prefix {
+        // SAFETY: the part was formatted.
+        unsafe { &*(self.block() as *const Prefix) }
+    }
+
+    #[inline(always)]
+    pub fn nodes<'a>(self) -> &'a [Node] {
+        // SAFETY: the part was formatted.
+        unsafe { std::slice::from_raw_parts(self.nodes as *const Node, 1 << self.bits) }
+    }
+
+    pub fn index_of(self, node: &Node) -> usize {
+        (node.address() - self.nodes) / size_of::<Node>()
+    }
+
+    #[inline(always)]
+    fn node_for<'a>(self, hash: u64) -> &'a Node {
+        // SAFETY: the mask keeps the index in range.
+        unsafe { self.nodes().get_unchecked(hash as usize & ((1 << self.bits) - 1)) }
+    }
+
+    /// Neighbouring words land in neighbouring nodes and never collide. Which node a neighbourhood starts
+    /// at depends on the seed, so no stride or choice of keys makes them pile up.
+    #[inline(always)]
+    fn hash_word(self, word: u64) -> u64 {
+        let seed = self.prefix().seed;
+        let product = u128::from((word >> self.bits) ^ seed) * 0x9E37_79B9_7F4A_7C15;
+        word.wrapping_add((product as u64 ^ (product >> 64) as u64).wrapping_mul(seed | 1) >> 32)
+    }
+
+    /// The key is normalised, and hashed if it is a long string.
+    #[inline(always)]
+    pub fn main_position<'a>(self, key: Value<'_>) -> &'a Node {
+        self.node_for(match key.as_string() {
+            Some(string) => string.known_hash().into(),
+            None if key.tag.is_object() => self.hash_word(key.bits >> 4),
+            None => self.hash_word(key.bits),
+        })
+    }
+
+    #[inline(always)]
+    fn search(mut node: &Node, wanted: impl Fn(&Node) -> bool) -> Option<&Node> {
+        while !wanted(node) {
+            node = node.next()?;
+        }
+        Some(node)
+    }
+
+    /// Finds a key that is equal only to itself: any but a long string.
+    #[inline(always)]
+    pub fn find<'a>(self, key: Value<'_>) -> Option<&'a Node> {
+        HashPart::search(self.main_position(key), |node| {
+            node.key_bits.get() == key.bits && node.key_tag.get() == key.tag
+        })
+    }
+
+    pub fn find_long<'a>(self, key: Str<'_>) -> Option<&'a Node> {
+        let same = |other: Str<'_>| other.known_hash() == key.known_hash() && key.equals(other);
+        HashPart::search(self.main_position(key.into()), |node| node.key().as_string().is_some_and(same))
+    }
+
+    /// Finds the node that `key` had before it was removed and the collector retired it.
+    pub fn find_dead<'a>(self, key: Value<'_>) -> Option<&'a Node> {
+        let was_key = |node: &Node| node.key_tag.get() == Tag::DeadKey && node.key_bits.get() == key.bits;
+        HashPart::search(self.main_position(key), was_key)
+    }
+
+    #[inline(always)]
+    fn take_free_node<'a>(self) -> Option<&'a Node> {
+        let last_free = &self.prefix().last_free;
+        let index = self.nodes()[..last_free.get() as usize].iter().rposition(|node| node.key_tag.get() == Tag::Nil);
+        last_free.set(index.unwrap_or(0) as u32);
+        Some(&self.nodes()[index?])
+    }
+
+    /// To be called when a node gets a value.
+    #[inline(always)]
+    pub fn note_live(self, node: &Node) {
+        let first_live = &self.prefix().first_live;
+        if first_live.get() != 0 {
+            first_live.set(first_live.get().min(self.index_of(node) as u32));
+        }
+    }
+
+    /// Adds a key that is absent. Returns `None`, having changed nothing, if no node is free.
+    #[inline(always)]
+    pub fn insert<'a>(self, key: Value<'_>, value: Value<'_>) -> Option<Insertion<'a>> {
+        let main = self.main_position(key);
+        self.note_live(main);
+        if main.value_tag.get() == Tag::Nil {
+            main.fill(key, value);
+            return Some(Insertion { displaced: None });
+        }
+        let free = self.take_free_node()?;
+        self.note_live(free);
+        let home = self.main_position(main.key());
+        if std::ptr::eq(home, main) {
+            // The occupant is in its own main position: the new key is linked in right behind it.
+            free.fill(key, value);
+            free.link(main.next());
+            main.link(Some(free));
+            return Some(Insertion { displaced: None });
+        }
+        // The occupant is a guest: it moves to the free node, and its chain is repaired.
+        let leads_to_main = |node: &Node| node.next().is_some_and(|next| std::ptr::eq(next, main));
+        HashPart::search(home, leads_to_main).expect("a key is in its chain").link(Some(free));
+        free.fill(main.key(), main.value());
+        free.link(main.next());
+        main.fill(key, value);
+        main.link(None);
+        Some(Insertion { displaced: Some(free) })
+    }
+}

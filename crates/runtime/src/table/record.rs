@@ -1,0 +1,219 @@
+//! A record's fields: values only, in the slots that its shape gives their names.
+//!
+//! A field that is set to nil keeps its slot. Slots beyond the shape's count hold nil.
+
+use std::cell::Cell;
+
+use super::{Columns, Field, History, ShapeId, Table, TableData, flag, release};
+use crate::heap::{CLASS_SIZES, Header, Kind, OutOfMemory, class_of};
+use crate::string::Str;
+use crate::value::{Tag, Value};
+use crate::world::World;
+
+/// A table that is to hold more keys than this starts as a dictionary.
+pub(super) const MOST_RESERVED: usize = 128;
+
+/// The code for at least this many fields. It never exceeds what it stands for, so it can be compared as it is.
+fn room_for(fields: usize) -> u8 {
+    if fields <= 128 { fields as u8 } else { 121 + fields.next_power_of_two().ilog2() as u8 }
+}
+
+#[inline(always)]
+fn fields_in(room: u8) -> usize {
+    if room <= 128 { room.into() } else { 1 << (room - 121) }
+}
+
+/// How an allocation site lays out a new table, with inline storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Template {
+    pub(crate) shape: ShapeId,
+    fields: u8,
+    items: u8,
+    class: u8,
+    words: u8,
+}
+
+impl Template {
+    pub const MOST_FIELDS: usize = 32;
+    pub const MOST_ITEMS: usize = 16;
+
+    /// The shape has at most `fields` fields, and is pinned for as long as the template is used.
+    #[inline(always)]
+    pub(crate) fn new(shape: ShapeId, fields: usize, items: usize) -> Template {
+        let fields = if fields > MOST_RESERVED { 0 } else { fields.min(Template::MOST_FIELDS) };
+        let items = if items > Template::MOST_ITEMS { 0 } else { items };
+        let class = class_of(size_of::<TableData>() + Columns::size(fields) + Columns::size(items));
+        let words = (CLASS_SIZES[class] / 8) as u8;
+        Template { shape, fields: fields as u8, items: items as u8, class: class as u8, words }
+    }
+
+    /// Whether a table of these sizes needs more than a template gives it.
+    pub fn needs_reserving(items: usize, others: usize) -> bool {
+        items > Template::MOST_ITEMS || others > MOST_RESERVED
+    }
+
+    pub fn shape(self) -> ShapeId {
+        self.shape
+    }
+
+    pub fn fields(self) -> usize {
+        self.fields.into()
+    }
+
+    pub fn items(self) -> usize {
+        self.items.into()
+    }
+
+    pub fn class(self) -> usize {
+        self.class.into()
+    }
+
+    /// Where the fields' pointer points, from the start of the cell.
+    pub fn fields_offset(self) -> usize {
+        size_of::<TableData>() + Columns::tag_bytes(self.fields())
+    }
+
+    pub fn items_offset(self) -> usize {
+        size_of::<TableData>() + Columns::size(self.fields()) + Columns::tag_bytes(self.items())
+    }
+
+    #[inline(always)]
+    pub(crate) fn try_instantiate(self, world: &World) -> Option<Table<'_>> {
+        world.heap.bump(self.class(), usize::from(self.words) * 8).map(|cell| self.initialise(cell))
+    }
+
+    #[inline(always)]
+    pub(crate) fn instantiate(self, world: &World) -> Table<'_> {
+        self.try_instantiate(world).unwrap_or_else(|| self.initialise(world.heap.refill(self.class())))
+    }
+
+    #[inline(always)]
+    fn initialise<'a>(self, cell: usize) -> Table<'a> {
+        let data = TableData {
+            header: Header::new(Kind::Table, 0),
+            flags: Cell::new(flag::INLINE_FIELDS | flag::INLINE_ARRAY),
+            room: Cell::new(self.fields),
+            shape: Cell::new(self.shape),
+            length: Cell::new(0),
+            capacity: Cell::new(self.items.into()),
+            metatable: Cell::new(None),
+            array: Cell::new(Columns(cell + self.items_offset())),
+            fields: Cell::new(Columns(cell + self.fields_offset())),
+        };
+        // SAFETY: the cell is of the template's class, with the fields' tags right after the data.
+        unsafe {
+            (cell as *mut TableData).write(data);
+            let tags = (cell + size_of::<TableData>()) as *mut u64;
+            for word in 0..Template::MOST_FIELDS / 8 {
+                if word * 8 >= self.fields() {
+                    break;
+                }
+                tags.add(word).write_volatile(0);
+            }
+            Table::from_address(cell)
+        }
+    }
+}
+
+impl<'a> Table<'a> {
+    #[inline(always)]
+    pub(crate) fn fields(self) -> Columns {
+        self.data().fields.get()
+    }
+
+    /// # Safety
+    /// The table is a record with room for this slot.
+    #[inline(always)]
+    pub(crate) unsafe fn field(self, slot: usize) -> Value<'a> {
+        // SAFETY: the caller's promise.
+        unsafe { self.fields().get(slot) }
+    }
+
+    /// Where this table has a field of that name, if it is a record.
+    #[inline(always)]
+    pub fn find_field(self, world: &World, name: Str<'_>) -> Option<Field> {
+        world.shapes.get(self.shape()).find(name)
+    }
+
+    /// How many fields fit in a record.
+    pub fn field_capacity(self) -> usize {
+        if self.is_dictionary() { 0 } else { fields_in(self.data().room.get()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn fields_block(self) -> Option<(usize, usize)> {
+        let capacity = fields_in(self.data().room.get());
+        (!self.has(flag::INLINE_FIELDS)).then(|| (self.fields().block(capacity), Columns::size(capacity)))
+    }
+
+    /// Stores a short string's value in a record.
+    pub(super) fn set_field(
+        self,
+        world: &World,
+        name: Str<'_>,
+        value: Value<'_>,
+        computed: bool,
+    ) -> Result<(), OutOfMemory> {
+        let slot = match self.find_field(world, name) {
+            Some(field) => {
+                // SAFETY: the table's shape gave the slot.
+                if unsafe { self.fields().tag(field.slot.into()) } != Tag::Nil {
+                    world.note_overwrite(field);
+                }
+                field.slot.into()
+            }
+            None if computed && value.is_nil() => return Ok(()),
+            // A constant name gets its slot even for nil, so that records built alike stay alike.
+            None => match world.shapes.child(world, self.shape(), name, computed) {
+                Some(child) => self.add_field(world, child)?,
+                None => return self.set_node(world, name.into(), value),
+            },
+        };
+        // SAFETY: the table's shape has the slot.
+        unsafe { self.fields().set(slot, value) };
+        self.barrier(world, value);
+        Ok(())
+    }
+
+    /// Moves a record on to a child of its shape, and returns the new slot.
+    pub(crate) fn add_field(self, world: &World, child: ShapeId) -> Result<usize, OutOfMemory> {
+        let slot = usize::from(world.shapes.get(child).count) - 1;
+        if slot == self.field_capacity() {
+            let room = room_for((2 * slot).clamp(4, super::MOST_FIELDS));
+            let capacity = fields_in(room);
+            let block = world.heap.allocate_storage(self.object(), Columns::size(capacity))?;
+            let fields = Columns::in_block(block, capacity);
+            // SAFETY: the new block is larger than the old, which is full.
+            unsafe {
+                fields.clear_new(capacity);
+                self.fields().copy(0, fields, 0, slot);
+            }
+            release(world, self.fields_block());
+            self.data().fields.set(fields);
+            self.data().room.set(room);
+            self.set_flag(flag::INLINE_FIELDS, false);
+        }
+        self.data().shape.set(child);
+        Ok(slot)
+    }
+}
+
+impl World {
+    #[inline(always)]
+    pub fn is_overwritten(&self, field: Field) -> bool {
+        self.shapes.history(field) == History::Overwritten
+    }
+
+    /// To be called before a field's value is replaced, or a cache is set up that will replace it unseen.
+    #[inline(always)]
+    pub(crate) fn note_overwrite(&self, field: Field) {
+        let history = self.shapes.history(field);
+        if history != History::Overwritten {
+            let watch = self.shapes.set_history(field, History::Overwritten);
+            if history == History::Watched {
+                self.break_watch(watch);
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Traversal: the array part in order, and then the fields or the nodes in theirs.
+
+use super::{Table, normalise};
+use crate::value::{Tag, Value};
+use crate::world::World;
+
+/// Where a traversal goes on from. Any number is a safe one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Position(pub u64);
+
+impl Position {
+    /// The position of the first field or node. Those of the array part are below it.
+    pub const KEYED: u64 = 1 << 32;
+    /// A bit that changes nothing, for those who use zero to mean no position.
+    pub const KNOWN: u64 = 1 << 63;
+}
+
+/// `next` was given a key that the table does not have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnknownKey;
+
+impl<'a> Table<'a> {
+    /// The first entry at or after a position, and the position after that entry.
+    #[inline(always)]
+    pub fn entry_from(self, world: &World, Position(position): Position) -> Option<(Position, Value<'a>, Value<'a>)> {
+        let position = position & !Position::KNOWN;
+        let mut key = position;
+        while key < self.array_length() as u64 {
+            // SAFETY: the slot is within the length.
+            let value = unsafe { self.items().get(key as usize) };
+            key += 1;
+            if !value.is_nil() {
+                return Some((Position(key), (key as i64).into(), value));
+            }
+        }
+        let start = position.saturating_sub(Position::KEYED) as usize;
+        let after = |index: usize| Position(Position::KEYED + index as u64 + 1);
+        if let Some(part) = self.hash_part() {
+            let node = part.nodes().get(start..)?.iter().find(|node| node.value_tag.get() != Tag::Nil)?;
+            return Some((after(part.index_of(node)), node.key(), node.value()));
+        }
+        let shape = world.shapes.get(self.shape());
+        // SAFETY: the slots are the shape's.
+        let slot = (start..shape.count.into()).find(|&slot| unsafe { self.fields().tag(slot) } != Tag::Nil)?;
+        // SAFETY: as above.
+        Some((after(slot), shape.name(slot).into(), unsafe { self.field(slot) }))
+    }
+
+    /// The entry after `key`, or the first if that is nil.
+    #[inline]
+    pub fn next(self, world: &World, key: Value<'_>) -> Result<Option<(Value<'a>, Value<'a>)>, UnknownKey> {
+        let entry = self.entry_from(world, self.position_after(world, key)?);
+        Ok(entry.map(|(_, key, value)| (key, value)))
+    }
+
+    /// Whether an empty stretch before the first entry could be long enough to matter.
+    #[inline(always)]
+    pub(crate) fn is_sizeable(self) -> bool {
+        self.array_length() > 64 || (self.is_dictionary() && self.data().room.get() > 6)
+    }
+
+    /// Skips the empty stretch before the first entry, and remembers it, so that taking entries off one by one is linear.
+    fn start(self, world: &World) -> Position {
+        let length = self.array_length();
+        // SAFETY: the slots are within the length.
+        let slot = (self.leading_nils()..length).find(|&slot| unsafe { self.items().tag(slot) } != Tag::Nil);
+        self.set_leading_nils(slot.unwrap_or(length));
+        let Some(part) = self.hash_part().filter(|_| slot.is_none()) else {
+            return Position(slot.unwrap_or(length) as u64);
+        };
+        let first_live = &part.prefix().first_live;
+        let entry = self.entry_from(world, Position(Position::KEYED + u64::from(first_live.get())));
+        first_live.set(entry.map_or(1 << part.bits, |(after, ..)| (after.0 - Position::KEYED) as u32 - 1));
+        Position(Position::KEYED + u64::from(first_live.get()))
+    }
+
+    /// Where a traversal goes on after `key`, or starts if that is nil.
+    #[inline]
+    pub(crate) fn position_after(self, world: &World, key: Value<'_>) -> Result<Position, UnknownKey> {
+        if key.is_nil() {
+            return Ok(if self.is_sizeable() { self.start(world) } else { Position(0) });
+        }
+        let key = normalise(world, key);
+        if let Some(index) = key.as_integer().filter(|&index| (index.wrapping_sub(1) as u64) < self.capacity() as u64) {
+            return Ok(Position(index as u64));
+        }
+        let index = match self.hash_part() {
+            Some(part) => self.find_node(key).or_else(|| part.find_dead(key)).map(|node| part.index_of(node)),
+            None => key.as_string().and_then(|name| self.find_field(world, name)).map(|field| field.slot.into()),
+        };
+        index.map(|index| Position(Position::KEYED + index as u64 + 1)).ok_or(UnknownKey)
+    }
+}

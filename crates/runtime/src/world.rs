@@ -1,0 +1,135 @@
+//! Everything that objects need in order to exist and to change: the heap, the strings and the shapes.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+use crate::event::Event;
+use crate::heap::{Heap, Object, OutOfMemory, Source, state};
+use crate::string::{Interner, LONGEST_SHORT, Str};
+use crate::table::{ShapeId, Shapes, Slice};
+use crate::value::{Type, Value};
+
+/// A fact that compiled code assumes rather than checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Watch {
+    /// No table has overwritten the field that this shape added.
+    Field(ShapeId),
+    /// The object at this address is as it was: a table's metatable and its being a record, an upvalue's
+    /// value, or a closure's upvalues.
+    Object(usize),
+    /// The metatables of the basic types are as they were, and the debug library has changed no variable.
+    Everything,
+}
+
+/// Hears at once when a [`Watch`] stops holding.
+pub trait Watcher {
+    fn broken(&self, watch: Watch);
+}
+
+#[repr(C)]
+pub struct World {
+    pub(crate) heap: Heap,
+    pub(crate) shapes: Shapes,
+    pub(crate) seed: u64,
+    event_names: [Str<'static>; Event::ALL.len()],
+    pub(crate) type_names: [Str<'static>; Type::NAMES.len()],
+    pub(crate) strings: Interner,
+    /// Parts of big tables that the collector has yet to scan, or must scan again.
+    pub(crate) slices: RefCell<Vec<Slice>>,
+    /// Objects that own memory outside the heap, oldest first.
+    pub(crate) owners: RefCell<Vec<Object>>,
+    pub(crate) watcher: OnceCell<Rc<dyn Watcher>>,
+    /// An open upvalue has been joined to another closure, so source no longer shows who assigns a variable.
+    pub(crate) rewired: Cell<bool>,
+}
+
+impl World {
+    pub(crate) fn new(source: Box<dyn Source>, seed: u64) -> World {
+        let (heap, strings) = (Heap::new(source), Interner::new(seed));
+        heap.allowance.set(isize::MAX);
+        let intern = |name: &str| strings.intern(&heap, name.as_bytes()).erase();
+        let (event_names, type_names) = (Event::ALL.map(|event| intern(event.name())), Type::NAMES.map(intern));
+        World {
+            shapes: Shapes::new(),
+            seed: strings.hash(b"low") as u64 | (strings.hash(b"high") as u64) << 32,
+            event_names,
+            type_names,
+            heap,
+            strings,
+            slices: RefCell::default(),
+            owners: RefCell::default(),
+            watcher: OnceCell::new(),
+            rewired: Cell::new(false),
+        }
+    }
+
+    /// A string with these bytes. Only a long one can be refused.
+    #[inline]
+    pub fn string(&self, bytes: &[u8]) -> Result<Str<'_>, OutOfMemory> {
+        if bytes.len() <= LONGEST_SHORT {
+            return Ok(self.strings.intern(&self.heap, bytes));
+        }
+        Str::join_long(&self.heap, bytes.len(), std::iter::once(bytes))
+    }
+
+    /// A string for a name or a message of the program's own, which is cut at 2,000 bytes and never refused.
+    #[inline]
+    pub fn text(&self, text: &str) -> Str<'_> {
+        self.string(&text.as_bytes()[..text.len().min(2000)]).expect("a cell is never refused")
+    }
+
+    /// A string of `length` bytes, which `fill` writes over zeros.
+    #[inline]
+    pub fn string_with(&self, length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str<'_>, OutOfMemory> {
+        let mut buffer = [0; LONGEST_SHORT];
+        let Some(bytes) = buffer.get_mut(..length) else { return Str::fill_long(&self.heap, length, fill) };
+        fill(bytes);
+        self.string(bytes)
+    }
+
+    #[inline(always)]
+    pub fn event_name(&self, event: Event) -> Str<'_> {
+        self.event_names[event as usize]
+    }
+
+    /// What `type` returns.
+    #[inline(always)]
+    pub fn type_name(&self, of: Type) -> Str<'_> {
+        self.type_names[of as usize]
+    }
+
+    /// The strings that are never collected.
+    pub(crate) fn fixed_strings(&self) -> impl Iterator<Item = Str<'static>> {
+        self.event_names.into_iter().chain(self.type_names)
+    }
+
+    /// Whether storing `value` in `holder` would hide it from the collector.
+    #[inline(always)]
+    pub(crate) fn needs_barrier(&self, holder: Object, value: Value<'_>) -> bool {
+        value.object().is_some_and(|object| holder.has(state::CLEAN) && !self.heap.is_marked(object))
+    }
+
+    /// The write barrier for every object but a table, which has finer ones.
+    #[inline(always)]
+    pub(crate) fn barrier(&self, holder: Object, value: Value<'_>) {
+        if self.needs_barrier(holder, value) {
+            self.heap.revisit(holder, 0);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn break_watch(&self, watch: Watch) {
+        if let Some(watcher) = self.watcher.get() {
+            watcher.broken(watch);
+        }
+    }
+
+    /// To be called before `object` changes in a way that [`Watch::Object`] covers.
+    #[inline(always)]
+    pub(crate) fn announce_change(&self, object: Object) {
+        if object.has(state::WATCHED) {
+            object.clear(state::WATCHED);
+            self.break_watch(Watch::Object(object.address()));
+        }
+    }
+}
