@@ -83,6 +83,9 @@ pub struct State {
     pub(crate) engine: OnceCell<Rc<dyn Engine>>,
     pub(crate) warnings: RefCell<Option<WarningHandler>>,
     pub(crate) extensions: RefCell<Vec<Rc<dyn Any>>>,
+    /// What the C interface keeps in the state.
+    pub(crate) foreign_word: Cell<*mut std::ffi::c_void>,
+    pub(crate) foreign_roots: [Slot; 3],
 }
 
 impl std::ops::Deref for State {
@@ -139,6 +142,8 @@ impl State {
             engine: OnceCell::new(),
             warnings: RefCell::new(None),
             extensions: RefCell::default(),
+            foreign_word: Cell::new(std::ptr::null_mut()),
+            foreign_roots: [Value::NIL; 3].map(Slot::new),
         }
     }
 
@@ -256,7 +261,7 @@ impl State {
         let thread = self.thread.get();
         let needed = thread.index_of(self.top.get().0) + slots + HEADROOM;
         if needed > thread.capacity() {
-            let capacity = needed.max(thread.capacity() + thread.capacity().min(256));
+            let capacity = needed.max(thread.capacity() + thread.capacity().min(256).max(thread.capacity() / 16));
             self.reshape_stack(|| thread.move_stack(self, capacity, true)).expect("an overdraft is granted");
         }
     }

@@ -77,8 +77,9 @@ pub struct ThreadData {
     pub(crate) hook_countdown: Cell<u32>,
     /// The bytecode index of the last instruction traced.
     pub(crate) traced: Cell<u32>,
+    /// The hook's function. The spare bytes are an address that goes with it.
     pub(crate) hook: Slot,
-    /// The error that a failed thread ended with.
+    /// The error that a failed thread ended with. For a yielded one, nil, with a continuation's context in the rest.
     pub(crate) failure: Slot,
 }
 

@@ -95,18 +95,28 @@ impl Lua<'_> {
     }
 
     /// Closes the frame's marked values from `index` up, keeping all values as they are.
-    #[inline]
     pub fn close_from(&mut self, index: usize) -> Result<()> {
-        let level = |lua: &Self| lua.vm.base.get().plus(index.clamp(1, lua.count() + 1) - 1).0;
-        while let Some(variable) = self.vm.thread.get().close_upvalues(self, level(self)) {
-            // SAFETY: an open upvalue points into the stack.
-            let value = unsafe { (*variable).get() };
-            let arguments = 1 + usize::from(self.version().close_always_gets_error());
-            let call = [self.vm.metamethod(value, crate::Event::Close), value, crate::Value::NIL];
-            call[..=arguments].iter().for_each(|&value| self.push(value));
+        while let Some(arguments) = self.stage_close(index) {
             self.call_for(arguments, 0)?;
         }
         Ok(())
+    }
+
+    /// Whether the frame has marked values from `index` up.
+    #[inline(always)]
+    pub fn has_marked_from(&self, index: usize) -> bool {
+        self.thread().highest_open(self.vm.base.get().plus(index.max(1) - 1).0).is_some()
+    }
+
+    /// Unmarks the last marked value from `index` up, and pushes the call that closes it. Returns the count of arguments.
+    pub fn stage_close(&self, index: usize) -> Option<usize> {
+        let level = self.vm.base.get().plus(index.clamp(1, self.count() + 1) - 1).0;
+        // SAFETY: an open upvalue points into the stack.
+        let value = unsafe { (*self.thread().close_upvalues(self, level)?).get() };
+        let arguments = 1 + usize::from(self.version().close_always_gets_error());
+        let call = [self.vm.metamethod(value, crate::Event::Close), value, crate::Value::NIL];
+        call[..=arguments].iter().for_each(|&value| self.push(value));
+        Some(arguments)
     }
 
     /// Closes the running thread's variables and runs every finalizer, as the state is about to go.

@@ -180,12 +180,30 @@ impl Lua<'_> {
     /// Has `function` called with the name of each event in `mask` and, for a line, its number. An empty mask
     /// removes the hook. A [hidden](Intrinsic::Hidden) native function sees the hooked frame at level 0.
     pub fn set_hook(&self, thread: Thread<'_>, function: Value<'_>, mask: u8, period: u32) {
+        // SAFETY: the barrier follows.
+        unsafe { self.set_lasting_hook(thread, function, 0, mask, period) };
+        thread.touch(self);
+    }
+
+    /// Like [`Lua::set_hook`], with an address that new threads inherit along with a hidden function. It allocates
+    /// nothing, so a signal handler may call it.
+    ///
+    /// # Safety
+    /// Something else keeps `function` alive.
+    pub unsafe fn set_lasting_hook(
+        &self,
+        thread: Thread<'_>,
+        function: Value<'_>,
+        address: usize,
+        mask: u8,
+        period: u32,
+    ) {
         let data = thread.data();
         data.hook.set(if mask == 0 { Value::NIL } else { function });
+        data.hook.set_tag_and_spare(data.hook.tag.get(), address as u64);
         data.hook_mask.set(mask);
         data.hook_period.set(period);
         data.hook_countdown.set(period);
-        thread.touch(self);
         self.vm.update_hooks();
         debug_assert_eq!(self.vm.hooks.get() != 0, self.heap.attention.reasons() & reason::HOOKS != 0);
     }
@@ -193,6 +211,11 @@ impl Lua<'_> {
     /// A thread's hook function, mask and period.
     pub fn hook<'a>(&'a self, thread: Thread<'a>) -> (Value<'a>, u8, u32) {
         (thread.data().hook.get(), thread.data().hook_mask.get(), thread.data().hook_period.get())
+    }
+
+    /// The address that [`Lua::set_lasting_hook`] gave a thread.
+    pub fn hook_address(&self, thread: Thread<'_>) -> usize {
+        thread.data().hook.spare() as usize
     }
 
     /// From a line or count hook: yields no values once the hook has returned.

@@ -31,6 +31,7 @@ mod arguments;
 pub mod builtins;
 mod calls;
 mod debug;
+mod foreign;
 mod memory;
 mod operations;
 mod runtime;

@@ -142,6 +142,7 @@ impl Lua<'_> {
 impl Drop for Runtime {
     fn drop(&mut self) {
         let mut lua = self.lua();
+        lua.vm.switch_to(lua.vm.main);
         lua.shut_down();
         // SAFETY: nothing uses the state after this. Payloads go first, while their `Drop` can still reach it.
         unsafe {

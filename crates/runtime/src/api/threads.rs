@@ -40,6 +40,7 @@ impl<'s> Lua<'s> {
         }
         if creator.hook.get().as_native().is_some_and(|hook| hook.intrinsic() == Intrinsic::Hidden) {
             self.set_hook(thread, creator.hook.get(), creator.hook_mask.get(), creator.hook_period.get());
+            thread.data().hook.set_tag_and_spare(creator.hook.tag.get(), creator.hook.spare());
         }
         thread
     }
@@ -132,7 +133,13 @@ impl<'s> Lua<'s> {
     ///
     /// On an error, its value is on top of that thread's stack in the arguments' place, or above its frames if it died.
     pub fn resume(&mut self, index: usize, arguments: usize) -> Result<Resumed> {
-        let (vm, thread) = (self.vm, self.check_thread(index)?.erase());
+        let thread = self.check_thread(index)?.erase();
+        self.resume_thread(thread, arguments)
+    }
+
+    #[inline]
+    pub(super) fn resume_thread(&mut self, thread: Thread<'static>, arguments: usize) -> Result<Resumed> {
+        let vm = self.vm;
         assert!(arguments <= self.count_on(thread));
         let refusal = coroutines::refusal(vm, thread, arguments).filter(|_| thread.status() != Status::Parked);
         if let Err(error) = refusal.map_or_else(|| check_depth(vm), |text| Err(vm.throw_text(text.as_bytes()))) {

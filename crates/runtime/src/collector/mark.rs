@@ -20,6 +20,7 @@ const STACK_SLACK: usize = 1024;
 pub(super) fn for_each_root(vm: &State, mut visit: impl FnMut(Object)) {
     let strings = vm.strings.single_bytes.iter().filter_map(|string| string.get());
     strings.chain(vm.fixed_strings()).chain([vm.memory_message]).for_each(|string| visit(string.object()));
+    vm.foreign_roots.iter().filter_map(|root| root.get().object()).for_each(&mut visit);
     vm.metatables.iter().filter_map(|table| table.get()).chain([vm.registry]).for_each(|table| visit(table.object()));
     vm.thrown.get().object().into_iter().for_each(&mut visit);
     vm.collector.to_finalize.borrow().iter().copied().for_each(&mut visit);

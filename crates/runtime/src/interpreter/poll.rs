@@ -155,7 +155,8 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
     Ok(())
 }
 
-unsafe fn collect(vm: &State) -> Result<()> {
+#[inline(never)]
+pub unsafe fn collect(vm: &State) -> Result<()> {
     let heap = &vm.heap;
     heap.attention.clear(reason::COLLECT);
     if heap.allowance.get() < 0 {
