@@ -1,0 +1,44 @@
+//! What every chore needs: where the project is, and how to build and run things in it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use pico_args::Arguments;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The top folder of the checkout.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the checkout")
+}
+
+/// Cargo's output folder, in which this program is `PROFILE/xtask`.
+pub fn target() -> Result<PathBuf> {
+    Ok(env::current_exe()?.ancestors().nth(2).ok_or("xtask is not in a target folder")?.to_owned())
+}
+
+/// Builds the executable `name` of `package` in the release profile, and gives its path.
+pub fn build(package: &str, name: &str) -> Result<PathBuf> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root()).args(["build", "--release", "--package", package, "--bin", name]);
+    output(&mut cargo)?;
+    Ok(target()?.join("release").join(name).with_extension(env::consts::EXE_EXTENSION))
+}
+
+/// Runs a command to its end and gives what it printed. Its messages go to the user, and its failure is an error.
+pub fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let ended = command.stderr(Stdio::inherit()).output().map_err(|error| format!("{command:?}: {error}"))?;
+    if !ended.status.success() {
+        return Err(format!("{command:?}: {}", ended.status).into());
+    }
+    Ok(ended.stdout)
+}
+
+/// Refuses the arguments that a chore has not taken.
+pub fn finish(arguments: Arguments) -> Result {
+    match arguments.finish().first() {
+        Some(extra) => Err(format!("unexpected argument {extra:?}; see --help").into()),
+        None => Ok(()),
+    }
+}
