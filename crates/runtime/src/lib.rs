@@ -24,7 +24,7 @@ mod value;
 mod world;
 
 pub use api::{
-    Continuation, Continued, Frame, Interrupter, Lua, Options, Outcome, Resumed, Runtime, Stop, builtins, hook,
+    Alarm, Root, Continuation, Continued, Frame, Interrupter, Lua, Options, Outcome, Resumed, Runtime, Stop, builtins, hook,
 };
 pub use collector::{Census, Mode, Tally};
 pub use error::{Error, Result};

@@ -150,7 +150,9 @@ impl Lua<'_> {
 
     /// The name and value of a function's upvalue at an index from 0. A native function's have empty names.
     pub fn function_upvalue<'a>(&'a self, function: Value<'a>, index: usize) -> Option<(&'a [u8], Value<'a>)> {
-        let Some(closure) = function.as_closure() else { return Some((b"", function.as_native()?.upvalue(index)?)) };
+        let Some(closure) = function.as_closure() else {
+            return Some((b"", function.as_native().filter(|native| !native.is_sealed())?.upvalue(index)?));
+        };
         let name = closure.proto().prototype().upvalues.get(index)?.name.as_deref();
         Some((name.unwrap_or(b"(no name)"), closure.upvalue(index)?.get()))
     }

@@ -14,6 +14,18 @@ impl Lua<'_> {
         if self.heap.attention.tick() { unsafe { poll::attend(self.vm) } } else { Ok(()) }
     }
 
+    /// Whether allocation has made a collection due.
+    #[inline(always)]
+    pub fn is_collection_due(&self) -> bool {
+        self.heap.attention.reasons() & reason::COLLECT != 0
+    }
+
+    /// The collector's part of a safepoint, for a host that allocates while no Lua code runs.
+    pub fn collect_as_due(&mut self) -> Result<()> {
+        // SAFETY: as in `safepoint`.
+        unsafe { poll::collect(self.vm) }
+    }
+
     /// Counts work that a library loop has done, in units of about one Lua loop iteration, and fails once a limit
     /// has been passed. It does not collect.
     #[inline]
@@ -123,6 +135,7 @@ impl Lua<'_> {
 
     /// Stops all code with [`Stop::Budget`] after this much more work.
     pub fn set_work_budget(&self, units: Option<u64>) {
+        self.clear_stop(Stop::Budget);
         self.set_work_end(&self.vm.budget_end, units);
     }
 
@@ -138,8 +151,8 @@ impl Lua<'_> {
             .find(|&stop| self.heap.attention.reasons() & stop as u8 != 0)
     }
 
-    /// Lets code run again after a stop. A spent budget has to be set anew as well.
-    pub fn clear_stop(&self) {
-        self.heap.attention.clear(reason::STOP);
+    /// Withdraws one reason to stop.
+    pub fn clear_stop(&self, why: Stop) {
+        self.heap.attention.clear(why as u8);
     }
 }

@@ -27,6 +27,7 @@
 //!
 //! Using more values than the frame has, in `pop` or `call` for instance, is a bug and panics.
 
+mod alarm;
 mod arguments;
 pub mod builtins;
 mod calls;
@@ -34,6 +35,7 @@ mod debug;
 mod foreign;
 mod memory;
 mod operations;
+mod roots;
 mod runtime;
 mod threads;
 mod traceback;
@@ -42,6 +44,8 @@ use std::any::Any;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use alarm::Alarm;
+pub use roots::Root;
 pub use calls::{Continuation, Continued};
 pub use debug::{Frame, hook};
 use perilune_bytecode::{Prototype, Version};
@@ -155,6 +159,12 @@ impl<'s> Lua<'s> {
     pub fn discard(&self, count: usize) {
         assert!(count <= self.count());
         self.vm.top.set(self.vm.top.get().minus(count));
+    }
+
+    /// Drops the values after the first `count`, if there are any.
+    #[inline(always)]
+    pub fn truncate(&self, count: usize) {
+        self.discard(self.count().saturating_sub(count));
     }
 
     /// Drops values, or adds nils, until the frame has `count`.

@@ -125,6 +125,11 @@ impl Runtime {
         Lua::new(unsafe { &*self.shared.state() })
     }
 
+    /// Does what a program sees of closing. The state stays usable, but gives no more objects a finalizer.
+    pub fn finalize(&mut self) {
+        self.lua().shut_down();
+    }
+
     pub fn interrupter(&self) -> Interrupter {
         Interrupter(self.shared.clone())
     }

@@ -16,7 +16,7 @@ const SLICE: u32 = 2048;
 /// A stack keeps this many slots above its top, which is more than any frame takes, compiled or not.
 const STACK_SLACK: usize = 1024;
 
-/// Visits the roots.
+/// Visits the roots other than a host's.
 pub(super) fn for_each_root(vm: &State, mut visit: impl FnMut(Object)) {
     let strings = vm.strings.single_bytes.iter().filter_map(|string| string.get());
     strings.chain(vm.fixed_strings()).chain([vm.memory_message]).for_each(|string| visit(string.object()));
@@ -115,6 +115,7 @@ impl<'a> Marker<'a> {
 
     pub fn roots(&mut self) {
         for_each_root(self.vm, |object| self.object(object));
+        self.vm.collector.roots.borrow_mut().take_fresh().for_each(|object| self.object(object));
         // The running thread has no barrier.
         self.scan(self.vm.thread.get().object());
     }

@@ -12,6 +12,7 @@
 //! The collector runs only at safepoints, when the top frame is a native one and every live value is in a root.
 
 mod mark;
+mod roots;
 mod verify;
 mod weak;
 
@@ -20,6 +21,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 use mark::Marker;
+use roots::Roots;
 pub use verify::{Census, Tally};
 use weak::Pending;
 
@@ -77,6 +79,7 @@ pub(crate) struct Collector {
     debt: Cell<usize>,
     stress_turn: Cell<usize>,
     pending: RefCell<Pending>,
+    pub roots: RefCell<Roots>,
     /// Objects with a finalizer, in the order they got it, and how many of them are old.
     finalizable: RefCell<Vec<Object>>,
     old_finalizable: Cell<usize>,
@@ -237,7 +240,9 @@ impl State {
         self.collector.phase.set(Phase::Marking);
         self.collector.debt.set(0);
         self.shapes.mark_pinned(&self.heap);
-        Marker::new(self).roots();
+        let mut marker = Marker::new(self);
+        self.collector.roots.borrow().all().for_each(|object| marker.object(object));
+        marker.roots();
     }
 
     /// Does about `work` bytes' worth of the major cycle under way.

@@ -29,6 +29,7 @@ impl Census {
 fn walk(vm: &State, mut visit: impl FnMut(Object, usize, (bool, usize))) {
     let (mut seen, mut queue) = (HashSet::default(), Vec::new());
     for_each_root(vm, |object| queue.push(object));
+    queue.extend(vm.collector.roots.borrow().all());
     while let Some(object) = queue.pop() {
         if !seen.insert(object) {
             continue;

@@ -60,6 +60,8 @@ pub struct NativeData {
     header: Header,
     pub(crate) intrinsic: Intrinsic,
     upvalues: u8,
+    /// Its upvalues never change, and the debug library does not see them.
+    sealed: bool,
     pub(crate) function: NativeFn,
     extra: usize,
 }
@@ -89,12 +91,31 @@ impl<'a> Native<'a> {
         let data = world.heap.allocate(size) as *mut NativeData;
         // SAFETY: the memory is new, with room for the upvalues.
         unsafe {
-            data.write(NativeData { header: Header::new(Kind::Native, size), intrinsic, upvalues, function, extra });
+            let header = Header::new(Kind::Native, size);
+            data.write(NativeData { header, intrinsic, upvalues, sealed: false, function, extra });
             for (index, &value) in values.iter().enumerate() {
                 data.add(1).cast::<Slot>().add(index).write(Slot::new(value));
             }
             Native::from_address(data as usize)
         }
+    }
+
+    /// Like [`Native::with`], for code that relies on its upvalues staying as they are and staying private.
+    pub fn sealed(
+        world: &'a World,
+        function: NativeFn,
+        intrinsic: Intrinsic,
+        extra: usize,
+        values: &[Value<'_>],
+    ) -> Self {
+        let native = Native::with(world, function, intrinsic, extra, values);
+        // SAFETY: nothing else has the new function yet.
+        unsafe { (*(native.address() as *mut NativeData)).sealed = true };
+        native
+    }
+
+    pub fn is_sealed(self) -> bool {
+        self.data().sealed
     }
 
     /// The address of its code, which says what [`Native::extra`] means.
@@ -132,7 +153,7 @@ impl<'a> Native<'a> {
     /// Returns whether there is such an upvalue.
     #[inline]
     pub fn set_upvalue(self, world: &World, index: usize, value: Value<'_>) -> bool {
-        let Some(slot) = self.slots().get(index) else { return false };
+        let Some(slot) = self.slots().get(index).filter(|_| !self.is_sealed()) else { return false };
         world.announce_change(self.object());
         slot.set(value);
         world.barrier(self.object(), value);

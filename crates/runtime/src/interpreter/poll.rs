@@ -156,7 +156,7 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
 }
 
 #[inline(never)]
-pub unsafe fn collect(vm: &State) -> Result<()> {
+pub pub unsafe fn collect(vm: &State) -> Result<()> {
     let heap = &vm.heap;
     heap.attention.clear(reason::COLLECT);
     if heap.allowance.get() < 0 {
@@ -221,7 +221,10 @@ unsafe fn run_finalizer(vm: &State, value: Value<'_>) -> Result<()> {
         Err(_) => {
             let message =
                 vm.thrown.get().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
+            // A host's handler may run Lua code, which may throw and collect, so the frame keeps the message.
+            vm.push(vm.thrown.get());
             vm.warn(&[b"error in ", b"__gc", b" (", message, b")"]);
+            vm.top.set(vm.base.get().plus(1));
         }
         Ok(_) => {}
     }
