@@ -24,7 +24,8 @@ mod value;
 mod world;
 
 pub use api::{
-    Alarm, Root, Continuation, Continued, Frame, Interrupter, Lua, Options, Outcome, Resumed, Runtime, Stop, builtins, hook,
+    Alarm, Continuation, Continued, Frame, Interrupter, Lua, Options, Outcome, Resumed, Root, Runtime, Stop, builtins,
+    hook,
 };
 pub use collector::{Census, Mode, Tally};
 pub use error::{Error, Result};

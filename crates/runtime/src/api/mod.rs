@@ -45,10 +45,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use alarm::Alarm;
-pub use roots::Root;
 pub use calls::{Continuation, Continued};
 pub use debug::{Frame, hook};
 use perilune_bytecode::{Prototype, Version};
+pub use roots::Root;
 pub use runtime::{Interrupter, Options, Runtime, Stop};
 pub use threads::Resumed;
 

@@ -156,7 +156,7 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
 }
 
 #[inline(never)]
-pub pub unsafe fn collect(vm: &State) -> Result<()> {
+pub unsafe fn collect(vm: &State) -> Result<()> {
     let heap = &vm.heap;
     heap.attention.clear(reason::COLLECT);
     if heap.allowance.get() < 0 {
