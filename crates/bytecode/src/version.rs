@@ -163,3 +163,95 @@ impl Version {
         }
     }
 }
+
+/// The standard library and the command.
+impl Version {
+    pub const ALL: [Self; 2] = [Self::Lua54, Self::Lua55];
+
+    /// The version as `_VERSION`, search paths and environment variables spell it.
+    pub const fn number(self) -> &'static str {
+        match self {
+            Self::Lua54 => "5.4",
+            Self::Lua55 => "5.5",
+        }
+    }
+
+    /// Whether the library keeps `math.pow` and its like from Lua 5.3, and `debug.setcstacklimit`.
+    pub const fn has_deprecated_functions(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
+    /// Whether there is a `table.create`.
+    pub const fn has_table_create(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// How many values `pairs` returns. The fourth is the loop's closing value.
+    pub const fn pairs_results(self) -> usize {
+        match self {
+            Self::Lua54 => 3,
+            Self::Lua55 => 4,
+        }
+    }
+
+    /// Whether `utf8.offset` also returns where the character ends.
+    pub const fn offset_gives_last_byte(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether `coroutine.close` accepts the running coroutine, which is then its default.
+    pub const fn coroutine_closes_itself(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether `collectgarbage("param")` replaces "setpause", "setstepmul" and the numbers after a mode.
+    pub const fn names_collector_parameters(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// The bytes that one unit of `collectgarbage("step", size)` stands for.
+    pub const fn collector_step_unit(self) -> usize {
+        match self {
+            Self::Lua54 => 1024,
+            Self::Lua55 => 1,
+        }
+    }
+
+    /// The longest result of `string.rep` or `string.packsize`.
+    pub const fn longest_built_string(self) -> usize {
+        match self {
+            Self::Lua54 => i32::MAX as usize,
+            Self::Lua55 => isize::MAX as usize,
+        }
+    }
+
+    /// Whether `io.write` gives a whole float the ".0" that `tostring` gives it.
+    pub const fn write_marks_whole_floats(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether a failed `io.write` also returns how many bytes it wrote.
+    pub const fn failed_write_gives_count(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether `load` refuses a mode with a "B", which is for C hosts.
+    pub const fn reserves_fixed_chunk_mode(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether `string.dump` of anything but a Lua function is a "bad argument".
+    pub const fn dump_blames_its_argument(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+
+    /// Whether a line at the prompt may start with `=` in place of `return`.
+    pub const fn prompt_expands_equals(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
+    /// Whether a line at the prompt that starts with `local` brings a warning.
+    pub const fn prompt_warns_of_locals(self) -> bool {
+        matches!(self, Self::Lua55)
+    }
+}

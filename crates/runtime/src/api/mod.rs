@@ -209,6 +209,13 @@ impl<'s> Lua<'s> {
         needed <= thread.index_of(self.vm.stack_limit.get().0) || self.vm.grow_stack(thread, needed) == Ok(true)
     }
 
+    /// A table of the top `count` values, nils and all, as a constructor makes it, with room for `others` fields.
+    pub fn list_of(&self, count: usize, others: usize) -> Result<Table<'_>> {
+        let table = Table::with_capacity(self, count, others)?;
+        table.set_items(self, 0, &self.slots()[self.count() - count..])?;
+        Ok(table)
+    }
+
     /// Ends the function with one result.
     #[inline(always)]
     pub fn give<'v>(&self, value: impl Into<Value<'v>>) -> Result<Outcome> {

@@ -1,0 +1,29 @@
+//! `--compile` and `--list`, which do the jobs of `luac`. For either file, `-` names the standard stream.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use perilune_bytecode::{Prototype, chunk, listing};
+use perilune_runtime::Lua;
+use perilune_stdlib::load::{self, ANY_MODE};
+use perilune_stdlib::system::describe;
+
+use crate::console::{self, Verdict};
+
+fn read(lua: &mut Lua<'_>, input: &[u8]) -> Result<Arc<Prototype>, Vec<u8>> {
+    let loaded = load::from_file(lua, Some(input).filter(|&input| input != b"-"), ANY_MODE);
+    loaded.map_err(|error| crate::protected::message(lua.error_value(error.throw(lua))).to_vec())
+}
+
+pub fn compile(lua: &mut Lua<'_>, input: &[u8], output: &Path, strip: bool) -> Verdict {
+    let bytes = chunk::dump(&*read(lua, input)?, strip);
+    if output == Path::new("-") {
+        return console::answer(&bytes);
+    }
+    std::fs::write(output, bytes)
+        .map_err(|error| format!("cannot write {}: {}", output.display(), describe(&error)).into_bytes())
+}
+
+pub fn list(lua: &mut Lua<'_>, input: &[u8]) -> Verdict {
+    console::answer(listing(&*read(lua, input)?).as_bytes())
+}

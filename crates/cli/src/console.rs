@@ -1,0 +1,32 @@
+//! What the command itself writes.
+
+use perilune_bytecode::Version;
+use perilune_stdlib::system::describe;
+use perilune_stdlib::system::file::File;
+
+/// How a task ends that runs no script: well, or with a message.
+pub type Verdict = Result<(), Vec<u8>>;
+
+/// Tools read the version of the language from the start of this line, and know Lua by its end.
+pub fn banner(version: Version) -> String {
+    let (language, own) = (version.number(), env!("CARGO_PKG_VERSION"));
+    format!("Lua {language} (Perilune {own}), a language by Lua.org, PUC-Rio\n")
+}
+
+/// Writes to the standard output at once. As with `print`, a failure goes unreported.
+pub fn show(text: &[u8]) {
+    answer(text).ok();
+}
+
+/// Writes the output that a task exists to give.
+pub fn answer(text: &[u8]) -> Verdict {
+    let output = File::output();
+    let written = if output.write(text) == text.len() { output.flush() } else { Err(std::io::Error::last_os_error()) };
+    written.map_err(|error| format!("cannot write the output: {}", describe(&error)).into_bytes())
+}
+
+/// Writes a line to the standard error stream, after the program's name if that is given.
+pub fn complain(program: Option<&[u8]>, message: &[u8]) {
+    let prefix = program.map_or_else(Vec::new, |program| [program, b": "].concat());
+    File::errors().write(&[&prefix, message, b"\n"].concat());
+}

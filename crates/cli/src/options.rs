@@ -1,0 +1,153 @@
+//! The command line. Lua's own options are the short ones, and mean what they mean to `lua`; ours are long.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+
+use perilune_bytecode::Version;
+
+pub const OPTIONS: &str = "\
+Available options are:
+  -e stat   execute string 'stat'
+  -i        enter interactive mode after executing 'script'
+  -l mod    require library 'mod' into global 'mod'
+  -l g=mod  require library 'mod' into global 'g'
+  -v        show version information
+  -E        ignore Lua's environment variables
+  -W        turn warnings on
+  --        stop handling options
+  -         stop handling options and execute stdin
+  --lua=VERSION               run Lua 5.4 (the default) or 5.5
+  --compile [-s] -o OUT FILE  write FILE as a binary chunk; -s strips debug information
+  --list FILE                 list the bytecode of FILE
+  --version                   show version information and exit
+  --help                      show this text and exit
+";
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Invocation<'a> {
+    pub version: Version,
+    pub task: Task<'a>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Task<'a> {
+    Run(Run<'a>),
+    Compile { input: &'a [u8], output: PathBuf, strip: bool },
+    List { input: &'a [u8] },
+    Help,
+    ShowVersion,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Run<'a> {
+    /// What to do before the script, in order.
+    pub steps: Vec<Step<'a>>,
+    /// The place of the script's name among the arguments.
+    pub script: Option<usize>,
+    pub interactive: bool,
+    pub show_version: bool,
+    pub ignore_environment: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Step<'a> {
+    Execute(&'a [u8]),
+    Require { global: &'a [u8], module: &'a [u8] },
+    WarningsOn,
+}
+
+/// Reads the arguments, of which the first is the command's own name. `preset` is the value of `PERILUNE_LUA`.
+pub fn parse<'a>(arguments: &[&'a [u8]], preset: Option<OsString>) -> Result<Invocation<'a>, String> {
+    let mut version = None;
+    let mut run = Run::default();
+    let mut index = 1;
+    let task = loop {
+        let Some(&argument) = arguments.get(index) else { break Task::Run(run) };
+        index += 1;
+        let is_first = run == Run::default();
+        match argument {
+            b"-i" => (run.interactive, run.show_version) = (true, true),
+            b"-v" => run.show_version = true,
+            b"-E" => run.ignore_environment = true,
+            b"-W" => run.steps.push(Step::WarningsOn),
+            [b'-', letter @ (b'e' | b'l'), attached @ ..] => {
+                let value = match attached {
+                    [] => {
+                        *arguments.get(index).filter(|next| !next.starts_with(b"-")).ok_or_else(|| lacking(argument))?
+                    }
+                    _ => attached,
+                };
+                index += usize::from(attached.is_empty());
+                run.steps.push(if *letter == b'e' { Step::Execute(value) } else { require(value) });
+            }
+            b"--help" => break Task::Help,
+            b"--version" => break Task::ShowVersion,
+            b"--compile" | b"--list" if !is_first => {
+                return Err(format!("'{}' cannot follow options that run code", text(argument)));
+            }
+            b"--compile" => break compile(&arguments[index..])?,
+            b"--list" => match arguments[index..] {
+                [input] => break Task::List { input },
+                _ => return Err("'--list' needs one file".into()),
+            },
+            b"--lua" => return Err("'--lua' needs a version, as in '--lua=5.5'".into()),
+            _ if let Some(name) = argument.strip_prefix(b"--lua=") => version = Some(version_named(name, "'--lua'")?),
+            b"--" => break Task::Run(Run { script: (index < arguments.len()).then_some(index), ..run }),
+            [b'-', _, ..] => return Err(unrecognized(argument)),
+            _ => break Task::Run(Run { script: Some(index - 1), ..run }),
+        }
+    };
+    let named_after =
+        |version: &Version| arguments.first().is_some_and(|name| name.ends_with(version.number().as_bytes()));
+    // A name such as `lua5.4` promises its version to whoever starts it, whatever they have inherited.
+    let version = match (version.or(Version::ALL.into_iter().find(named_after)), preset) {
+        (Some(version), _) => version,
+        (None, Some(name)) if !name.is_empty() => version_named(name.as_bytes(), "PERILUNE_LUA")?,
+        (None, _) => Version::default(),
+    };
+    Ok(Invocation { version, task })
+}
+
+/// `-l global=module`, or `-l module`, whose global is its name up to any hyphen.
+fn require(value: &[u8]) -> Step<'_> {
+    let position = |wanted: u8| value.iter().position(|&byte| byte == wanted);
+    match position(b'=') {
+        Some(equals) => Step::Require { global: &value[..equals], module: &value[equals + 1..] },
+        None => Step::Require { global: &value[..position(b'-').unwrap_or(value.len())], module: value },
+    }
+}
+
+fn compile<'a>(arguments: &[&'a [u8]]) -> Result<Task<'a>, String> {
+    let (mut input, mut output, mut strip) = (None, None, false);
+    let mut arguments = arguments.iter().copied();
+    while let Some(argument) = arguments.next() {
+        match argument {
+            b"-s" => strip = true,
+            b"-o" => output = Some(arguments.next().ok_or_else(|| lacking(argument))?),
+            [b'-', _, ..] => return Err(unrecognized(argument)),
+            _ if input.is_none() => input = Some(argument),
+            _ => return Err("'--compile' takes one file".into()),
+        }
+    }
+    let (input, output) = input.zip(output).ok_or("'--compile' needs '-o OUT' and a file")?;
+    Ok(Task::Compile { input, output: OsString::from_vec(output.to_vec()).into(), strip })
+}
+
+fn version_named(name: &[u8], origin: &str) -> Result<Version, String> {
+    Version::ALL.into_iter().find(|version| version.number().as_bytes() == name).ok_or_else(|| {
+        format!("{origin} must be {}, not '{}'", Version::ALL.map(Version::number).join(" or "), text(name))
+    })
+}
+
+fn text(argument: &[u8]) -> std::borrow::Cow<'_, str> {
+    String::from_utf8_lossy(argument)
+}
+
+fn lacking(option: &[u8]) -> String {
+    format!("'{}' needs argument", text(option))
+}
+
+fn unrecognized(option: &[u8]) -> String {
+    format!("unrecognized option '{}'", text(option))
+}

@@ -1,0 +1,88 @@
+//! Interactive mode: reads a chunk, which may take several lines, runs it and prints its values.
+
+use perilune_runtime::{Lua, Result};
+use perilune_stdlib::load::{self, ANY_MODE, LoadError, Loaded};
+
+use crate::console;
+use crate::editor::{Editor, Input};
+use crate::protected::{self, push_chunk};
+
+pub fn converse(lua: &mut Lua<'_>) -> Result<()> {
+    let mut editor = Editor::default();
+    while let Some(loaded) = read_chunk(lua, &mut editor)? {
+        match push_chunk(lua, loaded).and_then(|()| protected::call(lua, 0)) {
+            Ok(results) => print(lua, results)?,
+            Err(error) if error.is_catchable() => protected::report(lua, None, error),
+            Err(error) => return Err(error),
+        }
+        lua.resize(0);
+    }
+    console::show(b"\n");
+    Ok(())
+}
+
+pub fn push_global(lua: &mut Lua<'_>, name: &[u8]) -> Result<()> {
+    lua.push(lua.globals());
+    lua.push(lua.string(name)?);
+    lua.index()
+}
+
+/// Reads a line under the prompt that a global gives, or else the default one.
+fn read_line(lua: &mut Lua<'_>, editor: &mut Editor, global: &[u8], default: &[u8]) -> Result<Input> {
+    push_global(lua, global)?;
+    let prompt = if lua.peek().is_nil() { default } else { lua.to_string()?.as_bytes() }.to_vec();
+    lua.discard(1);
+    Ok(editor.read(lua, &prompt))
+}
+
+/// There is no chunk at the end of the input.
+fn read_chunk(lua: &mut Lua<'_>, editor: &mut Editor) -> Result<Option<Loaded>> {
+    let compile = |lua: &Lua<'_>, source: &[u8]| load::from_bytes(lua, source, b"=stdin", ANY_MODE);
+    'chunk: loop {
+        let mut source = match read_line(lua, editor, b"_PROMPT", b"> ")? {
+            Input::Line(line) if line.starts_with(b"=") && lua.version().prompt_expands_equals() => {
+                [b"return ", &line[1..]].concat()
+            }
+            Input::Line(line) => line,
+            Input::Cancelled => continue,
+            Input::End => return Ok(None),
+        };
+        let mut loaded = compile(lua, &[b"return ", &source[..], b";"].concat());
+        if loaded.is_err() {
+            if lua.version().prompt_warns_of_locals() && declares_local(&source) {
+                console::complain(None, b"warning: locals do not survive across lines in interactive mode");
+            }
+            loaded = compile(lua, &source);
+        }
+        while matches!(loaded, Err(LoadError::Syntax { incomplete: true, .. })) {
+            match read_line(lua, editor, b"_PROMPT2", b">> ")? {
+                Input::Line(line) => source.extend([b"\n", &line[..]].concat()),
+                Input::Cancelled => continue 'chunk,
+                Input::End => break,
+            }
+            loaded = compile(lua, &source);
+        }
+        editor.remember(&source);
+        return Ok(Some(loaded));
+    }
+}
+
+fn declares_local(line: &[u8]) -> bool {
+    line.trim_ascii_start().strip_prefix(b"local").is_some_and(|rest| matches!(rest, [] | [b' ' | b'\t', ..]))
+}
+
+/// Hands the top `count` values to the global `print`.
+fn print(lua: &mut Lua<'_>, count: usize) -> Result<()> {
+    if count == 0 {
+        return Ok(());
+    }
+    push_global(lua, b"print")?;
+    lua.insert(lua.count() - count, lua.pop());
+    match lua.protected_call(count, None) {
+        Err(error) if error.is_catchable() => {
+            console::complain(None, &[b"error calling 'print' (", protected::message(lua.peek()), b")"].concat());
+            Ok(())
+        }
+        outcome => outcome.map(drop),
+    }
+}

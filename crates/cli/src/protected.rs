@@ -1,0 +1,49 @@
+//! Running a piece of the user's code, and reporting its errors.
+
+use perilune_runtime::{Error, Event, Lua, Native, Outcome, Result, Value};
+use perilune_stdlib::load::{self, Loaded};
+use perilune_stdlib::system::until_zero;
+
+use crate::{console, ctrl_c};
+
+/// Pushes the function for a chunk, or throws the reason that there is none.
+pub fn push_chunk(lua: &mut Lua<'_>, loaded: Loaded) -> Result<()> {
+    let prototype = loaded.map_err(|error| error.throw(lua))?;
+    load::push_function(lua, &prototype)
+}
+
+/// Calls the function under the top `arguments` values, open to Ctrl-C. An error gains a traceback.
+pub fn call(lua: &mut Lua<'_>, arguments: usize) -> Result<usize> {
+    let handler = lua.count() - arguments;
+    lua.insert(handler, Native::new(lua, explain));
+    let results = ctrl_c::while_catching(|| lua.protected_call(arguments, Some(handler)));
+    lua.remove(handler);
+    results
+}
+
+/// The message handler.
+fn explain(lua: &mut Lua<'_>) -> Result<Outcome> {
+    if !lua.metafield(lua.arg(1), Event::ToString).is_nil() && lua.arg(1).as_string().is_none() {
+        lua.push(lua.metafield(lua.arg(1), Event::ToString));
+        lua.push(lua.arg(1));
+        lua.call_for(1, 1)?;
+        if lua.peek().as_string().is_some() {
+            return lua.results(1);
+        }
+    }
+    let error = lua.arg(1);
+    let text = match error.as_string().or_else(|| Some(lua.number_text(error.as_number()?))) {
+        Some(text) => text,
+        None => lua.text(&format!("(error object is a {} value)", error.type_name())),
+    };
+    lua.give(lua.string(&[until_zero(text.as_bytes()), b"\n", &lua.traceback(lua.thread(), 1)].concat())?)
+}
+
+pub fn message(error: Value<'_>) -> &[u8] {
+    error.as_string().map_or(b"(error message not a string)", |text| until_zero(text.as_bytes()))
+}
+
+/// Prints the error that has just been returned.
+pub fn report(lua: &Lua<'_>, program: Option<&[u8]>, error: Error) {
+    console::complain(program, message(lua.error_value(error)));
+}

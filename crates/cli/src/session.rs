@@ -1,0 +1,123 @@
+//! Does what the command line asks of a state, in the order in which `lua` does it.
+
+use std::io::IsTerminal;
+use std::rc::Rc;
+
+use perilune_runtime::{Lua, Native, Outcome, Result, Runtime, Table};
+use perilune_stdlib::load::{self, ANY_MODE};
+
+use crate::options::{Run, Step};
+use crate::protected::{self, push_chunk};
+use crate::{console, ctrl_c, prompt};
+
+pub struct Session {
+    /// The name that messages start with.
+    pub program: &'static [u8],
+    pub arguments: Vec<&'static [u8]>,
+    pub run: Run<'static>,
+}
+
+/// Runs the session, closes the state and ends the process, which frees memory faster than the state could.
+pub fn run(mut runtime: Runtime, session: Session) -> ! {
+    ctrl_c::direct_at(runtime.interrupter());
+    let (mut lua, program) = (runtime.lua(), session.program);
+    lua.set_extension(Rc::new(session));
+    // Scripts run under a native function, so they see the levels of calls that they would see in `lua`.
+    lua.push(Native::new(&lua, perform));
+    let failed =
+        lua.protected_call(0, None).inspect_err(|&error| protected::report(&lua, Some(program), error)).is_err();
+    lua.close_and_exit(|| std::process::exit(failed.into()))
+}
+
+fn perform(lua: &mut Lua<'_>) -> Result<Outcome> {
+    // A script can find this function through the debug library.
+    let session = lua.extension::<Session>().filter(|session| Rc::strong_count(session) == 2);
+    let session = session.ok_or_else(|| lua.error("the command is already running"))?;
+    let run = &session.run;
+    if run.show_version {
+        console::show(console::banner(lua.version()).as_bytes());
+    }
+    prepare(lua, &session)?;
+    match perilune_stdlib::versioned_variable(lua, "LUA_INIT") {
+        Some((_, value)) if value.starts_with(b"@") => execute_file(lua, Some(&value[1..]))?,
+        Some((name, value)) => execute(lua, &value, format!("={name}").as_bytes())?,
+        None => {}
+    }
+    for step in &run.steps {
+        match *step {
+            Step::Execute(source) => execute(lua, source, b"=(command line)")?,
+            Step::Require { global, module } => require(lua, global, module)?,
+            Step::WarningsOn => lua.warn(b"@on", false),
+        }
+    }
+    if let Some(index) = run.script {
+        let path = session.arguments[index];
+        execute_script(lua, Some(path).filter(|&path| path != b"-" || session.arguments[index - 1] == b"--"))?;
+    }
+    let has_work =
+        run.script.is_some() || run.show_version || run.steps.iter().any(|step| matches!(step, Step::Execute(_)));
+    if run.interactive {
+        prompt::converse(lua)?;
+    } else if !has_work && std::io::stdin().is_terminal() {
+        console::show(console::banner(lua.version()).as_bytes());
+        prompt::converse(lua)?;
+    } else if !has_work {
+        // In the reference, an error in a program that is piped in leaves the exit status alone.
+        match execute_file(lua, None) {
+            Err(error) if error.is_catchable() => protected::report(lua, Some(session.program), error),
+            outcome => outcome?,
+        }
+    }
+    lua.results(0)
+}
+
+/// Opens the libraries and makes `arg`.
+fn prepare(lua: &mut Lua<'_>, session: &Session) -> Result<()> {
+    if session.run.ignore_environment {
+        perilune_stdlib::ignore_environment(lua)?;
+    }
+    perilune_stdlib::print_warnings(lua);
+    perilune_stdlib::open_all(lua)?;
+    let script = session.run.script.unwrap_or(0);
+    let table = Table::with_capacity(lua, session.arguments.len().saturating_sub(script + 1), 0)?;
+    for (argument, key) in session.arguments.iter().zip(-(script as i64)..) {
+        table.set_integer(lua, key, lua.string(argument)?.into())?;
+    }
+    Ok(lua.globals().set_named(lua, "arg", table)?)
+}
+
+fn execute(lua: &mut Lua<'_>, source: &[u8], name: &[u8]) -> Result<()> {
+    push_chunk(lua, load::from_bytes(lua, source, name, ANY_MODE))?;
+    protected::call(lua, 0).map(|results| lua.discard(results))
+}
+
+fn execute_file(lua: &mut Lua<'_>, path: Option<&[u8]>) -> Result<()> {
+    let loaded = load::from_file(lua, path, ANY_MODE);
+    push_chunk(lua, loaded)?;
+    protected::call(lua, 0).map(|results| lua.discard(results))
+}
+
+/// Runs the script with the arguments that `arg` has by now.
+fn execute_script(lua: &mut Lua<'_>, path: Option<&[u8]>) -> Result<()> {
+    let loaded = load::from_file(lua, path, ANY_MODE);
+    push_chunk(lua, loaded)?;
+    prompt::push_global(lua, b"arg")?;
+    let length = if lua.peek().as_table().is_some() { lua.length_of(lua.count())? } else { 0 };
+    let table = lua.pop().as_table().ok_or_else(|| lua.error("'arg' is not a table"))?;
+    let count = usize::try_from(length).unwrap_or(0);
+    if !lua.reserve_stack(count) {
+        return Err(lua.error("stack overflow (too many arguments to script)"));
+    }
+    (1..=length).for_each(|key| lua.push(table.get_integer(key)));
+    protected::call(lua, count).map(|results| lua.discard(results))
+}
+
+fn require(lua: &mut Lua<'_>, global: &[u8], module: &[u8]) -> Result<()> {
+    lua.push(lua.globals());
+    lua.push(lua.string(global)?);
+    prompt::push_global(lua, b"require")?;
+    lua.push(lua.string(module)?);
+    let results = protected::call(lua, 1)?;
+    lua.resize(lua.count() - results + 1);
+    lua.assign(true)
+}

@@ -1,0 +1,101 @@
+//! `collectgarbage`.
+//!
+//! The collector paces itself. Of the reference's parameters only the pause steers it, and a step size of zero makes
+//! each requested step a whole cycle. The others are remembered, so that a program reads back what it has set.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use perilune_runtime::{Lua, Mode, Outcome, Result, Value};
+
+use crate::support::{check_option, integer};
+
+/// A setting of the reference's collector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    MinorMultiplier,
+    MajorToMinor,
+    MinorToMajor,
+    Pause,
+    StepMultiplier,
+    StepSize,
+}
+
+const PARAMETERS: [(&str, Parameter); 6] = [
+    ("minormul", Parameter::MinorMultiplier),
+    ("majorminor", Parameter::MajorToMinor),
+    ("minormajor", Parameter::MinorToMajor),
+    ("pause", Parameter::Pause),
+    ("stepmul", Parameter::StepMultiplier),
+    ("stepsize", Parameter::StepSize),
+];
+
+struct Settings([Cell<i64>; PARAMETERS.len()]);
+
+impl Parameter {
+    /// Returns the value so far, and changes it if another is given.
+    pub fn exchange(self, lua: &Lua<'_>, value: Option<i64>) -> i64 {
+        let settings = lua.extension().unwrap_or_else(|| {
+            let settings = Rc::new(Settings([20, 50, 70, 200, 100, 9600].map(Cell::new)));
+            lua.set_extension(Rc::clone(&settings));
+            settings
+        });
+        let setting = &settings.0[self as usize];
+        if let (Self::Pause, Some(percent)) = (self, value) {
+            lua.set_collector_growth(percent.clamp(100, 1000) as usize - 100);
+        }
+        setting.replace(value.unwrap_or(setting.get()))
+    }
+}
+
+type Action = fn(&mut Lua<'_>) -> Result<Outcome>;
+
+pub fn collectgarbage(lua: &mut Lua<'_>) -> Result<Outcome> {
+    const ACTIONS: [(&str, Action); 11] = [
+        ("setpause", |lua| lua.give(Parameter::Pause.exchange(lua, Some(lua.optional_integer(2, 0)?)))),
+        ("setstepmul", |lua| lua.give(Parameter::StepMultiplier.exchange(lua, Some(lua.optional_integer(2, 0)?)))),
+        ("count", |lua| lua.give(lua.used_memory() as f64 / 1024.0)),
+        ("collect", |lua| lua.collect_garbage().and_then(|()| lua.give(integer(0)))),
+        ("step", step),
+        ("stop", |lua| set_running(lua, false)),
+        ("restart", |lua| set_running(lua, true)),
+        ("isrunning", |lua| lua.give(lua.is_collector_running())),
+        ("incremental", |lua| set_mode(lua, Mode::Incremental, &[Parameter::Pause, Parameter::StepMultiplier])),
+        ("generational", |lua| {
+            set_mode(lua, Mode::Generational, &[Parameter::MinorMultiplier, Parameter::MinorToMajor])
+        }),
+        ("param", parameter),
+    ];
+    let actions = if lua.version().names_collector_parameters() { &ACTIONS[2..] } else { &ACTIONS[..10] };
+    let action = check_option(lua, 1, Some("collect"), actions)?;
+    if lua.is_collector_busy() { lua.give(Value::NIL) } else { action(lua) }
+}
+
+fn step(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let amount = usize::try_from(lua.optional_integer(2, 0)?).unwrap_or(0);
+    let finished = if lua.collector_mode() == Mode::Incremental && Parameter::StepSize.exchange(lua, None) == 0 {
+        lua.collect_garbage().map(|()| true)?
+    } else {
+        lua.collect_step(amount.saturating_mul(lua.version().collector_step_unit()))?
+    };
+    lua.give(finished)
+}
+
+fn set_running(lua: &Lua<'_>, running: bool) -> Result<Outcome> {
+    lua.set_collector_running(running);
+    lua.give(integer(0))
+}
+
+fn set_mode(lua: &Lua<'_>, mode: Mode, parameters: &[Parameter]) -> Result<Outcome> {
+    if !lua.version().names_collector_parameters() {
+        for (parameter, index) in parameters.iter().zip(2..) {
+            parameter.exchange(lua, Some(lua.optional_integer(index, 0)?).filter(|&value| value != 0));
+        }
+    }
+    lua.give(lua.text(if lua.set_collector_mode(mode) == Mode::Incremental { "incremental" } else { "generational" }))
+}
+
+fn parameter(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let parameter = check_option(lua, 2, None, &PARAMETERS)?;
+    lua.give(parameter.exchange(lua, Some(lua.optional_integer(3, -1)?).filter(|&value| value >= 0)))
+}

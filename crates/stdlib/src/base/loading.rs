@@ -1,0 +1,79 @@
+//! `load`, `loadfile` and `dofile`.
+
+use perilune_runtime::{Lua, Outcome, Result, Value};
+
+use crate::buffer::Buffer;
+use crate::load::{self, ANY_MODE, Loaded};
+use crate::support::{give_all, optional_name, require, with_memory};
+use crate::system::until_zero;
+
+fn check_mode(lua: &Lua<'_>, index: usize) -> Result<Vec<u8>> {
+    let mode = optional_name(lua, index)?.unwrap_or(ANY_MODE);
+    require(lua, !(lua.version().reserves_fixed_chunk_mode() && mode.contains(&b'B')), index, "invalid mode")?;
+    Ok(mode.to_vec())
+}
+
+/// Ends with the function, whose environment is the argument at `environment` if that is present, or nil and why not.
+fn give_function(lua: &mut Lua<'_>, loaded: Loaded, environment: usize) -> Result<Outcome> {
+    let outcome = loaded.map_err(|error| error.throw(lua)).and_then(|prototype| {
+        with_memory(lua, |lua| {
+            lua.give(lua.instantiate(&prototype, lua.get(environment).unwrap_or(lua.globals().into()))?)
+        })
+    });
+    match outcome {
+        Err(error) if error.is_catchable() => give_all(lua, [Value::NIL, lua.error_value(error)]),
+        outcome => outcome,
+    }
+}
+
+pub fn load(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (mode, name) = (check_mode(lua, 3)?, optional_name(lua, 2)?.map(<[u8]>::to_vec));
+    let loaded = if lua.arg(1).as_string().is_some() || lua.arg(1).as_number().is_some() {
+        load::persistently(lua, |lua| {
+            let source = lua.check_string(1)?.as_bytes();
+            load::from_bytes(lua, source, name.as_deref().unwrap_or_else(|| until_zero(source)), &mode)
+        })
+    } else {
+        lua.check_function(1)?;
+        read_pieces(lua).map_err(Into::into).and_then(|source| {
+            load::persistently(lua, |lua| {
+                load::from_bytes(lua, &source.bytes, name.as_deref().unwrap_or(b"=(load)"), &mode)
+            })
+        })
+    };
+    give_function(lua, loaded, 4)
+}
+
+/// Calls the first argument until it has no more to give.
+fn read_pieces(lua: &mut Lua<'_>) -> Result<Buffer> {
+    let (arguments, mut source) = (lua.count(), Buffer::new());
+    loop {
+        lua.push(lua.arg(1));
+        lua.protected_call(0, None).map_err(|error| if error.is_catchable() { lua.throw(lua.pop()) } else { error })?;
+        lua.resize(arguments + 1);
+        let length = source.bytes.len();
+        if !lua.peek().is_nil() && !source.add_top(lua)? {
+            return Err(lua.error("reader function must return a string"));
+        }
+        if source.bytes.len() == length {
+            lua.resize(arguments);
+            return Ok(source);
+        }
+    }
+}
+
+fn load_named_file(lua: &mut Lua<'_>, mode: &[u8]) -> Result<Loaded> {
+    let path = optional_name(lua, 1)?.map(<[u8]>::to_vec);
+    Ok(load::from_file(lua, path.as_deref(), mode))
+}
+
+pub fn loadfile(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let loaded = load_named_file(lua, &check_mode(lua, 2)?)?;
+    give_function(lua, loaded, 3)
+}
+
+pub fn dofile(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let prototype = load_named_file(lua, ANY_MODE)?.map_err(|error| error.throw(lua))?;
+    load::push_function(lua, &prototype)?;
+    lua.call_then(0, |lua, continued| lua.results(continued.results))
+}

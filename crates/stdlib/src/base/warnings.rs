@@ -1,0 +1,37 @@
+//! `warn`, and the handler that prints warnings once they are turned on.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use perilune_runtime::{Lua, Outcome, Result};
+
+use crate::support::check_name;
+use crate::system::file::File;
+
+pub fn warn(lua: &mut Lua<'_>) -> Result<Outcome> {
+    // A bad argument must not leave half a warning behind.
+    (1..=lua.count().max(1)).try_for_each(|index| check_name(lua, index).map(drop))?;
+    for index in 1..=lua.count() {
+        lua.warn(check_name(lua, index)?, index < lua.count());
+    }
+    lua.results(0)
+}
+
+/// Sends warnings to the standard error stream, between the control messages `@on` and `@off`.
+pub fn print_warnings(lua: &Lua<'_>) {
+    let (on, continuing) = (Cell::new(false), Cell::new(false));
+    lua.set_warning_handler(Some(Rc::new(move |piece, more| {
+        let is_first = !continuing.replace(more);
+        match piece {
+            b"@on" | b"@off" if is_first && !more => on.set(piece == b"@on"),
+            [b'@', ..] if is_first && !more => {}
+            _ if on.get() => {
+                let (start, end) = (if is_first { "Lua warning: " } else { "" }, if more { "" } else { "\n" });
+                for part in [start.as_bytes(), piece, end.as_bytes()] {
+                    File::errors().write(part);
+                }
+            }
+            _ => {}
+        }
+    })));
+}

@@ -1,0 +1,54 @@
+//! The coroutine library. Resuming and yielding move control between threads, and so belong to the runtime.
+
+use perilune_runtime::{Lua, Outcome, Result, Status, Table, Thread, builtins};
+
+use crate::support::{Function, function, give_all, table_of};
+
+const FUNCTIONS: &[Function] = &[
+    function("close", close),
+    function("create", |lua| lua.give(new_thread(lua)?)),
+    function("isyieldable", |lua| lua.give(lua.is_yieldable(thread_or_running(lua)?))),
+    function("running", |lua| give_all(lua, [lua.thread().into(), (lua.thread() == lua.main_thread()).into()])),
+    function("status", |lua| lua.give(lua.text(status(lua, lua.check_thread(1)?)))),
+    function("wrap", |lua| lua.give(builtins::wrap(lua, new_thread(lua)?))),
+];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let library = table_of(lua, FUNCTIONS)?;
+    library.set_named(lua, "resume", builtins::resume(lua))?;
+    library.set_named(lua, "yield", builtins::yield_values(lua))?;
+    Ok(library)
+}
+
+fn new_thread<'a>(lua: &'a Lua<'_>) -> Result<Thread<'a>> {
+    Ok(lua.new_thread(Some(lua.check_function(1)?)))
+}
+
+fn thread_or_running<'a>(lua: &'a Lua<'_>) -> Result<Thread<'a>> {
+    if lua.count() == 0 { Ok(lua.thread()) } else { lua.check_thread(1) }
+}
+
+fn status(lua: &Lua<'_>, thread: Thread<'_>) -> &'static str {
+    match thread.status() {
+        Status::Active if thread == lua.thread() => "running",
+        // A parked thread is in the middle of its work as far as scripts can tell.
+        Status::Active | Status::Parked => "normal",
+        Status::Yielded => "suspended",
+        Status::Idle if lua.count_on(thread) > 0 => "suspended",
+        Status::Idle | Status::Failed(_) => "dead",
+    }
+}
+
+fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let closes_itself = lua.version().coroutine_closes_itself();
+    let thread = if closes_itself { thread_or_running(lua)? } else { lua.check_thread(1)? };
+    match status(lua, thread) {
+        "running" if closes_itself && thread == lua.main_thread() => Err(lua.error("cannot close main thread")),
+        status @ ("running" | "normal") => Err(lua.error(format!("cannot close a {status} coroutine"))),
+        _ => match lua.close_thread(1) {
+            Ok(()) => lua.give(true),
+            Err(error) if error.is_catchable() => give_all(lua, [false.into(), lua.error_value(error)]),
+            Err(error) => Err(error),
+        },
+    }
+}

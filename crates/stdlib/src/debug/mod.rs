@@ -1,0 +1,189 @@
+//! The debug library.
+
+mod info;
+
+pub use info::active_lines;
+use perilune_runtime::{Frame, Intrinsic, Lua, Native, Outcome, Result, Table, Thread, Type, Value, hook};
+
+use crate::base::check_metatable;
+use crate::load;
+use crate::support::{Function, check_name, function, give_all, integer, optional_name, table_of};
+use crate::system::file::File;
+
+const FUNCTIONS: &[Function] = &[
+    function("debug", debug),
+    function("gethook", gethook),
+    function("getinfo", info::getinfo),
+    function("getlocal", getlocal),
+    function("getmetatable", |lua| lua.give(lua.metatable(lua.check_any(1)?))),
+    function("getregistry", |lua| lua.give(lua.registry())),
+    function("getupvalue", getupvalue),
+    function("getuservalue", getuservalue),
+    function("sethook", sethook),
+    function("setlocal", setlocal),
+    function("setmetatable", setmetatable),
+    function("setupvalue", setupvalue),
+    function("setuservalue", setuservalue),
+    function("traceback", traceback),
+    function("upvalueid", upvalueid),
+    function("upvaluejoin", upvaluejoin),
+];
+
+const EVENTS: [(u8, u8); 3] = [(b'c', hook::CALL), (b'r', hook::RETURN), (b'l', hook::LINE)];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let library = table_of(lua, FUNCTIONS)?;
+    if lua.version().has_deprecated_functions() {
+        // The limit on nested native calls is fixed, as it has been in the reference since 5.4.3.
+        let setcstacklimit = Native::new(lua, |lua| lua.check_integer(1).and_then(|_| lua.give(integer(200))));
+        library.set_named(lua, "setcstacklimit", setcstacklimit)?;
+    }
+    Ok(library)
+}
+
+/// The thread that is given first, or else the running one, and the index of the argument after it.
+fn thread_argument<'a>(lua: &'a Lua<'_>) -> (Thread<'a>, usize) {
+    lua.arg(1).as_thread().map_or((lua.thread(), 1), |thread| (thread, 2))
+}
+
+fn frame_at<'a>(lua: &'a Lua<'_>, thread: Thread<'a>, level: i64) -> Option<Frame<'a>> {
+    lua.frames(thread).nth(level.try_into().ok()?)
+}
+
+fn check_frame<'a>(lua: &'a Lua<'_>, thread: Thread<'a>, index: usize) -> Result<Frame<'a>> {
+    frame_at(lua, thread, lua.check_integer(index)?).ok_or_else(|| lua.argument_error(index, "level out of range"))
+}
+
+/// A number from 1 as an index from 0. One below 1 becomes an index that nothing has.
+fn index_of(number: i64) -> usize {
+    usize::try_from(number).unwrap_or(0).wrapping_sub(1)
+}
+
+/// The function at `index`, and the index of the upvalue whose number follows it.
+fn check_upvalue<'a>(lua: &'a Lua<'_>, index: usize) -> Result<(Value<'a>, usize)> {
+    let upvalue = index_of(lua.check_integer(index + 1)?);
+    Ok((lua.check_function(index)?, upvalue))
+}
+
+fn debug(lua: &mut Lua<'_>) -> Result<Outcome> {
+    loop {
+        File::errors().write(b"lua_debug> ");
+        let Some(line) = File::input().read_whole_line().filter(|line| line != b"cont") else { return lua.results(0) };
+        lua.resize(0);
+        let outcome = load::from_bytes(lua, &line, b"=(debug command)", load::ANY_MODE)
+            .map_err(|error| error.throw(lua))
+            .and_then(|prototype| load::push_function(lua, &prototype))
+            .and_then(|()| lua.protected_call(0, None));
+        match outcome {
+            Ok(_) => {}
+            Err(error) if error.is_catchable() => {
+                lua.push(lua.error_value(error));
+                File::errors().write(&[lua.to_string()?.as_bytes(), b"\n"].concat());
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+fn gethook(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (function, mask, period) = lua.hook(thread_argument(lua).0);
+    if mask == 0 {
+        return lua.give(Value::NIL);
+    }
+    let is_external = function.as_native().is_some_and(|native| native.intrinsic() == Intrinsic::Hidden);
+    let letters: Vec<u8> = EVENTS.iter().filter(|(_, event)| mask & event != 0).map(|(letter, _)| *letter).collect();
+    let function = if is_external { lua.text("external hook").into() } else { function };
+    give_all(lua, [function, lua.string(&letters)?.into(), i64::from(period).into()])
+}
+
+fn sethook(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (thread, first) = thread_argument(lua);
+    if lua.arg(first).is_nil() {
+        lua.set_hook(thread, Value::NIL, 0, 0);
+        return lua.results(0);
+    }
+    let (letters, function) = (check_name(lua, first + 1)?, lua.check_function(first)?);
+    let period = lua.optional_integer(first + 2, 0)?.clamp(0, i32::MAX.into()) as u32;
+    let events = EVENTS.iter().filter(|(letter, _)| letters.contains(letter)).map(|(_, event)| event).sum::<u8>();
+    lua.set_hook(thread, function, events | if period > 0 { hook::COUNT } else { 0 }, period);
+    lua.results(0)
+}
+
+fn getlocal(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (thread, first) = thread_argument(lua);
+    let number = lua.check_integer(first + 1)?;
+    if lua.arg(first).is_function() {
+        let name = lua
+            .arg(first)
+            .as_closure()
+            .and_then(|function| function.proto().prototype().local_name(index_of(number), 0));
+        return lua.give(name.map(|name| lua.string(name)).transpose()?);
+    }
+    match check_frame(lua, thread, first)?.local(number) {
+        Some((name, value)) => give_all(lua, [lua.string(name)?.into(), value]),
+        None => lua.give(Value::NIL),
+    }
+}
+
+fn setlocal(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (thread, first) = thread_argument(lua);
+    let (frame, number) = (check_frame(lua, thread, first)?, lua.check_integer(first + 1)?);
+    lua.give(frame.set_local(number, lua.check_any(first + 2)?).map(|name| lua.string(name)).transpose()?)
+}
+
+fn setmetatable(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.set_metatable(lua.arg(1), check_metatable(lua)?);
+    lua.give(lua.arg(1))
+}
+
+fn getupvalue(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (function, index) = check_upvalue(lua, 1)?;
+    let Some((name, value)) = lua.function_upvalue(function, index) else { return lua.results(0) };
+    give_all(lua, [lua.string(name)?.into(), value])
+}
+
+fn setupvalue(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (value, (function, index)) = (lua.check_any(3)?, check_upvalue(lua, 1)?);
+    lua.set_function_upvalue(function, index, value).map_or_else(|| lua.results(0), |name| lua.give(lua.string(name)?))
+}
+
+fn upvalueid(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (function, index) = check_upvalue(lua, 1)?;
+    lua.give(lua.upvalue_id(function, index).map(Value::light_userdata))
+}
+
+fn upvaluejoin(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let check = |argument: usize| {
+        let (function, index) = check_upvalue(lua, argument)?;
+        lua.upvalue_id(function, index).ok_or_else(|| lua.argument_error(argument + 1, "invalid upvalue index"))?;
+        let upvalue = function.as_closure().and_then(|closure| Some((closure, index, closure.upvalue(index)?)));
+        upvalue.ok_or_else(|| lua.argument_error(argument, "Lua function expected"))
+    };
+    let ((closure, index, _), (.., upvalue)) = (check(1)?, check(3)?);
+    closure.join_upvalue(lua, index, upvalue);
+    lua.results(0)
+}
+
+fn getuservalue(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let index = index_of(lua.optional_integer(2, 1)?);
+    match lua.arg(1).as_userdata().and_then(|userdata| userdata.user_value(index)) {
+        Some(value) => give_all(lua, [value, true.into()]),
+        None => lua.give(Value::NIL),
+    }
+}
+
+fn setuservalue(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let index = index_of(lua.optional_integer(3, 1)?);
+    let userdata = lua.arg(1).as_userdata().ok_or_else(|| lua.type_error(1, "userdata"))?;
+    lua.give(userdata.set_user_value(lua, index, lua.check_any(2)?).then_some(userdata))
+}
+
+fn traceback(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (thread, first) = thread_argument(lua);
+    if !matches!(lua.arg(first).lua_type(), Type::Nil | Type::String | Type::Number) {
+        return lua.give(lua.arg(first));
+    }
+    let message = optional_name(lua, first)?.map_or_else(Vec::new, |message| [message, b"\n"].concat());
+    let level = lua.optional_integer(first + 1, (thread == lua.thread()).into())?;
+    lua.give(lua.string(&[message, lua.traceback(thread, level.try_into().unwrap_or(usize::MAX))].concat())?)
+}

@@ -1,0 +1,210 @@
+//! The input and output library.
+
+mod numeral;
+mod read;
+pub mod stream;
+
+use std::io;
+
+use perilune_bytecode::number::NumberText;
+use perilune_runtime::{Lua, Outcome, Result, Table, Value};
+use stream::{Open, Stream, TYPE_NAME, check_open};
+
+use crate::support::{
+    BYTES_PER_UNIT, Function, add_functions, check_bytes, check_name, check_option, function, give_all, give_failure,
+    give_status, integer, optional_name, registry_table, require, table_of,
+};
+use crate::system::describe;
+use crate::system::file::{Buffering, File, OwnedFile, Pipe};
+
+const FUNCTIONS: &[Function] = &[
+    function("close", close),
+    function("flush", |lua| give_status(lua, default_file(lua, OUTPUT)?.1.flush(), None)),
+    function("input", |lua| redirect(lua, INPUT, b"r")),
+    function("lines", lines),
+    function("open", open),
+    function("output", |lua| redirect(lua, OUTPUT, b"w")),
+    function("popen", popen),
+    function("read", read),
+    function("tmpfile", |lua| give_file(lua, OwnedFile::temporary(), None)),
+    function("type", file_type),
+    function("write", |lua| default_file(lua, OUTPUT).and_then(|(value, file)| write(lua, value, &file, 1))),
+];
+
+const METHODS: &[Function] = &[
+    function("close", stream::close),
+    function("flush", |lua| give_status(lua, check_open(lua, 1)?.flush(), None)),
+    function("lines", |lua| check_open(lua, 1).and_then(|_| lua.give(read::lines(lua, false)?))),
+    function("read", |lua| read::give_values(lua, 1, 2..lua.count() + 1)),
+    function("seek", seek),
+    function("setvbuf", setvbuf),
+    function("write", |lua| write(lua, lua.arg(1), &*check_open(lua, 1)?, 2)),
+];
+
+const METAMETHODS: &[Function] =
+    &[function("__close", release), function("__gc", release), function("__tostring", tostring)];
+
+/// The registry's keys for the default files. C modules know them too.
+const INPUT: &str = "_IO_input";
+const OUTPUT: &str = "_IO_output";
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let metatable = registry_table(lua, TYPE_NAME)?;
+    metatable.set_named(lua, "__name", lua.text(TYPE_NAME))?;
+    metatable.set_named(lua, "__index", table_of(lua, METHODS)?)?;
+    add_functions(lua, metatable, METAMETHODS, &[])?;
+    let (library, [input, output, errors]) = (table_of(lua, FUNCTIONS)?, stream::standard(lua)?);
+    library.set_named(lua, "stdin", input)?;
+    library.set_named(lua, "stdout", output)?;
+    library.set_named(lua, "stderr", errors)?;
+    lua.registry().set_named(lua, INPUT, input)?;
+    lua.registry().set_named(lua, OUTPUT, output)?;
+    Ok(library)
+}
+
+#[inline]
+fn default_file<'a>(lua: &'a Lua<'_>, key: &str) -> Result<(Value<'a>, Open<'a>)> {
+    let value = lua.registry().get_named(lua, key);
+    let file = Stream::of(lua, value).and_then(Stream::open);
+    Ok((value, file.ok_or_else(|| lua.error(format!("default {} file is closed", key.trim_start_matches("_IO_"))))?))
+}
+
+/// Opens something, and tries again after a collection if forgotten files may be using up the descriptors.
+fn with_descriptors<T>(lua: &mut Lua<'_>, open: impl Fn(&[u8]) -> io::Result<T>) -> Result<io::Result<T>> {
+    let opened = open(check_name(lua, 1)?);
+    if opened.as_ref().is_err_and(|error| error.raw_os_error() == Some(libc::EMFILE)) && lua.is_collector_running() {
+        lua.collect_garbage()?;
+        return Ok(open(check_name(lua, 1)?));
+    }
+    Ok(opened)
+}
+
+/// Replaces the first argument, which is a name, with that file.
+fn open_or_raise(lua: &mut Lua<'_>, mode: &[u8]) -> Result<()> {
+    let (opened, path) = (with_descriptors(lua, |path| OwnedFile::open(path, mode))?, check_name(lua, 1)?);
+    let explain = |error| lua.error([b"cannot open file '", path, b"' (", describe(&error).as_bytes(), b")"].concat());
+    lua.set(1, stream::from_file(lua, opened.map_err(explain)?)?);
+    Ok(())
+}
+
+fn give_file(lua: &Lua<'_>, opened: io::Result<OwnedFile>, name: Option<&[u8]>) -> Result<Outcome> {
+    opened.map_or_else(|error| give_failure(lua, &error, name), |file| lua.give(stream::from_file(lua, file)?))
+}
+
+fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
+    if lua.count() == 0 {
+        lua.push(lua.registry().get_named(lua, OUTPUT));
+    }
+    stream::close(lua)
+}
+
+/// `io.input` and `io.output`.
+fn redirect(lua: &mut Lua<'_>, key: &str, mode: &[u8]) -> Result<Outcome> {
+    if lua.arg(1).as_string().is_some() || lua.arg(1).as_number().is_some() {
+        open_or_raise(lua, mode)?;
+    }
+    if !lua.arg(1).is_nil() {
+        check_open(lua, 1)?;
+        lua.registry().set_named(lua, key, lua.arg(1))?;
+    }
+    lua.give(lua.registry().get_named(lua, key))
+}
+
+fn lines(lua: &mut Lua<'_>) -> Result<Outcome> {
+    if lua.arg(1).is_nil() {
+        lua.resize(lua.count().max(1));
+        lua.set(1, lua.registry().get_named(lua, INPUT));
+        check_open(lua, 1)?;
+        return lua.give(read::lines(lua, false)?);
+    }
+    open_or_raise(lua, b"r")?;
+    give_all(lua, [read::lines(lua, true)?, Value::NIL, Value::NIL, lua.arg(1)])
+}
+
+/// Checks the name and the mode, which is "r" unless given.
+fn check_mode(lua: &Lua<'_>, is_valid: fn(&[u8]) -> bool) -> Result<Vec<u8>> {
+    check_name(lua, 1)?;
+    let mode = optional_name(lua, 2)?.unwrap_or(b"r");
+    require(lua, is_valid(mode), 2, "invalid mode").map(|()| mode.to_vec())
+}
+
+fn open(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let mode = check_mode(lua, |mode| match mode {
+        [b'r' | b'w' | b'a', b'+', rest @ ..] | [b'r' | b'w' | b'a', rest @ ..] => {
+            rest.iter().all(|&byte| byte == b'b')
+        }
+        _ => false,
+    })?;
+    let opened = with_descriptors(lua, |path| OwnedFile::open(path, &mode))?;
+    give_file(lua, opened, Some(check_name(lua, 1)?))
+}
+
+fn popen(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let mode = check_mode(lua, |mode| matches!(mode, b"r" | b"w"))?;
+    match with_descriptors(lua, |command| Pipe::open(command, &mode))? {
+        Ok(pipe) => lua.give(stream::from_pipe(lua, pipe)?),
+        Err(error) => give_failure(lua, &error, Some(check_name(lua, 1)?)),
+    }
+}
+
+fn read(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.push(default_file(lua, INPUT)?.0);
+    read::give_values(lua, lua.count(), 1..lua.count())
+}
+
+fn file_type(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let stream = Stream::of(lua, lua.check_any(1)?);
+    lua.give(stream.map(|stream| lua.text(if stream.open().is_some() { "file" } else { "closed file" })))
+}
+
+/// Writes the arguments from `first` on, and ends with the file's own value.
+#[inline]
+fn write(lua: &Lua<'_>, value: Value<'_>, file: &File, first: usize) -> Result<Outcome> {
+    let mut total = 0;
+    for index in first..lua.count() + 1 {
+        let number = lua.arg(index).as_number().map(|number| NumberText::new(number, lua.version()));
+        let text = match number.as_ref().map(NumberText::as_bytes) {
+            Some([digits @ .., b'.', b'0']) if !lua.version().write_marks_whole_floats() => digits,
+            Some(text) => text,
+            None => check_bytes(lua, index)?,
+        };
+        let written = file.write(text);
+        total += written;
+        if written < text.len() {
+            let outcome = give_failure(lua, &io::Error::last_os_error(), None);
+            if !lua.version().failed_write_gives_count() {
+                return outcome;
+            }
+            lua.push(integer(total));
+            return outcome.and_then(|_| lua.results(4));
+        }
+        lua.charge(written / BYTES_PER_UNIT)?;
+    }
+    lua.give(value)
+}
+
+fn seek(lua: &mut Lua<'_>) -> Result<Outcome> {
+    const ORIGINS: [(&str, libc::c_int); 3] =
+        [("set", libc::SEEK_SET), ("cur", libc::SEEK_CUR), ("end", libc::SEEK_END)];
+    let position = check_open(lua, 1)?.seek(check_option(lua, 2, Some("cur"), &ORIGINS)?, lua.optional_integer(3, 0)?);
+    position.map_or_else(|error| give_failure(lua, &error, None), |position| lua.give(position))
+}
+
+fn setvbuf(lua: &mut Lua<'_>) -> Result<Outcome> {
+    const MODES: [(&str, Buffering); 3] =
+        [("no", Buffering::None), ("full", Buffering::Full), ("line", Buffering::Line)];
+    let (file, mode) = (check_open(lua, 1)?, check_option(lua, 2, None, &MODES)?);
+    give_status(lua, file.set_buffering(mode, lua.optional_integer(3, libc::BUFSIZ.into())? as usize), None)
+}
+
+fn release(lua: &mut Lua<'_>) -> Result<Outcome> {
+    if Stream::check(lua, 1)?.open().is_some() {
+        stream::close(lua).map(drop)?;
+    }
+    lua.results(0)
+}
+
+fn tostring(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let file = Stream::check(lua, 1)?.open();
+    lua.give(lua.text(&file.map_or("file (closed)".into(), |file| format!("file ({:p})", file.as_ptr()))))
+}

@@ -1,0 +1,61 @@
+//! Takes from a stream the longest text that could begin a numeral, looking only one byte ahead.
+
+use crate::system::file::File;
+
+const LONGEST: usize = 200;
+
+struct Scanner<'f> {
+    file: &'f File,
+    ahead: Option<u8>,
+    text: &'f mut Vec<u8>,
+}
+
+impl Scanner<'_> {
+    fn accept(&mut self, wanted: impl Fn(&u8) -> bool) -> bool {
+        let Some(byte) = self.ahead.filter(|byte| wanted(byte) && self.text.len() <= LONGEST) else { return false };
+        self.text.push(byte);
+        if self.text.len() <= LONGEST {
+            self.ahead = self.file.read_byte();
+        }
+        true
+    }
+
+    fn accept_either(&mut self, pair: &[u8; 2]) -> bool {
+        self.accept(|byte| pair.contains(byte))
+    }
+
+    /// Takes a run of digits, and tells whether there was any.
+    fn digits(&mut self, hexadecimal: bool) -> bool {
+        let start = self.text.len();
+        while self.accept(|byte| if hexadecimal { byte.is_ascii_hexdigit() } else { byte.is_ascii_digit() }) {}
+        self.text.len() > start
+    }
+}
+
+/// Replaces `text` with the numeral after any white space. It is left empty if the numeral is too long.
+/// `charge` is called for each byte of that space, which may be endless.
+pub fn scan<E>(file: &File, text: &mut Vec<u8>, charge: impl Fn() -> Result<(), E>) -> Result<(), E> {
+    text.clear();
+    let mut ahead = file.read_byte();
+    while matches!(ahead, Some(b' ' | b'\t'..=b'\r')) {
+        charge()?;
+        ahead = file.read_byte();
+    }
+    let mut scanner = Scanner { file, ahead, text };
+    scanner.accept_either(b"+-");
+    let zero = scanner.accept_either(b"00");
+    let hexadecimal = zero && scanner.accept_either(b"xX");
+    let whole = scanner.digits(hexadecimal) || zero && !hexadecimal;
+    let fraction = scanner.accept_either(b"..") && scanner.digits(hexadecimal);
+    if (whole || fraction) && scanner.accept_either(if hexadecimal { b"pP" } else { b"eE" }) {
+        scanner.accept_either(b"+-");
+        scanner.digits(false);
+    }
+    if let Some(byte) = scanner.ahead {
+        file.unread(byte);
+    }
+    if text.len() > LONGEST {
+        text.clear();
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Lua's standard library, one module a library, on the runtime's safe interface.
+//!
+//! Only `system`, which calls the C library, and `io::stream`, whose layout C modules share, use `unsafe`.
+//!
+//! A loop whose length a script chooses charges its work, and memory whose size a script chooses is reserved before
+//! it is used, so a host's limits hold inside library calls. The debug library can change a native function's
+//! frame and upvalues whenever Lua code runs, so whatever is read again after a call is checked again.
+#![deny(unsafe_code)]
+
+mod base;
+mod buffer;
+mod coroutine;
+mod debug;
+mod io;
+pub mod load;
+mod math;
+mod os;
+mod package;
+mod string;
+mod support;
+pub mod system;
+mod table;
+mod utf8;
+
+pub use base::collector::Parameter;
+pub use base::warnings::print_warnings;
+pub use debug::active_lines;
+pub use io::stream::{CFunction, CStreams, share_files_with_c};
+pub use package::native::{Lookup, NativeLoader};
+pub use package::paths::{ignore_environment, versioned_variable};
+use perilune_runtime::{Lua, Result, Table};
+pub use support::{give_ending, give_failure};
+
+/// One of the standard libraries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Library {
+    Base,
+    Package,
+    Coroutine,
+    Table,
+    Io,
+    Os,
+    String,
+    Math,
+    Utf8,
+    Debug,
+}
+
+impl Library {
+    pub const ALL: [Self; 10] = [
+        Self::Base,
+        Self::Package,
+        Self::Coroutine,
+        Self::Table,
+        Self::Io,
+        Self::Os,
+        Self::String,
+        Self::Math,
+        Self::Utf8,
+        Self::Debug,
+    ];
+
+    /// Its name as a global and in `package.loaded`.
+    pub fn name(self) -> &'static str {
+        ["_G", "package", "coroutine", "table", "io", "os", "string", "math", "utf8", "debug"][self as usize]
+    }
+
+    /// Makes the library's table without registering it, as a `luaopen_` function does.
+    pub fn create<'a>(self, lua: &'a Lua<'_>) -> Result<Table<'a>> {
+        match self {
+            Self::Base => base::create(lua),
+            Self::Package => package::create(lua),
+            Self::Coroutine => coroutine::create(lua),
+            Self::Table => table::create(lua),
+            Self::Io => io::create(lua),
+            Self::Os => os::create(lua),
+            Self::String => string::create(lua),
+            Self::Math => math::create(lua),
+            Self::Utf8 => utf8::create(lua),
+            Self::Debug => debug::create(lua),
+        }
+    }
+
+    /// Makes the library, and puts it among the globals and in `package.loaded`.
+    pub fn open(self, lua: &Lua<'_>) -> Result<()> {
+        let (name, library) = (lua.text(self.name()), self.create(lua)?.into());
+        support::registry_table(lua, package::LOADED)?.set_constant(lua, name, library)?;
+        Ok(lua.globals().set_constant(lua, name, library)?)
+    }
+}
+
+/// Opens every library.
+pub fn open_all(lua: &Lua<'_>) -> Result<()> {
+    Library::ALL.into_iter().try_for_each(|library| library.open(lua))
+}

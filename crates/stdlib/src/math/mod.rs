@@ -1,0 +1,145 @@
+//! The mathematical library.
+
+pub mod generator;
+mod random;
+
+use std::f64::consts::PI;
+
+use perilune_bytecode::CompareOp;
+use perilune_bytecode::number::{self, Number};
+use perilune_runtime::{Intrinsic, Lua, Outcome, Result, Table, Value};
+
+use crate::support::{Function, add_functions, function, give_all, intrinsic, require, table_of};
+use crate::system::float;
+
+const FUNCTIONS: &[Function] = &[
+    intrinsic("abs", abs, Intrinsic::MathAbs),
+    function("acos", |lua| apply(lua, f64::acos)),
+    function("asin", |lua| apply(lua, f64::asin)),
+    function("atan", |lua| lua.give(lua.check_float(1)?.atan2(optional_float(lua, 2)?.unwrap_or(1.0)))),
+    intrinsic("ceil", |lua| round(lua, f64::ceil), Intrinsic::MathCeil),
+    intrinsic("cos", |lua| apply(lua, f64::cos), Intrinsic::MathCos),
+    function("deg", |lua| apply(lua, |angle| angle * (180.0 / PI))),
+    intrinsic("exp", |lua| apply(lua, f64::exp), Intrinsic::MathExp),
+    intrinsic("floor", |lua| round(lua, f64::floor), Intrinsic::MathFloor),
+    intrinsic("fmod", fmod, Intrinsic::MathFmod),
+    function("frexp", frexp),
+    function("ldexp", |lua| lua.give(float::scale(lua.check_float(1)?, lua.check_integer(2)? as i32))),
+    intrinsic("log", log, Intrinsic::MathLog),
+    intrinsic("max", extreme::<true>, Intrinsic::MathMax),
+    intrinsic("min", extreme::<false>, Intrinsic::MathMin),
+    function("modf", modf),
+    function("rad", |lua| apply(lua, |angle| angle * (PI / 180.0))),
+    intrinsic("sin", |lua| apply(lua, f64::sin), Intrinsic::MathSin),
+    intrinsic("sqrt", |lua| apply(lua, f64::sqrt), Intrinsic::MathSqrt),
+    function("tan", |lua| apply(lua, f64::tan)),
+    intrinsic("tointeger", |lua| lua.give(lua.check_any(1)?.to_integer()), Intrinsic::MathToInteger),
+    intrinsic("type", number_type, Intrinsic::MathType),
+    function("ult", |lua| lua.give((lua.check_integer(1)? as u64) < lua.check_integer(2)? as u64)),
+];
+
+const DEPRECATED: &[Function] = &[
+    function("cosh", |lua| apply(lua, f64::cosh)),
+    function("log10", |lua| apply(lua, f64::log10)),
+    function("pow", |lua| lua.give(lua.check_float(1)?.powf(lua.check_float(2)?))),
+    function("sinh", |lua| apply(lua, f64::sinh)),
+    function("tanh", |lua| apply(lua, f64::tanh)),
+];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let library = table_of(lua, FUNCTIONS)?;
+    random::add_to(lua, library)?;
+    library.set_named(lua, "pi", PI)?;
+    library.set_named(lua, "huge", f64::INFINITY)?;
+    library.set_named(lua, "maxinteger", i64::MAX)?;
+    library.set_named(lua, "mininteger", i64::MIN)?;
+    if lua.version().has_deprecated_functions() {
+        add_functions(lua, library, DEPRECATED, &[])?;
+        library.set_named(lua, "atan2", library.get_named(lua, "atan"))?;
+    }
+    Ok(library)
+}
+
+#[inline(always)]
+fn apply(lua: &Lua<'_>, function: impl Fn(f64) -> f64) -> Result<Outcome> {
+    lua.give(function(lua.check_float(1)?))
+}
+
+fn optional_float(lua: &Lua<'_>, index: usize) -> Result<Option<f64>> {
+    if lua.arg(index).is_nil() { Ok(None) } else { lua.check_float(index).map(Some) }
+}
+
+/// A whole float as an integer, if one holds it.
+#[inline(always)]
+fn whole(float: f64) -> Value<'static> {
+    number::float_to_integer(float).map_or(float.into(), Value::from)
+}
+
+fn abs(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.arg(1).as_integer().map_or_else(|| apply(lua, f64::abs), |integer| lua.give(integer.wrapping_abs()))
+}
+
+#[inline(always)]
+fn round(lua: &Lua<'_>, direction: impl Fn(f64) -> f64) -> Result<Outcome> {
+    match lua.arg(1).as_integer() {
+        Some(integer) => lua.give(integer),
+        None => lua.give(whole(direction(lua.check_float(1)?))),
+    }
+}
+
+fn fmod(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let Some((dividend, divisor)) = lua.arg(1).as_integer().zip(lua.arg(2).as_integer()) else {
+        return lua.give(lua.check_float(1)? % lua.check_float(2)?);
+    };
+    require(lua, divisor != 0, 2, "zero")?;
+    lua.give(dividend.wrapping_rem(divisor))
+}
+
+fn frexp(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (fraction, exponent) = float::split(lua.check_float(1)?);
+    give_all(lua, [fraction.into(), i64::from(exponent).into()])
+}
+
+fn log(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let value = lua.check_float(1)?;
+    lua.give(match optional_float(lua, 2)? {
+        None => value.ln(),
+        Some(2.0) => value.log2(),
+        Some(10.0) => value.log10(),
+        Some(base) => value.ln() / base.ln(),
+    })
+}
+
+/// The first of the greatest arguments, or of the least.
+fn extreme<const GREATEST: bool>(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.check_any(1)?;
+    let mut best = 1;
+    for index in 2..lua.count() + 1 {
+        let (lower, higher) = if GREATEST { (lua.arg(best), lua.arg(index)) } else { (lua.arg(index), lua.arg(best)) };
+        let is_better = match lower.as_number().zip(higher.as_number()) {
+            Some((lower, higher)) => number::less(lower, higher),
+            None => {
+                lua.push(lower);
+                lua.push(higher);
+                lua.compare(CompareOp::Less)?
+            }
+        };
+        best = if is_better { index } else { best };
+    }
+    lua.give(lua.arg(best))
+}
+
+fn modf(lua: &mut Lua<'_>) -> Result<Outcome> {
+    if lua.arg(1).as_integer().is_some() {
+        return give_all(lua, [lua.arg(1), 0.0.into()]);
+    }
+    let value = lua.check_float(1)?;
+    let integral = value.trunc();
+    // The difference of two infinities would be NaN.
+    give_all(lua, [whole(integral), if value == integral { 0.0 } else { value - integral }.into()])
+}
+
+fn number_type(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let name = |number| lua.text(if matches!(number, Number::Integer(_)) { "integer" } else { "float" });
+    lua.give(lua.check_any(1)?.as_number().map(name))
+}

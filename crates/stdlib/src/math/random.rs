@@ -1,0 +1,48 @@
+//! `math.random` and `math.randomseed`, which share a generator as their upvalue.
+
+use std::cell::RefCell;
+use std::hash::{BuildHasher, RandomState};
+
+use perilune_runtime::{Lua, Outcome, Result, Table, Userdata};
+
+use super::generator::Generator;
+use crate::support::{add_functions, function, give_all, require};
+
+pub fn add_to(lua: &Lua<'_>, library: Table<'_>) -> Result<()> {
+    let (first, second) = fresh_seeds();
+    let generator = Userdata::with_payload(lua, Box::new(RefCell::new(Generator::new(first, second))), 0, 0)?;
+    add_functions(lua, library, &[function("random", random), function("randomseed", randomseed)], &[generator.into()])
+}
+
+fn fresh_seeds() -> (i64, i64) {
+    let source = RandomState::new();
+    (source.hash_one(0) as i64, source.hash_one(1) as i64)
+}
+
+#[inline(always)]
+fn generator<'a>(lua: &'a Lua<'_>) -> Result<&'a RefCell<Generator>> {
+    let generator = lua.upvalue(0).as_userdata().and_then(Userdata::payload).and_then(|payload| payload.downcast_ref());
+    generator.ok_or_else(|| lua.error("the random generator has been replaced"))
+}
+
+fn random(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let mut generator = generator(lua)?.borrow_mut();
+    let (low, high) = match lua.count() {
+        0 => return lua.give(generator.fraction()),
+        1 => match lua.check_integer(1)? {
+            0 => return lua.give(generator.bits() as i64),
+            high => (1, high),
+        },
+        2 => (lua.check_integer(1)?, lua.check_integer(2)?),
+        _ => return Err(lua.error("wrong number of arguments")),
+    };
+    require(lua, low <= high, 1, "interval is empty")?;
+    lua.give(low.wrapping_add_unsigned(generator.up_to(high.abs_diff(low))))
+}
+
+fn randomseed(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (first, second) =
+        if lua.count() == 0 { fresh_seeds() } else { (lua.check_integer(1)?, lua.optional_integer(2, 0)?) };
+    generator(lua)?.replace(Generator::new(first, second));
+    give_all(lua, [first.into(), second.into()])
+}

@@ -1,0 +1,170 @@
+//! `require` and the package library. `require` and the searchers have the `package` table as their upvalue.
+
+pub mod native;
+pub mod paths;
+
+use native::Lookup;
+use perilune_runtime::{Continued, Error, Intrinsic, Lua, Native, NativeFn, Outcome, Result, Table};
+
+use crate::buffer::Buffer;
+use crate::load::{self, LoadError};
+use crate::support::{add_functions, bytes_at, check_name, function, give_all, push_field, registry_table, table_of};
+
+/// The registry's keys for `package.loaded` and `package.preload`.
+pub const LOADED: &str = "_LOADED";
+const PRELOAD: &str = "_PRELOAD";
+
+const SEARCHERS: [NativeFn; 4] = [search_preload, search_lua, search_native, search_native_root];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let library = table_of(lua, &[function("loadlib", native::loadlib), function("searchpath", paths::searchpath)])?;
+    let searchers = Table::with_capacity(lua, SEARCHERS.len(), 0)?;
+    for (searcher, key) in SEARCHERS.into_iter().zip(1..) {
+        searchers.set_integer(lua, key, Native::with(lua, searcher, Intrinsic::None, 0, &[library.into()]).into())?;
+    }
+    library.set_named(lua, "searchers", searchers)?;
+    library.set_named(lua, "path", lua.string(&paths::lua_path(lua))?)?;
+    library.set_named(lua, "cpath", lua.string(&paths::native_path(lua))?)?;
+    library.set_named(lua, "config", lua.text("/\n;\n?\n!\n-\n"))?;
+    library.set_named(lua, "loaded", registry_table(lua, LOADED)?)?;
+    library.set_named(lua, "preload", registry_table(lua, PRELOAD)?)?;
+    add_functions(lua, lua.globals(), &[function("require", require)], &[library.into()])?;
+    Ok(library)
+}
+
+/// The frame of `require` and of a searcher starts with the module's name.
+const NAME: usize = 1;
+/// That of `require` goes on with `package.loaded` and then what the searcher has to say about the module.
+const MODULES: usize = 2;
+const ORIGIN: usize = 3;
+
+/// Pushes what the table at `index` has for the module.
+fn push_entry(lua: &mut Lua<'_>, index: usize) -> Result<()> {
+    lua.push(lua.arg(index));
+    lua.push(lua.arg(NAME));
+    lua.index()
+}
+
+/// Takes the top value and records it as the module.
+fn record(lua: &mut Lua<'_>) -> Result<()> {
+    lua.insert(lua.count(), lua.arg(MODULES));
+    lua.insert(lua.count(), lua.arg(NAME));
+    lua.assign(false)
+}
+
+fn require(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.check_string(NAME)?;
+    lua.resize(NAME);
+    lua.push(lua.registry().get_named(lua, LOADED));
+    push_entry(lua, MODULES)?;
+    if lua.peek().is_truthy() {
+        return lua.results(1);
+    }
+    find_loader(lua)?;
+    let (origin, loader) = (lua.pop(), lua.pop());
+    lua.resize(MODULES);
+    [origin, loader, lua.arg(NAME), origin].into_iter().for_each(|value| lua.push(value));
+    lua.call_then(2, finish_require)
+}
+
+/// Asks each searcher in turn, and leaves the loader and its extra value on top.
+fn find_loader(lua: &mut Lua<'_>) -> Result<()> {
+    lua.push(lua.upvalue(0));
+    push_field(lua, lua.count(), "searchers")?;
+    let (searchers, mut complaints) = (lua.count(), Buffer::new());
+    for key in 1.. {
+        lua.resize(searchers);
+        let table = lua.peek().as_table().ok_or_else(|| lua.error("'package.searchers' must be a table"))?;
+        if table.get_integer(key).is_nil() {
+            break;
+        }
+        lua.push(table.get_integer(key));
+        lua.push(lua.arg(NAME));
+        lua.call_for(1, 2)?;
+        if lua.arg(searchers + 1).is_function() {
+            return Ok(());
+        }
+        lua.discard(1);
+        let length = complaints.bytes.len();
+        complaints.add(lua, b"\n\t")?;
+        if !complaints.add_top(lua)? {
+            complaints.bytes.truncate(length);
+        }
+    }
+    Err(lua.error([b"module '", check_name(lua, NAME)?, b"' not found:", &complaints.bytes].concat()))
+}
+
+fn finish_require(lua: &mut Lua<'_>, _: Continued) -> Result<Outcome> {
+    lua.resize(ORIGIN + 1);
+    if !lua.peek().is_nil() {
+        record(lua)?;
+    }
+    // The loader may have recorded the module itself.
+    push_entry(lua, MODULES)?;
+    if lua.peek().is_nil() {
+        lua.push(true);
+        lua.push(true);
+        record(lua)?;
+    }
+    give_all(lua, [lua.peek(), lua.arg(ORIGIN)])
+}
+
+fn search_preload(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.check_string(NAME)?;
+    lua.push(lua.registry().get_named(lua, PRELOAD));
+    push_entry(lua, lua.count())?;
+    if lua.peek().is_nil() {
+        return lua.give(lua.string(&[b"no field package.preload['", check_name(lua, NAME)?, b"']"].concat())?);
+    }
+    give_all(lua, [lua.peek(), lua.text(":preload:").into()])
+}
+
+/// The file for a module along `package.path` or `package.cpath`. With none, the list of those tried is on top.
+fn find_file(lua: &mut Lua<'_>, module: &[u8], field: &str) -> Result<Option<Vec<u8>>> {
+    lua.push(lua.upvalue(0));
+    push_field(lua, lua.count(), field)?;
+    let path =
+        check_name(lua, lua.count()).map_err(|_| lua.error(format!("'package.{field}' must be a string")))?.to_vec();
+    let name = paths::replace(lua, module, b".", b"/")?;
+    Ok(paths::search(lua, &name.bytes, &path)?.then(|| bytes_at(lua, lua.count()).to_vec()))
+}
+
+fn failed_to_load(lua: &Lua<'_>, file: &[u8], reason: &[u8]) -> Error {
+    lua.error([b"error loading module '", bytes_at(lua, NAME), b"' from file '", file, b"':\n\t", reason].concat())
+}
+
+fn search_lua(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let module = check_name(lua, NAME)?.to_vec();
+    let Some(file) = find_file(lua, &module, "path")? else { return lua.results(1) };
+    let prototype = load::from_file(lua, Some(&file), load::ANY_MODE).map_err(|error| match error {
+        LoadError::Syntax { message, .. } | LoadError::File(message) => failed_to_load(lua, &file, &message),
+        LoadError::Runtime(error) => error,
+    })?;
+    load::push_function(lua, &prototype)?;
+    give_all(lua, [lua.peek(), lua.string(&file)?.into()])
+}
+
+fn search_native(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let module = check_name(lua, NAME)?.to_vec();
+    search_library(lua, &module, &module)
+}
+
+/// Looks for a module `a.b.c` in the library for `a`.
+fn search_native_root(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let module = check_name(lua, NAME)?.to_vec();
+    match memchr::memchr(b'.', &module) {
+        Some(dot) => search_library(lua, &module[..dot], &module),
+        None => lua.results(0),
+    }
+}
+
+fn search_library(lua: &mut Lua<'_>, library: &[u8], module: &[u8]) -> Result<Outcome> {
+    let Some(file) = find_file(lua, library, "cpath")? else { return lua.results(1) };
+    match native::look_up_opener(lua, &file, module)? {
+        Lookup::Found => give_all(lua, [lua.peek(), lua.string(&file)?.into()]),
+        Lookup::NoFunction if library != module => {
+            lua.give(lua.string(&[b"no module '", module, b"' in file '", &file, b"'"].concat())?)
+        }
+        _ => Err(failed_to_load(lua, &file, bytes_at(lua, lua.count()))),
+    }
+}

@@ -1,0 +1,50 @@
+//! Loading native modules, which the C interface does on this library's behalf.
+
+use perilune_runtime::{Lua, Outcome, Result, Value};
+
+use crate::support::{check_name, give_all};
+
+/// How the search for a function in a library ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    Found,
+    NoLibrary,
+    NoFunction,
+}
+
+/// The state's way of loading native code, set with [`Lua::set_extension`].
+///
+/// It is given a library's path and a function's name, and pushes that function or else a message. For the name `*`
+/// it only links the library, making its symbols global, and pushes `true`.
+pub struct NativeLoader(pub fn(&mut Lua<'_>, &[u8], &[u8]) -> Result<Lookup>);
+
+fn look_up(lua: &mut Lua<'_>, path: &[u8], symbol: &[u8]) -> Result<Lookup> {
+    let Some(loader) = lua.extension::<NativeLoader>() else {
+        lua.push(lua.text("dynamic libraries not enabled; check your Lua installation"));
+        return Ok(Lookup::NoLibrary);
+    };
+    loader.0(lua, path, symbol)
+}
+
+pub fn loadlib(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (path, symbol) = (check_name(lua, 1)?.to_vec(), check_name(lua, 2)?.to_vec());
+    let stage = match look_up(lua, &path, &symbol)? {
+        Lookup::Found => return lua.results(1),
+        Lookup::NoLibrary if lua.extension::<NativeLoader>().is_none() => "absent",
+        Lookup::NoLibrary => "open",
+        Lookup::NoFunction => "init",
+    };
+    give_all(lua, [Value::NIL, lua.peek(), lua.text(stage).into()])
+}
+
+/// Looks for a module's `luaopen_` function. Of a name with a hyphen, the part before it is tried, then the part after.
+pub fn look_up_opener(lua: &mut Lua<'_>, path: &[u8], module: &[u8]) -> Result<Lookup> {
+    let mut outcome = Lookup::NoFunction;
+    for part in module.splitn(2, |&byte| byte == b'-') {
+        if outcome == Lookup::NoFunction {
+            let letters = part.iter().map(|&byte| if byte == b'.' { b'_' } else { byte });
+            outcome = look_up(lua, path, &b"luaopen_".iter().copied().chain(letters).collect::<Vec<_>>())?;
+        }
+    }
+    Ok(outcome)
+}

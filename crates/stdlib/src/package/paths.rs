@@ -1,0 +1,91 @@
+//! Search paths: their defaults, which are Debian's, and finding a file along one.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use perilune_runtime::{Lua, Outcome, Result, Value};
+
+use crate::buffer::Buffer;
+use crate::support::{check_name, give_all, optional_name};
+
+/// The registry's field that tells libraries to read no environment variables.
+const NO_ENVIRONMENT: &str = "LUA_NOENV";
+
+/// Makes the package library, when it is opened, ignore `LUA_PATH` and `LUA_CPATH`.
+pub fn ignore_environment(lua: &Lua<'_>) -> Result<()> {
+    Ok(lua.registry().set_named(lua, NO_ENVIRONMENT, true)?)
+}
+
+/// The value of a variable such as `LUA_PATH_5_4`, or else of `LUA_PATH`, with the name that it was found under.
+pub fn versioned_variable(lua: &Lua<'_>, name: &str) -> Option<(String, Vec<u8>)> {
+    if lua.registry().get_named(lua, NO_ENVIRONMENT).is_truthy() {
+        return None;
+    }
+    let names = [[name, "_", &lua.version().number().replace('.', "_")].concat(), name.to_owned()];
+    names.into_iter().find_map(|name| std::env::var_os(&name).map(|value| (name, value.into_vec())))
+}
+
+pub fn lua_path(lua: &Lua<'_>) -> Vec<u8> {
+    let (mut default, version) = (String::with_capacity(256), lua.version().number());
+    for root in ["/usr/local/share/lua/", "/usr/local/lib/lua/", "/usr/share/lua/"] {
+        default.extend([root, version, "/?.lua;", root, version, "/?/init.lua;"]);
+    }
+    configured(lua, "LUA_PATH", default + "./?.lua;./?/init.lua")
+}
+
+pub fn native_path(lua: &Lua<'_>) -> Vec<u8> {
+    let (machine, version) = (std::env::consts::ARCH, lua.version().number());
+    let default = format!(
+        "/usr/local/lib/lua/{version}/?.so;/usr/lib/{machine}-linux-gnu/lua/{version}/?.so;/usr/lib/lua/{version}/?.so;\
+         /usr/local/lib/lua/{version}/loadall.so;./?.so"
+    );
+    configured(lua, "LUA_CPATH", default)
+}
+
+/// The path that the environment gives, in which `;;` stands for the default.
+fn configured(lua: &Lua<'_>, variable: &str, default: String) -> Vec<u8> {
+    let Some((_, path)) = versioned_variable(lua, variable) else { return default.into_bytes() };
+    let Some(mark) = memchr::memmem::find(&path, b";;") else { return path };
+    let parts = [&path[..mark], default.as_bytes(), &path[mark + 2..]];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b';')
+}
+
+/// `text` with each `old` replaced by `new`.
+pub fn replace(lua: &mut Lua<'_>, text: &[u8], old: &[u8], new: &[u8]) -> Result<Buffer> {
+    let (mut output, mut done) = (Buffer::new(), 0);
+    for offset in memchr::memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
+        output.add(lua, &text[done..offset])?;
+        output.add(lua, new)?;
+        done = offset + old.len();
+    }
+    output.add(lua, &text[done..])?;
+    Ok(output)
+}
+
+/// Pushes the name of the first readable file that `path` gives for `name`, or else the list of those it tried.
+/// Returns whether there is one.
+pub fn search(lua: &mut Lua<'_>, name: &[u8], path: &[u8]) -> Result<bool> {
+    let candidates = replace(lua, path, b"?", name)?;
+    for candidate in candidates.bytes.split(|&byte| byte == b';') {
+        lua.charge(100)?;
+        if std::fs::File::open(OsStr::from_bytes(candidate)).is_ok() {
+            lua.push(lua.string(candidate)?);
+            return Ok(true);
+        }
+    }
+    let tried = replace(lua, &candidates.bytes, b";", b"'\n\tno file '")?;
+    lua.push(lua.string(&[b"no file '", &tried.bytes[..], b"'"].concat())?);
+    Ok(false)
+}
+
+pub fn searchpath(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let [name, path, separator, replacement] = [
+        check_name(lua, 1)?,
+        check_name(lua, 2)?,
+        optional_name(lua, 3)?.unwrap_or(b"."),
+        optional_name(lua, 4)?.unwrap_or(b"/"),
+    ]
+    .map(<[u8]>::to_vec);
+    let name = replace(lua, &name, &separator, &replacement)?;
+    if search(lua, &name.bytes, &path)? { lua.results(1) } else { give_all(lua, [Value::NIL, lua.peek()]) }
+}

@@ -1,0 +1,75 @@
+//! Exact `%f` and `%g` for floats of everyday size, in integer arithmetic. Anything else is left to the C library.
+
+/// With more decimals, a significand times the power of ten could pass 128 bits.
+const MAX_DECIMALS: u32 = 22;
+
+const POWERS_OF_TEN: [u128; MAX_DECIMALS as usize + 1] = {
+    let mut powers = [1; _];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
+/// A magnitude of `units / 10^decimals`.
+#[derive(Clone, Copy)]
+pub struct Decimal {
+    units: u64,
+    decimals: usize,
+}
+
+impl Decimal {
+    /// The magnitude of `value` as `%f` shows it: rounded to nearest, ties to even.
+    pub fn fixed(value: f64, decimals: usize) -> Option<Self> {
+        let bits = value.abs().to_bits();
+        // Subnormals round to zero whatever their significand, so they may be given the hidden bit too.
+        let significand = bits & ((1 << 52) - 1) | 1 << 52;
+        let shift = 1075_u64.checked_sub(bits >> 52).filter(|&shift| shift > 0)?;
+        let exact = u128::from(significand) * POWERS_OF_TEN.get(decimals)?;
+        if shift >= 128 {
+            return Some(Self { units: 0, decimals });
+        }
+        let rounded = (exact + (1 << (shift - 1)) - 1 + (exact >> shift & 1)) >> shift;
+        Some(Self { units: rounded.try_into().ok()?, decimals })
+    }
+
+    /// The magnitude of `value` as `%g` shows it, if that is without an exponent.
+    pub fn significant(value: f64, digits: usize) -> Option<Self> {
+        let limit = *POWERS_OF_TEN.get(digits)?;
+        if !(1e-4..1e15).contains(&value.abs()) {
+            return (value == 0.0).then_some(Self { units: 0, decimals: 0 });
+        }
+        // 1233 / 4096 is log10(2), so this is the decimal exponent or one less.
+        let exponent = (((value.abs().to_bits() >> 52) as isize - 1023) * 1233) >> 12;
+        let mut decimals = digits.checked_add_signed(-1 - exponent)?;
+        let mut decimal = Self::fixed(value, decimals)?;
+        while u128::from(decimal.units) >= limit {
+            decimals = decimals.checked_sub(1)?;
+            decimal = Self::fixed(value, decimals)?;
+        }
+        while decimal.decimals > 0 && decimal.units % 10 == 0 {
+            decimal = Self { units: decimal.units / 10, decimals: decimal.decimals - 1 };
+        }
+        Some(decimal)
+    }
+
+    /// Writes the digits and the point at the end of `space`, and returns them.
+    pub fn text(self, space: &mut [u8; 32]) -> &[u8] {
+        let (mut units, mut start) = (self.units, space.len());
+        for place in 0.. {
+            if place == self.decimals && place > 0 {
+                start -= 1;
+                space[start] = b'.';
+            }
+            start -= 1;
+            space[start] = b'0' + (units % 10) as u8;
+            units /= 10;
+            if units == 0 && place >= self.decimals {
+                break;
+            }
+        }
+        &space[start..]
+    }
+}

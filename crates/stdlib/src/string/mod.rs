@@ -1,0 +1,128 @@
+//! The string library, and the metatable of strings.
+
+mod arithmetic;
+mod format;
+mod pack;
+mod pattern;
+mod position;
+mod search;
+mod substitute;
+
+use perilune_bytecode::chunk;
+use perilune_runtime::{Intrinsic, Lua, Outcome, Result, Table};
+
+use crate::support::{
+    Function, bytes_at, check_bytes, function, integer, intrinsic, optional_bytes, push_part, require, reserve_string,
+    reserve_values, table_of,
+};
+use crate::system::locale;
+
+const FUNCTIONS: &[Function] = &[
+    intrinsic("byte", byte, Intrinsic::StringByte),
+    intrinsic("char", char, Intrinsic::StringChar),
+    function("dump", dump),
+    function("find", search::find),
+    function("format", format::format),
+    function("gmatch", search::gmatch),
+    function("gsub", substitute::gsub),
+    intrinsic("len", |lua| lua.give(integer(lua.check_string(1)?.len())), Intrinsic::StringLen),
+    function("lower", |lua| change_case(lua, u8::to_ascii_lowercase, locale::to_lower)),
+    function("match", search::first_match),
+    function("pack", pack::pack),
+    function("packsize", pack::packsize),
+    function("rep", rep),
+    function("reverse", |lua| {
+        transform(lua, |to, from| to.iter_mut().rev().zip(from).for_each(|(to, from)| *to = *from))
+    }),
+    intrinsic("sub", sub, Intrinsic::StringSub),
+    function("unpack", pack::unpack),
+    function("upper", |lua| change_case(lua, u8::to_ascii_uppercase, locale::to_upper)),
+];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let (library, metatable) = (table_of(lua, FUNCTIONS)?, table_of(lua, arithmetic::METAMETHODS)?);
+    metatable.set_named(lua, "__index", library)?;
+    lua.set_metatable(lua.text("").into(), Some(metatable));
+    Ok(library)
+}
+
+fn byte(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (text, first) = (check_bytes(lua, 1)?, lua.optional_integer(2, 1)?);
+    let bytes = &text[position::range(first, lua.optional_integer(3, first)?, text.len())];
+    if bytes.len() > 1 {
+        reserve_values(lua, bytes.len(), "string slice too long")?;
+    }
+    bytes.iter().for_each(|&byte| lua.push(i64::from(byte)));
+    lua.results(bytes.len())
+}
+
+fn char(lua: &mut Lua<'_>) -> Result<Outcome> {
+    for index in 1..=lua.count() {
+        let code = lua.check_integer(index)?;
+        require(lua, (0..=255).contains(&code), index, "value out of range")?;
+        lua.set(index, code);
+    }
+    reserve_string(lua, lua.count())?;
+    lua.give(lua.string_with(lua.count(), |bytes| {
+        bytes.iter_mut().zip(1..).for_each(|(byte, index)| *byte = lua.arg(index).bits() as u8);
+    })?)
+}
+
+fn dump(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let Some(function) = lua.arg(1).as_closure() else {
+        require(lua, !lua.version().dump_blames_its_argument(), 1, "Lua function expected")?;
+        lua.check_function(1)?;
+        return Err(lua.error("unable to dump given function"));
+    };
+    let bytes = chunk::dump(function.proto().prototype(), lua.arg(2).is_truthy());
+    reserve_string(lua, bytes.len())?;
+    lua.give(lua.string(&bytes)?)
+}
+
+/// Ends with a string as long as the first argument, which `fill` writes from it.
+#[inline(always)]
+fn transform(lua: &mut Lua<'_>, fill: impl FnOnce(&mut [u8], &[u8])) -> Result<Outcome> {
+    let length = lua.check_string(1)?.len();
+    reserve_string(lua, length)?;
+    lua.give(lua.string_with(length, |bytes| fill(bytes, bytes_at(lua, 1)))?)
+}
+
+#[inline(always)]
+fn change_case(lua: &mut Lua<'_>, in_ascii: impl Fn(&u8) -> u8, in_locale: fn(u8) -> u8) -> Result<Outcome> {
+    transform(lua, |to, from| {
+        let pairs = to.iter_mut().zip(from);
+        if locale::changes() == 0 {
+            pairs.for_each(|(to, from)| *to = in_ascii(from));
+        } else {
+            pairs.for_each(|(to, from)| *to = in_locale(*from));
+        }
+    })
+}
+
+fn rep(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (text, count) = (check_bytes(lua, 1)?.len(), lua.check_integer(2)?);
+    let separator = optional_bytes(lua, 3, b"")?.len();
+    if count <= 0 || text + separator == 0 {
+        return lua.give(lua.text(""));
+    }
+    let length = usize::try_from(count).ok().and_then(|count| count.checked_mul(text + separator));
+    let length = length.filter(|&length| length <= lua.version().longest_built_string());
+    let length = length.ok_or_else(|| lua.error("resulting string too large"))? - separator;
+    reserve_string(lua, length)?;
+    lua.give(lua.string_with(length, |bytes| {
+        bytes[..text].copy_from_slice(bytes_at(lua, 1));
+        let mut filled = length.min(text + separator);
+        bytes[text..filled].copy_from_slice(&bytes_at(lua, 3)[..filled - text]);
+        while filled < length {
+            let more = filled.min(length - filled);
+            bytes.copy_within(..more, filled);
+            filled += more;
+        }
+    })?)
+}
+
+fn sub(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let length = lua.check_string(1)?.len();
+    push_part(lua, 1, position::range(lua.check_integer(2)?, lua.optional_integer(3, -1)?, length))?;
+    lua.results(1)
+}

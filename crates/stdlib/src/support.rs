@@ -1,0 +1,173 @@
+//! What the libraries share: declaring functions, reading arguments, and reporting the system's failures.
+
+use std::io;
+use std::ops::Range;
+
+use perilune_runtime::{Intrinsic, Lua, Native, NativeFn, Outcome, Result, Str, Table, Value};
+
+use crate::system::process::Ending;
+use crate::system::{describe, until_zero};
+
+/// A function of a library.
+pub struct Function {
+    name: &'static str,
+    code: NativeFn,
+    intrinsic: Intrinsic,
+}
+
+pub const fn function(name: &'static str, code: NativeFn) -> Function {
+    intrinsic(name, code, Intrinsic::None)
+}
+
+/// A function whose common cases the interpreter and compiled code may handle themselves.
+pub const fn intrinsic(name: &'static str, code: NativeFn, intrinsic: Intrinsic) -> Function {
+    Function { name, code, intrinsic }
+}
+
+/// Puts functions in a table, each with the same upvalues.
+pub fn add_functions(lua: &Lua<'_>, table: Table<'_>, functions: &[Function], upvalues: &[Value<'_>]) -> Result<()> {
+    for function in functions {
+        table.set_named(lua, function.name, Native::with(lua, function.code, function.intrinsic, 0, upvalues))?;
+    }
+    Ok(())
+}
+
+pub fn table_of<'a>(lua: &'a Lua<'_>, functions: &[Function]) -> Result<Table<'a>> {
+    let table = Table::with_capacity(lua, 0, functions.len())?;
+    add_functions(lua, table, functions, &[])?;
+    Ok(table)
+}
+
+/// The registry's table of that name, which is made if there is none.
+pub fn registry_table<'a>(lua: &'a Lua<'_>, name: &str) -> Result<Table<'a>> {
+    if let Some(table) = lua.registry().get_named(lua, name).as_table() {
+        return Ok(table);
+    }
+    let table = Table::new(lua);
+    lua.registry().set_named(lua, name, table)?;
+    Ok(table)
+}
+
+/// Ends a function with these results.
+#[inline(always)]
+pub fn give_all<const COUNT: usize>(lua: &Lua<'_>, values: [Value<'_>; COUNT]) -> Result<Outcome> {
+    values.into_iter().for_each(|value| lua.push(value));
+    lua.results(COUNT)
+}
+
+/// A count or a position as a Lua integer.
+#[inline(always)]
+pub fn integer(count: usize) -> Value<'static> {
+    (count as i64).into()
+}
+
+/// Fails with "bad argument" unless the condition holds.
+#[inline(always)]
+pub fn require(lua: &Lua<'_>, condition: bool, index: usize, complaint: &str) -> Result<()> {
+    if condition { Ok(()) } else { Err(lua.argument_error(index, complaint)) }
+}
+
+#[inline(always)]
+pub fn check_bytes<'a>(lua: &'a Lua<'_>, index: usize) -> Result<&'a [u8]> {
+    lua.check_string(index).map(Str::as_bytes)
+}
+
+#[inline(always)]
+pub fn optional_bytes<'a>(lua: &'a Lua<'_>, index: usize, default: &'a [u8]) -> Result<&'a [u8]> {
+    Ok(lua.optional_string(index)?.map_or(default, Str::as_bytes))
+}
+
+/// A name, a mode or a command, which ends at a zero byte as it does in C.
+pub fn check_name<'a>(lua: &'a Lua<'_>, index: usize) -> Result<&'a [u8]> {
+    check_bytes(lua, index).map(until_zero)
+}
+
+pub fn optional_name<'a>(lua: &'a Lua<'_>, index: usize) -> Result<Option<&'a [u8]>> {
+    Ok(lua.optional_string(index)?.map(|name| until_zero(name.as_bytes())))
+}
+
+/// Reads again a string that has been checked. Anything that has taken its place counts as empty.
+#[inline(always)]
+pub fn bytes_at<'a>(lua: &'a Lua<'_>, index: usize) -> &'a [u8] {
+    lua.arg(index).as_string().map_or(&[], Str::as_bytes)
+}
+
+/// What the argument stands for among named choices.
+pub fn check_option<T: Copy>(lua: &Lua<'_>, index: usize, default: Option<&str>, choices: &[(&str, T)]) -> Result<T> {
+    let name = match default {
+        Some(default) if lua.arg(index).is_nil() => default.as_bytes(),
+        _ => check_name(lua, index)?,
+    };
+    let choice = choices.iter().find(|(choice, _)| choice.as_bytes() == name);
+    Ok(choice.ok_or_else(|| lua.argument_error(index, [b"invalid option '", name, b"'"].concat()))?.1)
+}
+
+/// Makes room for as many more values as a script has asked for.
+#[inline]
+pub fn reserve_values(lua: &Lua<'_>, count: usize, complaint: &str) -> Result<()> {
+    if lua.reserve_stack(count) { lua.charge(count) } else { Err(lua.error(format!("stack overflow ({complaint})"))) }
+}
+
+/// How many bytes are copied or scanned for one unit of work.
+pub const BYTES_PER_UNIT: usize = 32;
+
+/// Sees to the limits before a string of this length is made. It may collect, but runs no Lua code.
+#[inline(always)]
+pub fn reserve_string(lua: &mut Lua<'_>, length: usize) -> Result<()> {
+    const NEVER_REFUSED: usize = 1024;
+    if length <= NEVER_REFUSED {
+        return Ok(());
+    }
+    lua.reserve_memory(length)?;
+    lua.charge(length / BYTES_PER_UNIT)
+}
+
+/// Pushes a part of the frame's string at `index`.
+#[inline]
+pub fn push_part(lua: &mut Lua<'_>, index: usize, part: Range<usize>) -> Result<()> {
+    reserve_string(lua, part.len())?;
+    let whole = bytes_at(lua, index);
+    match whole.get(part).unwrap_or_default() {
+        part if part.len() == whole.len() => lua.push(lua.arg(index)),
+        part => lua.push(lua.string(part)?),
+    }
+    Ok(())
+}
+
+/// Does something that changes nothing when it lacks memory, and does it again after a collection if it did.
+#[inline(always)]
+pub fn with_memory<T>(lua: &mut Lua<'_>, action: impl Fn(&Lua<'_>) -> Result<T>) -> Result<T> {
+    match action(lua) {
+        Err(perilune_runtime::Error::Memory) => lua.collect_garbage().and_then(|()| action(lua)),
+        outcome => outcome,
+    }
+}
+
+/// Pushes the field of the frame's value at `index`, with metamethods.
+pub fn push_field(lua: &mut Lua<'_>, index: usize, name: &str) -> Result<()> {
+    lua.push(lua.arg(index));
+    lua.push(lua.text(name));
+    lua.index()
+}
+
+/// Ends a function with nil, a message that starts with the name of the file, and the system's number for the error.
+pub fn give_failure(lua: &Lua<'_>, error: &io::Error, name: Option<&[u8]>) -> Result<Outcome> {
+    let prefix = name.map_or_else(Vec::new, |name| [name, b": "].concat());
+    let message = lua.string(&[&prefix, describe(error).as_bytes()].concat())?;
+    give_all(lua, [Value::NIL, message.into(), i64::from(error.raw_os_error().unwrap_or(0)).into()])
+}
+
+/// Ends a function with `true`, or as [`give_failure`] does.
+pub fn give_status(lua: &Lua<'_>, status: io::Result<()>, name: Option<&[u8]>) -> Result<Outcome> {
+    status.map_or_else(|error| give_failure(lua, &error, name), |()| lua.give(true))
+}
+
+/// Ends a function with how a command ended.
+pub fn give_ending(lua: &Lua<'_>, ending: io::Result<Ending>) -> Result<Outcome> {
+    let (how, code) = match ending {
+        Ok(Ending::Exit(status)) => ("exit", status),
+        Ok(Ending::Signal(signal)) => ("signal", signal),
+        Err(error) => return give_failure(lua, &error, None),
+    };
+    give_all(lua, [(code == 0).then_some(true).into(), lua.text(how).into(), i64::from(code).into()])
+}

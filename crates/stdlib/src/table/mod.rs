@@ -1,0 +1,187 @@
+//! The table library.
+
+mod access;
+mod quicksort;
+mod sort;
+
+pub use access::push_item;
+use access::{READ, READ_AND_WRITE, check_length, check_list, copy_items, plain, pop_into};
+use perilune_bytecode::CompareOp;
+use perilune_runtime::{Event, Intrinsic, Lua, Native, Outcome, Result, Table, Value};
+
+use crate::buffer::Buffer;
+use crate::support::{
+    Function, bytes_at, function, integer, intrinsic, optional_bytes, require, reserve_string, table_of, with_memory,
+};
+
+const FUNCTIONS: &[Function] = &[
+    function("concat", concat),
+    intrinsic("insert", insert, Intrinsic::TableInsert),
+    function("move", move_items),
+    function("pack", pack),
+    intrinsic("remove", remove, Intrinsic::TableRemove),
+    function("sort", sort::sort),
+    intrinsic("unpack", unpack, Intrinsic::TableUnpack),
+];
+
+pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
+    let library = table_of(lua, FUNCTIONS)?;
+    if lua.version().has_table_create() {
+        library.set_named(lua, "create", Native::new(lua, create_sized))?;
+    }
+    Ok(library)
+}
+
+fn create_sized(lua: &mut Lua<'_>) -> Result<Outcome> {
+    const MOST_FIELDS: i64 = 1 << 30;
+    let sizes = [lua.check_integer(1)?, lua.optional_integer(2, 0)?];
+    for (size, index) in sizes.into_iter().zip(1..) {
+        require(lua, (0..=i32::MAX.into()).contains(&size), index, "out of range")?;
+    }
+    if sizes[1] > MOST_FIELDS {
+        return Err(lua.throw(lua.text("table overflow")));
+    }
+    lua.charge(sizes[1] as usize)?;
+    with_memory(lua, |lua| lua.give(Table::with_capacity(lua, sizes[0] as usize, sizes[1] as usize)?))
+}
+
+fn concat(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let length = check_length(lua, READ)?;
+    let separator = optional_bytes(lua, 2, b"")?.len();
+    let (first, last) = (lua.optional_integer(3, 1)?, lua.optional_integer(4, length)?);
+    if let Some(length) = joined_length(lua, first, last, separator) {
+        lua.charge((last - first) as usize)?;
+        reserve_string(lua, length)?;
+        // A collection may have taken items from a weak table, and then the general way reports it.
+        if lua.metatable(lua.arg(1)).is_none() || joined_length(lua, first, last, separator) == Some(length) {
+            return lua.give(lua.string_with(length, |bytes| join(lua, first, last, bytes))?);
+        }
+    }
+    let mut output = Buffer::new();
+    for key in first..=last {
+        push_item(lua, 1, key)?;
+        if !output.add_top(lua)? {
+            return Err(
+                lua.error(format!("invalid value ({}) at index {key} in table for 'concat'", lua.peek().type_name()))
+            );
+        }
+        if key < last {
+            output.add_part(lua, 2, 0..separator)?;
+        }
+        lua.charge(1)?;
+    }
+    output.give(lua)
+}
+
+#[inline(always)]
+fn string_item<'a>(table: Table<'a>, key: i64) -> Option<&'a [u8]> {
+    Some(table.item(key)?.as_string()?.as_bytes())
+}
+
+/// The length of the result, if the items are strings in an array part. It can then be written in place.
+fn joined_length(lua: &Lua<'_>, first: i64, last: i64, separator: usize) -> Option<usize> {
+    let table = lua.arg(1).as_table()?;
+    let add = |total: usize, key| total.checked_add(string_item(table, key)?.len() + separator);
+    (first..last).try_fold(string_item(table, last).filter(|_| first <= last)?.len(), add)
+}
+
+fn join(lua: &Lua<'_>, first: i64, last: i64, mut space: &mut [u8]) {
+    let Some(table) = lua.arg(1).as_table() else { return };
+    let separator = bytes_at(lua, 2);
+    let mut add = |text: &[u8]| match (space.split_off_mut(..text.len()), text) {
+        (None, _) | (_, []) => {}
+        (Some([place]), [byte]) => *place = *byte,
+        (Some(place), _) => place.copy_from_slice(text),
+    };
+    // There is no space left for a separator after the last item.
+    for key in first..last + 1 {
+        add(string_item(table, key).unwrap_or_default());
+        add(separator);
+    }
+}
+
+fn insert(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let end = check_length(lua, READ_AND_WRITE)?.wrapping_add(1);
+    let position = match lua.count() {
+        2 => end,
+        3 => lua.check_integer(2)?,
+        _ => return Err(lua.error("wrong number of arguments to 'insert'")),
+    };
+    if lua.count() == 3 {
+        require(lua, (position.wrapping_sub(1) as u64) < end as u64, 2, "position out of bounds")?;
+    }
+    if position < end {
+        // The last item goes first and by itself, so that the others move within the array part.
+        push_item(lua, 1, end - 1)?;
+        pop_into(lua, 1, end)?;
+        copy_items(lua, position, 1, position + 1, end - 1 - position, true)?;
+    }
+    pop_into(lua, 1, position)?;
+    lua.results(0)
+}
+
+fn remove(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let last = check_length(lua, READ_AND_WRITE)?;
+    let position = lua.optional_integer(2, last)?;
+    require(lua, position == last || position.wrapping_sub(1) as u64 <= last as u64, 2, "position out of bounds")?;
+    push_item(lua, 1, position)?;
+    if position < last {
+        copy_items(lua, position + 1, 1, position, last.wrapping_sub(position), false)?;
+    }
+    lua.push(Value::NIL);
+    pop_into(lua, 1, position.max(last))?;
+    lua.results(1)
+}
+
+fn move_items(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let (first, last, to) = (lua.check_integer(2)?, lua.check_integer(3)?, lua.check_integer(4)?);
+    let target = if lua.arg(5).is_nil() { 1 } else { 5 };
+    check_list(lua, 1, &[Event::Index])?;
+    check_list(lua, target, &[Event::NewIndex])?;
+    if first <= last {
+        let count = last.checked_sub(first).and_then(|span| span.checked_add(1));
+        let count = count.ok_or_else(|| lua.argument_error(3, "too many elements to move"))?;
+        require(lua, to.checked_add(count - 1).is_some(), 4, "destination wrap around")?;
+        let mut overlaps = first < to && to <= last;
+        if overlaps && target != 1 {
+            lua.push(lua.arg(1));
+            lua.push(lua.arg(target));
+            overlaps = lua.compare(CompareOp::Equal)?;
+        }
+        copy_items(lua, first, target, to, count, overlaps)?;
+    }
+    lua.give(lua.arg(target))
+}
+
+fn pack(lua: &mut Lua<'_>) -> Result<Outcome> {
+    with_memory(lua, |lua| {
+        let table = lua.list_of(lua.count(), 1)?;
+        table.set_named(lua, "n", integer(lua.count()))?;
+        lua.give(table)
+    })
+}
+
+fn unpack(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let first = lua.optional_integer(2, 1)?;
+    let last = match plain(lua, 1, &[Event::Length]) {
+        _ if !lua.arg(3).is_nil() => lua.check_integer(3)?,
+        Some(table) => table.border(),
+        None => lua.length_of(1)?,
+    };
+    if first > last {
+        return lua.results(0);
+    }
+    let count = usize::try_from(last.abs_diff(first)).unwrap_or(usize::MAX).saturating_add(1);
+    if !lua.reserve_stack(count) {
+        return Err(lua.error("too many results to unpack"));
+    }
+    lua.charge(count)?;
+    let keys = (0..count).map(|offset| first + offset as i64);
+    if let Some(table) = plain(lua, 1, &[Event::Index]) {
+        keys.for_each(|key| lua.push(table.get_integer(key)));
+    } else {
+        lua.resize(1);
+        keys.into_iter().try_for_each(|key| push_item(lua, 1, key))?;
+    }
+    lua.results(count)
+}
