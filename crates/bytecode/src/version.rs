@@ -155,6 +155,11 @@ impl Version {
         }
     }
 
+    /// Whether Perilune has this version's C interface, and so can load modules that were compiled for it.
+    pub const fn has_c_interface(self) -> bool {
+        matches!(self, Self::Lua54)
+    }
+
     /// The byte that names the version in a binary chunk.
     pub const fn chunk_byte(self) -> u8 {
         match self {

@@ -77,6 +77,11 @@ fn prepare(lua: &mut Lua<'_>, session: &Session) -> Result<()> {
         perilune_stdlib::ignore_environment(lua)?;
     }
     perilune_stdlib::print_warnings(lua);
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    // SAFETY: as with `lua`, whoever runs a script trusts it with the machine.
+    unsafe {
+        perilune_capi::allow_modules(lua)
+    };
     perilune_stdlib::open_all(lua)?;
     let script = session.run.script.unwrap_or(0);
     let table = Table::with_capacity(lua, session.arguments.len().saturating_sub(script + 1), 0)?;

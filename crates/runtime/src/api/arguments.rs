@@ -25,19 +25,24 @@ impl Lua<'_> {
 
     /// "bad argument #index to 'name' (complaint)".
     #[cold]
-    pub fn argument_error(&self, mut index: usize, complaint: impl AsRef<[u8]>) -> Error {
-        let complaint = [b" (", complaint.as_ref(), b")"].concat();
+    pub fn argument_error(&self, index: usize, complaint: impl AsRef<[u8]>) -> Error {
+        self.numbered_argument_error(index as i64, complaint.as_ref())
+    }
+
+    /// Like [`Lua::argument_error`], for any number that C code gives.
+    pub fn numbered_argument_error(&self, mut index: i64, complaint: &[u8]) -> Error {
+        let complaint = [b" (", complaint, b")"].concat();
         let Some(frame) = self.frames(self.thread()).next() else {
             return self.error([format!("bad argument #{index}").as_bytes(), &complaint].concat());
         };
         let (kind, name) = frame.name().unzip();
         let name = name.or_else(|| self.global_name(frame.function())).unwrap_or_else(|| b"?".into());
-        let extra = if self.version().longest_call_chain().is_some() { frame.extra_arguments() } else { 0 };
+        let extra = if self.version().longest_call_chain().is_some() { frame.extra_arguments() as i64 } else { 0 };
         let mut role = "extra argument";
-        if index > extra {
-            (role, index) = ("argument", index - extra - usize::from(kind == Some("method")));
+        if !(1..=extra).contains(&index) {
+            (role, index) = ("argument", index - extra - i64::from(kind == Some("method")));
         }
-        if index == 0 {
+        if index == 0 && kind == Some("method") {
             return self.error([b"calling '", &name[..], b"' on bad self", &complaint].concat());
         }
         self.error([format!("bad {role} #{index} to '").as_bytes(), &name, b"'", &complaint].concat())
@@ -46,7 +51,12 @@ impl Lua<'_> {
     /// "bad argument #index to 'name' (expected expected, got type)".
     #[cold]
     pub fn type_error(&self, index: usize, expected: impl AsRef<[u8]>) -> Error {
-        let actual = match self.get(index) {
+        self.argument_error(index, self.type_complaint(self.get(index), expected.as_ref()))
+    }
+
+    /// "expected expected, got type".
+    pub fn type_complaint(&self, value: Option<Value<'_>>, expected: &[u8]) -> Vec<u8> {
+        let actual = match value {
             None => b"no value",
             Some(value) => match self.metafield(value, crate::Event::Name).as_string() {
                 Some(name) => name.as_bytes(),
@@ -54,7 +64,7 @@ impl Lua<'_> {
                 None => value.type_name().as_bytes(),
             },
         };
-        self.argument_error(index, [expected.as_ref(), b" expected, got ", actual].concat())
+        [expected, b" expected, got ", actual].concat()
     }
 
     #[inline(always)]

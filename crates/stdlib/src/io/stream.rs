@@ -22,7 +22,7 @@ use crate::system::file::{File, OwnedFile, Pipe};
 pub const TYPE_NAME: &str = "FILE*";
 
 /// `lua_CFunction`
-pub type CFunction = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
+pub type CFunction = unsafe extern "C" fn(*mut c_void) -> c_int;
 
 /// How the C interface crosses between a file's `closef` and this library.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ enum Origin {
 
 /// The `closef` of our own files. It is in a static so that it has one address.
 static OWN_CLOSE: CFunction = {
-    unsafe extern "C-unwind" fn close_for_c(state: *mut c_void) -> c_int {
+    unsafe extern "C" fn close_for_c(state: *mut c_void) -> c_int {
         // SAFETY: only C code calls this, with its own state.
         C_STREAMS.get().map_or(0, |streams| unsafe { (streams.serve)(state, close_own) })
     }

@@ -1,0 +1,123 @@
+//! Checking a C function's arguments.
+
+use std::ffi::{c_char, c_int};
+
+use perilune_runtime::{Error, Result};
+
+use crate::lua::access::{plain_float, plain_string_at, string_at, type_name};
+use crate::state::{Lua, State};
+use crate::{index, text};
+
+#[cold]
+pub unsafe fn type_error(lua: &Lua, index: c_int, expected: &[u8]) -> Error {
+    lua.numbered_argument_error(index.into(), &lua.type_complaint(index::find(lua, index), expected))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_argerror(state: State, index: c_int, complaint: *const c_char) -> c_int {
+    let complaint = text::optional(complaint).unwrap_or(b"(null)");
+    state.attempt(|lua| Err(lua.numbered_argument_error(index.into(), complaint)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_typeerror(state: State, index: c_int, expected: *const c_char) -> c_int {
+    state.attempt(|lua| Err(type_error(lua, index, text::bytes(expected))))
+}
+
+unsafe fn is_absent(state: State, index: c_int) -> bool {
+    state.with(move |lua| index::value(lua, index).is_nil())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checkany(state: State, index: c_int) {
+    let check = move |lua: &Lua| index::find(lua, index).map(drop);
+    state.quickly(check, move |lua| {
+        check(lua).ok_or_else(|| lua.numbered_argument_error(index.into(), b"value expected"))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checktype(state: State, index: c_int, code: c_int) {
+    let check = move |lua: &Lua| (index::type_code(index::find(lua, index)) == code).then_some(());
+    state.quickly(check, move |lua| check(lua).ok_or_else(|| type_error(lua, index, type_name(code).to_bytes())));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
+    state.quickly(
+        move |lua| plain_float(index::value(lua, index)),
+        move |lua| index::value(lua, index).to_float().ok_or_else(|| type_error(lua, index, b"number")),
+    )
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
+    if is_absent(state, index) { default } else { luaL_checknumber(state, index) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
+    state.quickly(
+        move |lua| index::value(lua, index).as_integer(),
+        move |lua| {
+            let number = index::value(lua, index).to_number().ok_or_else(|| type_error(lua, index, b"number"))?;
+            let fraction = || lua.numbered_argument_error(index.into(), b"number has no integer representation");
+            number.to_integer().ok_or_else(fraction)
+        },
+    )
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
+    if is_absent(state, index) { default } else { luaL_checkinteger(state, index) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checklstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
+    state.quickly(
+        move |lua| plain_string_at(lua, index, length),
+        move |lua| string_at(lua, index, length)?.ok_or_else(|| type_error(lua, index, b"string")),
+    )
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_optlstring(
+    state: State,
+    index: c_int,
+    default: *const c_char,
+    length: *mut usize,
+) -> *const c_char {
+    if !is_absent(state, index) {
+        return luaL_checklstring(state, index, length);
+    }
+    text::report(length, text::optional(default).map_or(0, <[u8]>::len));
+    default
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checkoption(
+    state: State,
+    index: c_int,
+    default: *const c_char,
+    options: *const *const c_char,
+) -> c_int {
+    let use_default = !default.is_null() && is_absent(state, index);
+    let name = text::bytes(if use_default { default } else { luaL_checklstring(state, index, std::ptr::null_mut()) });
+    let found = (0..).map_while(|number| text::optional(*options.add(number))).position(|option| option == name);
+    found.map(|number| number as c_int).unwrap_or_else(|| {
+        state.attempt(|lua| Err(lua.numbered_argument_error(index.into(), &[b"invalid option '", name, b"'"].concat())))
+    })
+}
+
+pub fn check_stack(lua: &Lua, count: usize, purpose: impl FnOnce() -> Option<&'static [u8]>) -> Result<()> {
+    if lua.reserve_stack(count) {
+        return Ok(());
+    }
+    let detail = purpose().map(|purpose| [b" (", purpose, b")"].concat()).unwrap_or_default();
+    Err(lua.error([b"stack overflow", &detail[..]].concat()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_checkstack(state: State, count: c_int, purpose: *const c_char) {
+    state.attempt(move |lua| check_stack(lua, count.max(0) as usize, || text::optional(purpose)));
+}

@@ -1,0 +1,67 @@
+//! Messages, tracebacks, and the results of functions that ask the system for something.
+
+use std::ffi::{c_char, c_int};
+
+use perilune_runtime::{Result, Value};
+
+use crate::lua::format;
+use crate::machine::{VaList, variadic};
+use crate::state::{Lua, State};
+use crate::text;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_where(state: State, level: c_int) {
+    state.attempt(move |lua| text::push(lua, &lua.location(level as usize)));
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn luaL_error(state: State, template: *const c_char) -> c_int {
+    variadic!(raise_expanded)
+}
+
+unsafe extern "C" fn raise_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> c_int {
+    state.attempt(|lua| Err(lua.error(format::expand(lua, template, arguments)?)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_traceback(state: State, traced: State, message: *const c_char, level: c_int) {
+    state.attempt(move |lua| {
+        let heading = text::optional(message).map(|message| [message, b"\n"].concat()).unwrap_or_default();
+        text::push(lua, &[heading, lua.traceback(traced.thread(), level as usize)].concat())
+    });
+}
+
+/// Pushes a success or a failure, a text and a number.
+fn push_report(lua: &mut Lua, succeeded: bool, text: &[u8], number: c_int) -> Result<c_int> {
+    lua.push(if succeeded { true.into() } else { Value::NIL });
+    text::push(lua, text)?;
+    lua.push(i64::from(number));
+    Ok(3)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_fileresult(state: State, succeeded: c_int, path: *const c_char) -> c_int {
+    let code = *libc::__errno_location();
+    state.attempt(move |lua| {
+        if succeeded != 0 {
+            lua.push(true);
+            return Ok(1);
+        }
+        let cause = if code == 0 { b"(no extra info)" } else { text::bytes(libc::strerror(code)) };
+        let message = text::optional(path).map_or_else(|| cause.to_vec(), |path| [path, b": ", cause].concat());
+        push_report(lua, false, &message, code)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_execresult(state: State, status: c_int) -> c_int {
+    if status != 0 && *libc::__errno_location() != 0 {
+        return luaL_fileresult(state, 0, std::ptr::null());
+    }
+    state.attempt(move |lua| match status {
+        _ if libc::WIFSIGNALED(status) => push_report(lua, false, b"signal", libc::WTERMSIG(status)),
+        _ if libc::WIFEXITED(status) => push_report(lua, status == 0, b"exit", libc::WEXITSTATUS(status)),
+        _ => push_report(lua, false, b"exit", status),
+    })
+}

@@ -1,0 +1,155 @@
+//! Asking what a value is, and reading it into C.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
+
+use perilune_runtime::{Result, Tag, Value};
+
+use crate::state::{CFunction, Lua, State};
+use crate::{function, index, text};
+
+/// Asks something of the value at an index, or of nil if there is none.
+#[inline(always)]
+unsafe fn ask<T>(state: State, index: c_int, question: impl FnOnce(Value<'_>) -> T) -> T {
+    state.with(move |lua| question(index::value(lua, index)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_type(state: State, index: c_int) -> c_int {
+    state.with(move |lua| index::type_code(index::find(lua, index)))
+}
+
+pub fn type_name(code: c_int) -> &'static CStr {
+    const NAMES: [&CStr; 9] =
+        [c"nil", c"boolean", c"userdata", c"number", c"string", c"table", c"function", c"userdata", c"thread"];
+    NAMES.get(code as usize).unwrap_or(&c"no value")
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_typename(_: State, code: c_int) -> *const c_char {
+    type_name(code).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_isnumber(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| value.to_number().is_some().into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_isstring(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| matches!(value.tag(), Tag::String | Tag::Integer | Tag::Float).into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_iscfunction(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| (value.tag() == Tag::Native).into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_isinteger(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| (value.tag() == Tag::Integer).into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_isuserdata(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| matches!(value.tag(), Tag::Userdata | Tag::LightUserdata).into())
+}
+
+/// Converts the value at an index, by `plain` if that can, and reports whether either could.
+#[inline(always)]
+unsafe fn convert<T: Default>(
+    state: State,
+    index: c_int,
+    succeeded: *mut c_int,
+    plain: impl FnOnce(Value<'_>) -> Option<T>,
+    general: impl FnOnce(Value<'_>) -> Option<T>,
+) -> T {
+    state.quickly(
+        move |lua| plain(index::value(lua, index)).inspect(|_| text::report(succeeded, 1)),
+        move |lua| {
+            let result = general(index::value(lua, index));
+            text::report(succeeded, result.is_some().into());
+            Ok(result.unwrap_or_default())
+        },
+    )
+}
+
+#[inline(always)]
+pub fn plain_float(value: Value<'_>) -> Option<f64> {
+    value.as_float().or(value.as_integer().map(|integer| integer as f64))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_tonumberx(state: State, index: c_int, succeeded: *mut c_int) -> f64 {
+    convert(state, index, succeeded, plain_float, |value| value.to_float())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_tointegerx(state: State, index: c_int, succeeded: *mut c_int) -> i64 {
+    convert(state, index, succeeded, |value| value.as_integer(), |value| value.to_integer())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_toboolean(state: State, index: c_int) -> c_int {
+    ask(state, index, |value| value.is_truthy().into())
+}
+
+/// The bytes of the string at an index. A number there is first replaced by its text.
+#[inline]
+pub unsafe fn string_at(lua: &mut Lua, index: c_int, length: *mut usize) -> Result<Option<*const c_char>> {
+    if let Some(number) = index::value(lua, index).as_number() {
+        index::store(lua, index, lua.number_text(number).into());
+        lua.collect_if_due()?;
+    }
+    Ok(plain_string_at(lua, index, length))
+}
+
+#[inline(always)]
+pub unsafe fn plain_string_at(lua: &Lua, index: c_int, length: *mut usize) -> Option<*const c_char> {
+    index::value(lua, index).as_string().map(|string| text::lend(string, length))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_tolstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
+    state.quickly(
+        move |lua| plain_string_at(lua, index, length),
+        move |lua| {
+            text::report(length, 0);
+            Ok(string_at(lua, index, length)?.unwrap_or(null()))
+        },
+    )
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
+    ask(state, index, |value| match (value.as_string(), value.as_table()) {
+        (Some(string), _) => string.len() as u64,
+        (_, Some(table)) => table.border() as u64,
+        _ => value.as_userdata().map_or(0, |userdata| userdata.size() as u64),
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_tocfunction(state: State, index: c_int) -> Option<CFunction> {
+    state.with(move |lua| function::address_of(lua, index::value(lua, index).as_native()?))
+}
+
+#[inline(always)]
+pub fn userdata_pointer(value: Value<'_>) -> Option<*mut c_void> {
+    value.as_userdata().map(|userdata| userdata.block().cast()).or(value.as_light_userdata())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
+    ask(state, index, |value| userdata_pointer(value).unwrap_or(null_mut()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_tothread(state: State, index: c_int) -> State {
+    ask(state, index, |value| value.as_thread().map_or(State::NULL, State::of))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_topointer(state: State, index: c_int) -> *const c_void {
+    ask(state, index, |value| value.pointer())
+}

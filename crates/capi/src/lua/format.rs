@@ -1,0 +1,61 @@
+//! `lua_pushfstring`'s small language of directives.
+
+use std::ffi::{c_char, c_int};
+
+use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::utf8;
+use perilune_runtime::Result;
+
+use crate::machine::{VaList, variadic};
+use crate::state::{Lua, State};
+use crate::text;
+
+pub unsafe fn expand(lua: &Lua, template: *const c_char, arguments: &mut VaList) -> Result<Vec<u8>> {
+    let (mut rest, mut output) = (text::bytes(template), Vec::new());
+    let numeral = |number| NumberText::new(number, lua.version());
+    while let Some(percent) = memchr::memchr(b'%', rest) {
+        output.extend(&rest[..percent]);
+        match rest.get(percent + 1).copied().unwrap_or(0) {
+            b'%' => output.push(b'%'),
+            b'c' => output.push(arguments.word() as u8),
+            b's' => {
+                let piece = text::optional(arguments.word() as *const c_char).unwrap_or(b"(null)");
+                output.try_reserve(piece.len() + rest.len())?;
+                output.extend(piece);
+            }
+            b'd' => output.extend(numeral(Number::Integer((arguments.word() as c_int).into())).as_bytes()),
+            b'I' => output.extend(numeral(Number::Integer(arguments.word() as i64)).as_bytes()),
+            b'f' => output.extend(numeral(Number::Float(arguments.float())).as_bytes()),
+            b'U' => output.extend(utf8::encode(arguments.word() as u32 & utf8::MAX)),
+            b'p' => {
+                let mut digits = [0; 32];
+                libc::snprintf(digits.as_mut_ptr(), digits.len(), c"%p".as_ptr(), arguments.word());
+                output.extend(text::bytes(digits.as_ptr()));
+            }
+            other => {
+                return Err(
+                    lua.throw(lua.string(&[b"invalid option '%", &[other][..], b"' to 'lua_pushfstring'"].concat())?)
+                );
+            }
+        }
+        rest = &rest[percent + 2..];
+    }
+    output.extend(rest);
+    Ok(output)
+}
+
+/// Both processors pass a `va_list` by its address.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_pushvfstring(state: State, template: *const c_char, arguments: &mut VaList) -> *const c_char {
+    push_expanded(state, template, arguments)
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn lua_pushfstring(state: State, template: *const c_char) -> *const c_char {
+    variadic!(push_expanded)
+}
+
+unsafe extern "C" fn push_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> *const c_char {
+    state.attempt(|lua| text::push(lua, &expand(lua, template, arguments)?))
+}

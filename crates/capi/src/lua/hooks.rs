@@ -1,0 +1,93 @@
+//! Hooks. A thread with a C hook has the state's one [caller](call_hook) as its hook, and the C function's address.
+
+use std::ffi::c_int;
+
+use perilune_runtime::{Intrinsic, Lua, Native, Outcome, Result, Value};
+
+use super::debug::Record;
+use crate::boundary;
+use crate::state::{State, root};
+
+type Hook = unsafe extern "C" fn(State, *mut Record);
+
+/// The events' names, in the order of their codes.
+const EVENTS: [&[u8]; 5] = [b"call", b"return", b"line", b"count", b"tail call"];
+
+fn call_hook(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let name = lua.check_string(1)?.as_bytes();
+    let event = EVENTS.iter().position(|&event| event == name).unwrap_or_default();
+    let line = lua.arg(2).as_integer().unwrap_or(-1);
+    let frame = lua.frames(lua.thread()).next().map_or(0, |frame| frame.id());
+    let mut record = Record::for_hook(event as c_int, line as c_int, frame);
+    lua.resize(0);
+    let hook = lua.hook_address(lua.thread());
+    if hook != 0 {
+        // SAFETY: the address is one that C code passed to `lua_sethook`.
+        unsafe { boundary::call_back(lua, hook, [State::of(lua.thread()).address(), &raw mut record as usize, 0, 0]) }?;
+    }
+    lua.close_from(1)?;
+    lua.results(0)
+}
+
+/// Makes the caller ahead of time, so that `lua_sethook` allocates nothing and is fit for a signal handler.
+pub fn prepare(lua: &Lua<'_>) {
+    if lua.foreign_root(root::HOOK_CALLER).is_nil() {
+        lua.set_foreign_root(root::HOOK_CALLER, Native::with(lua, call_hook, Intrinsic::Hidden, 0, &[]));
+    }
+}
+
+fn is_caller(lua: &Lua<'_>, function: Value<'_>) -> bool {
+    function.is_function() && function.raw_equals(lua.foreign_root(root::HOOK_CALLER))
+}
+
+/// Whether the top frame is a C hook's.
+pub fn is_running(lua: &Lua<'_>) -> bool {
+    is_caller(lua, lua.callee().into())
+}
+
+/// What `lua_gethook` gives for a hook that is not C's, so that C code can put that hook back or pass events on.
+unsafe extern "C" fn script_hook(state: State, record: *mut Record) {
+    state.attempt(|lua| {
+        let (event, line) = (*record).event_and_line();
+        lua.push(lua.foreign_root(root::SCRIPT_HOOK));
+        lua.push(lua.string(EVENTS[event as usize])?);
+        lua.push((line >= 0).then_some(i64::from(line)));
+        lua.call_for(2, 0)
+    });
+}
+
+static SCRIPT_HOOK: Hook = script_hook;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_sethook(state: State, hook: Option<Hook>, mask: c_int, period: c_int) {
+    let (lua, address) = (state.lua(), hook.map_or(0, |hook| hook as usize));
+    let (mask, period) = (if hook.is_some() { mask as u8 } else { 0 }, period.max(0) as u32);
+    if address == SCRIPT_HOOK as usize {
+        lua.set_hook(state.thread(), lua.foreign_root(root::SCRIPT_HOOK), mask, period);
+    } else {
+        lua.set_lasting_hook(state.thread(), lua.foreign_root(root::HOOK_CALLER), address, mask, period);
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_gethook(state: State) -> Option<Hook> {
+    let lua = state.lua();
+    let function = lua.hook(state.thread()).0;
+    if is_caller(&lua, function) {
+        return std::mem::transmute::<usize, Option<Hook>>(lua.hook_address(state.thread()));
+    }
+    (!function.is_nil()).then(|| {
+        lua.set_foreign_root(root::SCRIPT_HOOK, function);
+        SCRIPT_HOOK
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_gethookmask(state: State) -> c_int {
+    state.lua().hook(state.thread()).1.into()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_gethookcount(state: State) -> c_int {
+    state.lua().hook(state.thread()).2 as c_int
+}

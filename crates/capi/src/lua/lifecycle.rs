@@ -1,0 +1,119 @@
+//! Making and closing states, and the functions that a host gives one: allocator, panic and warnings.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_void};
+use std::rc::Rc;
+
+use perilune_bytecode::Version;
+use perilune_runtime::{Options, Runtime};
+
+use crate::allocator::{AllocFunction, Allocator, Supply};
+use crate::state::{CFunction, PanicFunction, State, kept};
+use crate::{boundary, modules, text};
+
+/// `LUA_VERSION_NUM`
+pub const VERSION: f64 = 504.0;
+
+const IDENTITY: &str = concat!("$LuaVersion: Lua 5.4 $$Implementation: Perilune ", env!("CARGO_PKG_VERSION"), " $\0");
+
+#[unsafe(no_mangle)]
+static lua_ident: [u8; IDENTITY.len()] = *IDENTITY.as_bytes().first_chunk().unwrap();
+
+/// A state that C code has made owns itself, until `lua_close`.
+struct Owner(Cell<Option<Runtime>>);
+
+/// Makes every state that C code asks for. Returns null if the allocator refuses what a state starts with.
+unsafe fn create(allocator: Rc<Allocator>) -> State {
+    let source = Box::new(Supply(allocator.clone()));
+    let mut runtime = Runtime::new(Options { version: Version::Lua54, source, ..Options::from_environment() });
+    let state = State::of(runtime.lua().main_thread());
+    let mut lua = state.lua();
+    modules::allow_modules(&lua);
+    modules::prepare_for_c(&lua);
+    if lua.collect_if_due().is_err() {
+        return State::NULL;
+    }
+    lua.set_extension(allocator);
+    lua.set_extension(Rc::new(Owner(Some(runtime).into())));
+    state
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_newstate(function: AllocFunction, data: *mut c_void) -> State {
+    let allocator = Rc::<Allocator>::default();
+    allocator.set(function, data);
+    create(allocator)
+}
+
+unsafe extern "C" fn report_panic(state: State) -> c_int {
+    state.with(|lua| {
+        let message = lua.peek().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
+        let line = [b"PANIC: unprotected error in call to Lua API (", message, b")\n"].concat();
+        // The process aborts next, whether or not this can be written.
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), &line);
+    });
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn luaL_newstate() -> State {
+    let state = create(Rc::default());
+    if state != State::NULL {
+        lua_atpanic(state, Some(report_panic));
+        perilune_stdlib::print_warnings(&state.lua());
+    }
+    state
+}
+
+/// A state that belongs to a Rust host is that host's to close.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_close(state: State) {
+    drop(state.lua().extension::<Owner>().and_then(|owner| owner.0.take()));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
+    kept::<PanicFunction>(&state.lua()).0.replace(function)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn lua_version(_: State) -> f64 {
+    VERSION
+}
+
+/// The limit is fixed, as it has been in the reference since 5.4.3.
+#[unsafe(no_mangle)]
+extern "C" fn lua_setcstacklimit(_: State, _: c_int) -> c_int {
+    200
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_getallocf(state: State, data: *mut *mut c_void) -> AllocFunction {
+    let (function, its_data) = kept::<Allocator>(&state.lua()).get();
+    text::report(data, its_data);
+    function
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
+    kept::<Allocator>(&state.lua()).set(function, data);
+}
+
+type WarnFunction = unsafe extern "C" fn(*mut c_void, *const c_char, c_int);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
+    let (lua, main) = (state.lua(), State::of(state.lua().main_thread()));
+    let Some(function) = function else { return lua.set_warning_handler(None) };
+    lua.set_warning_handler(Some(Rc::new(move |piece, more| {
+        let piece = [piece, b"\0"].concat();
+        // An error in reporting a warning has nowhere left to be reported.
+        let _ =
+            boundary::enter(&main.lua(), function as usize, [data as usize, piece.as_ptr() as usize, more.into(), 0]);
+    })));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_warning(state: State, piece: *const c_char, more: c_int) {
+    state.lua().warn(text::bytes(piece), more != 0);
+}

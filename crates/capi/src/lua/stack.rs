@@ -1,0 +1,87 @@
+//! Rearranging a frame, and closing its slots.
+
+use std::ffi::c_int;
+
+use perilune_runtime::{Error, Value};
+
+use crate::index::{self, REGISTRY};
+use crate::state::State;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_absindex(state: State, index: c_int) -> c_int {
+    if index > 0 || index <= REGISTRY { index } else { lua_gettop(state) + 1 + index }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_gettop(state: State) -> c_int {
+    state.lua().count_on(state.thread()) as c_int
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_settop(state: State, index: c_int) {
+    let wanted = move |count: usize| if index >= 0 { index as usize } else { count.wrapping_sub(!index as usize) };
+    state.quickly(
+        move |lua| {
+            let kept = wanted(lua.count());
+            (kept <= lua.count() && !lua.has_marked_from(kept + 1)).then(|| lua.discard(lua.count() - kept))
+        },
+        move |lua| {
+            let kept = wanted(lua.count());
+            assert!(index >= 0 || kept <= lua.count(), "C code pops no more values than its frame has");
+            lua.close_from(kept + 1).map(|()| lua.resize(kept))
+        },
+    );
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_pushvalue(state: State, index: c_int) {
+    state.with(move |lua| lua.push(index::value(lua, index)));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rotate(state: State, index: c_int, places: c_int) {
+    state.with(move |lua| {
+        let first = index::absolute(lua, index);
+        match places {
+            _ if first >= lua.count() => {}
+            1 => lua.insert(first, lua.pop()),
+            -1 => lua.push(lua.remove(first)),
+            _ => lua.rotate(first, places.rem_euclid((lua.count() + 1 - first) as c_int) as usize),
+        }
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_copy(state: State, from: c_int, to: c_int) {
+    state.with(move |lua| index::store(lua, to, index::value(lua, from)));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_checkstack(state: State, count: c_int) -> c_int {
+    state.with(move |lua| lua.reserve_stack(count.max(0) as usize).into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_xmove(from: State, to: State, count: c_int) {
+    if from != to && !from.lua().move_values(from.thread(), to.thread(), count as usize) {
+        to.raise(Error::Memory);
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_toclose(state: State, index: c_int) {
+    state.attempt(move |lua| {
+        if lua.mark_to_be_closed(index::absolute(lua, index)) {
+            return Ok(());
+        }
+        Err(lua.throw(lua.text("variable '(C temporary)' got a non-closable value")))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_closeslot(state: State, index: c_int) {
+    state.attempt(move |lua| {
+        let place = index::absolute(lua, index);
+        lua.close_from(place).map(|()| lua.set(place, Value::NIL))
+    });
+}

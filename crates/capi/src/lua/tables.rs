@@ -1,0 +1,187 @@
+//! Reading and writing tables, metatables and user values.
+//!
+//! An access that no metamethod can change goes straight to the table. Any other is the runtime's to make.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use perilune_runtime::{Event, Result, Table, Value};
+
+use crate::index::{self, from_one, push_typed};
+use crate::state::{Lua, State, retrying};
+use crate::text;
+
+const GLOBALS_KEY: i64 = 2;
+
+/// Pushes `object[key]` and returns its type.
+#[inline(always)]
+unsafe fn get(lua: &mut Lua, operands: impl FnOnce(&Lua) -> Result<(Value<'_>, Value<'_>)>) -> Result<c_int> {
+    let (object, key) = operands(lua)?;
+    if let Some(table) = object.as_table() {
+        let value = table.get(lua, key);
+        if !value.is_nil() || table.is_plain_for(lua, Event::Index) {
+            return Ok(push_typed(lua, value));
+        }
+    }
+    lua.push(object);
+    lua.push(key);
+    lua.index().map(|()| lua.peek().lua_type() as c_int)
+}
+
+/// Assigns the top value to `object[key]`, and then drops `taken` values. A `constant` key is expected to recur.
+#[inline(always)]
+unsafe fn set(
+    lua: &mut Lua,
+    taken: usize,
+    constant: bool,
+    operands: impl Fn(&Lua) -> Result<(Value<'_>, Value<'_>)>,
+) -> Result<()> {
+    let stored = retrying(lua, |lua| {
+        let ((object, key), value) = (operands(lua)?, lua.get_from_top(1));
+        let Some(table) = object.as_table().filter(|table| table.is_plain_for(lua, Event::NewIndex)) else {
+            [object, key, value].into_iter().for_each(|operand| lua.push(operand));
+            return Ok(false);
+        };
+        match key.as_string().filter(|_| constant) {
+            Some(name) => table.set_constant(lua, name, value)?,
+            None => table.set(lua, key, value)?,
+        }
+        Ok(true)
+    })?;
+    if !stored {
+        lua.assign(constant)?;
+    }
+    lua.discard(taken);
+    Ok(())
+}
+
+pub unsafe fn get_field(lua: &mut Lua, index: c_int, name: &[u8]) -> Result<c_int> {
+    get(lua, |lua| Ok((index::value(lua, index), lua.string(name)?.into())))
+}
+
+pub unsafe fn set_field(lua: &mut Lua, index: c_int, name: &[u8]) -> Result<()> {
+    set(lua, 1, true, |lua| Ok((index::value(lua, index), lua.string(name)?.into())))
+}
+
+pub unsafe fn set_global(lua: &mut Lua, name: &[u8]) -> Result<()> {
+    set(lua, 1, true, |lua| Ok((lua.registry().get_integer(GLOBALS_KEY), lua.string(name)?.into())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_getglobal(state: State, name: *const c_char) -> c_int {
+    state.attempt(move |lua| {
+        get(lua, |lua| Ok((lua.registry().get_integer(GLOBALS_KEY), lua.string(text::bytes(name))?.into())))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
+    state.attempt(move |lua| get(lua, |lua| Ok((index::value(lua, index), lua.pop()))))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_getfield(state: State, index: c_int, name: *const c_char) -> c_int {
+    state.attempt(move |lua| get_field(lua, index, text::bytes(name)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
+    state.attempt(move |lua| get(lua, |lua| Ok((index::value(lua, index), key.into()))))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setglobal(state: State, name: *const c_char) {
+    state.attempt(move |lua| set_global(lua, text::bytes(name)));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_settable(state: State, index: c_int) {
+    state.attempt(move |lua| set(lua, 2, false, |lua| Ok((index::value(lua, index), lua.get_from_top(2)))));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setfield(state: State, index: c_int, name: *const c_char) {
+    state.attempt(move |lua| set_field(lua, index, text::bytes(name)));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_seti(state: State, index: c_int, key: i64) {
+    state.attempt(move |lua| set(lua, 1, false, |lua| Ok((index::value(lua, index), key.into()))));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawget(state: State, index: c_int) -> c_int {
+    state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, lua.pop())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
+    state.with(move |lua| push_typed(lua, index::table(lua, index).get_integer(key)))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
+    state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, Value::light_userdata(key))))
+}
+
+/// Has `store` put the top value in the table at an index, and then drops `taken` values.
+#[inline(always)]
+unsafe fn raw_set(state: State, index: c_int, taken: usize, store: impl Fn(&Lua, Table<'_>, Value<'_>) -> Result<()>) {
+    state.attempt(move |lua| {
+        retrying(lua, move |lua| store(lua, index::table(lua, index), lua.get_from_top(1))).map(|()| lua.discard(taken))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawset(state: State, index: c_int) {
+    raw_set(state, index, 2, |lua, table, value| Ok(table.set(lua, lua.get_from_top(2), value)?));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawseti(state: State, index: c_int, key: i64) {
+    raw_set(state, index, 1, move |lua, table, value| Ok(table.set_integer(lua, key, value)?));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
+    raw_set(state, index, 1, move |lua, table, value| Ok(table.set(lua, Value::light_userdata(key), value)?));
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_next(state: State, index: c_int) -> c_int {
+    state.attempt(move |lua| {
+        let entry = index::table(lua, index).next(lua, lua.pop());
+        let entry = entry.map_err(|_| lua.throw(lua.text("invalid key to 'next'")))?;
+        let Some((key, value)) = entry else { return Ok(0) };
+        lua.push(key);
+        lua.push(value);
+        Ok(1)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_getmetatable(state: State, index: c_int) -> c_int {
+    state.with(move |lua| lua.metatable(index::value(lua, index)).inspect(|&table| lua.push(table)).is_some().into())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setmetatable(state: State, index: c_int) -> c_int {
+    state.with(move |lua| lua.set_metatable(index::value(lua, index), lua.pop().as_table()));
+    1
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+    state.with(move |lua| {
+        let value = index::value(lua, index).as_userdata().and_then(|userdata| userdata.user_value(from_one(number)));
+        lua.push(value);
+        index::type_code(value)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+    state.with(move |lua| {
+        let (userdata, value) = (index::value(lua, index).as_userdata(), lua.pop());
+        userdata.is_some_and(|userdata| userdata.set_user_value(lua, from_one(number), value)).into()
+    })
+}

@@ -1,0 +1,170 @@
+//! What a `lua_State *` means, and how a function that is given one does its work and fails.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::rc::Rc;
+
+use perilune_runtime::{Error, Result, Thread};
+
+use crate::boundary;
+
+/// C code answers for how long a state and its values live, so no lifetime does.
+pub type Lua = perilune_runtime::Lua<'static>;
+
+pub type CFunction = unsafe extern "C" fn(State) -> c_int;
+
+/// The codes that calls, loads and resumes end with.
+pub mod status {
+    use std::ffi::c_int;
+
+    use perilune_runtime::Error;
+
+    pub const OK: c_int = 0;
+    pub const YIELD: c_int = 1;
+    pub const RUN: c_int = 2;
+    pub const SYNTAX: c_int = 3;
+    pub const MEMORY: c_int = 4;
+    pub const HANDLER: c_int = 5;
+    pub const FILE: c_int = 6;
+
+    pub fn of(error: Error) -> c_int {
+        match error {
+            Error::Memory => MEMORY,
+            Error::Handler => HANDLER,
+            _ => RUN,
+        }
+    }
+}
+
+/// What each of the state's foreign roots holds.
+pub mod root {
+    /// A table from the address of a C function to its one value without upvalues.
+    pub const FUNCTIONS: usize = 0;
+    /// The native function that calls a thread's C hook.
+    pub const HOOK_CALLER: usize = 1;
+    /// The hook that a script had set when C code last asked for it.
+    pub const SCRIPT_HOOK: usize = 2;
+}
+
+/// What `lua_atpanic` has set.
+#[derive(Default)]
+pub struct PanicFunction(pub Cell<Option<CFunction>>);
+
+/// The state's one `T`, which is made when first asked for.
+pub fn kept<T: Default + 'static>(lua: &perilune_runtime::Lua<'_>) -> Rc<T> {
+    lua.extension().unwrap_or_else(|| {
+        let new = Rc::<T>::default();
+        lua.set_extension(new.clone());
+        new
+    })
+}
+
+/// A `lua_State *`, which points into a thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct State(*mut c_void);
+
+impl State {
+    pub const NULL: State = State(std::ptr::null_mut());
+
+    #[inline(always)]
+    pub fn of(thread: Thread<'_>) -> State {
+        State((thread.address() + Thread::C_OFFSET) as *mut c_void)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline(always)]
+    pub unsafe fn thread(self) -> Thread<'static> {
+        Thread::from_address(self.address() - Thread::C_OFFSET)
+    }
+
+    /// The state as a whole. Its frame is the running thread's, which may be another.
+    #[inline(always)]
+    pub unsafe fn lua(self) -> Lua {
+        Lua::from_pointer(Lua::pointer_of(self.thread()))
+    }
+
+    /// Works on this thread's top frame.
+    #[inline(always)]
+    pub unsafe fn with<T>(self, work: impl FnOnce(&mut Lua) -> T) -> T {
+        let mut lua = self.lua();
+        if lua.thread() == self.thread() { work(&mut lua) } else { self.switch_for(work) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn switch_for<T>(self, work: impl FnOnce(&mut Lua) -> T) -> T {
+        self.lua().on_thread(self.thread().address(), work)
+    }
+
+    /// Like [`State::with`], raising the error if there is one. Callers own nothing that needs dropping.
+    #[inline(always)]
+    pub unsafe fn attempt<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
+        match self.with(work) {
+            Ok(result) => result,
+            Err(error) => self.raise(error),
+        }
+    }
+
+    /// Answers from `quick` if this is the running thread and that has an answer, and otherwise from `general`.
+    /// Keeping the two apart spares the common case a stack frame. `quick` changes nothing unless it answers.
+    #[inline(always)]
+    pub unsafe fn quickly<T>(
+        self,
+        quick: impl FnOnce(&Lua) -> Option<T>,
+        general: impl FnOnce(&mut Lua) -> Result<T>,
+    ) -> T {
+        let lua = self.lua();
+        if lua.thread() == self.thread()
+            && let Some(result) = quick(&lua)
+        {
+            return result;
+        }
+        self.attempt_apart(general)
+    }
+
+    #[inline(never)]
+    unsafe fn attempt_apart<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
+        self.attempt(work)
+    }
+
+    /// Leaves the running C function with an error. If it is the host's own, calls the panic function and aborts.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn raise(self, error: Error) -> ! {
+        let lua = self.lua();
+        if boundary::is_inside(&lua) {
+            boundary::leave(&lua, Err(error));
+        }
+        self.with(|lua| lua.push(lua.error_value(error)));
+        // The panic function may jump away, so nothing is borrowed while it runs.
+        let panic = kept::<PanicFunction>(&lua).0.get();
+        if let Some(panic) = panic {
+            panic(self);
+        }
+        std::process::abort()
+    }
+}
+
+/// The status for an error that has been caught. One that no script may catch goes on, unless this is the host.
+pub fn caught(lua: &perilune_runtime::Lua<'_>, error: Error) -> Result<c_int> {
+    if error.is_catchable() || !boundary::is_inside(lua) { Ok(status::of(error)) } else { Err(error) }
+}
+
+/// Does `work`, and if it is refused memory, once more after a full collection. It changes nothing when it fails.
+#[inline(always)]
+pub fn retrying<T>(lua: &mut Lua, work: impl Fn(&Lua) -> Result<T>) -> Result<T> {
+    #[cold]
+    fn retry<T>(lua: &mut Lua, work: impl Fn(&Lua) -> Result<T>) -> Result<T> {
+        lua.collect_for_retry();
+        work(lua)
+    }
+    match work(lua) {
+        Err(Error::Memory) => retry(lua, work),
+        result => result,
+    }
+}
