@@ -44,6 +44,7 @@ fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
     let thread = if closes_itself { thread_or_running(lua)? } else { lua.check_thread(1)? };
     match status(lua, thread) {
         "running" if closes_itself && thread == lua.main_thread() => Err(lua.error("cannot close main thread")),
+        "running" if closes_itself => Err(lua.close_running_thread()),
         status @ ("running" | "normal") => Err(lua.error(format!("cannot close a {status} coroutine"))),
         _ => match lua.close_thread(1) {
             Ok(()) => lua.give(true),

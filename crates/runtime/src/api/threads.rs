@@ -169,6 +169,27 @@ impl<'s> Lua<'s> {
         unsafe { coroutines::reset(self.vm, thread) }.map_or(Ok(()), Err)
     }
 
+    /// Closes the pending variables of the running coroutine. The error that is returned, which no script can catch,
+    /// then ends the coroutine as if its body had returned nothing, or had raised what a `__close` raised.
+    pub fn close_running_thread(&mut self) -> Error {
+        let (vm, thread, cause) = (self.vm, self.vm.thread.get(), self.count() + 1);
+        self.push(Value::NIL);
+        while let Some(variable) = thread.close_upvalues(vm, thread.data().stack.get()) {
+            // SAFETY: an open upvalue points into the stack.
+            let value = unsafe { (*variable).get() };
+            let arguments = 1 + usize::from(!self.arg(cause).is_nil());
+            let call = [vm.metamethod(value, crate::Event::Close), value, self.arg(cause)];
+            call[..=arguments].iter().for_each(|&value| self.push(value));
+            match self.protected_call(arguments, None) {
+                Ok(results) => self.discard(results),
+                Err(error) if error.is_catchable() => self.set(cause, self.pop()),
+                Err(error) => return error,
+            }
+        }
+        thread.data().failure.set(self.arg(cause));
+        self.abort(thread)
+    }
+
     /// Identifies the state.
     pub fn as_pointer(&self) -> *const std::ffi::c_void {
         std::ptr::from_ref(self.vm).cast()

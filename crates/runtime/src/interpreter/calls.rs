@@ -46,8 +46,10 @@ unsafe extern "C" fn call_other(pc: Pc, function: Base, vm: &State, count: usize
 }
 
 /// Makes the call that the instruction at `pc` has staged, whatever is being called.
-#[inline(always)]
-pub unsafe fn call_slowly(pc: Pc, function: Base, vm: &State, count: usize) -> Next {
+///
+/// A native function borrows a local, so a handler that had this inlined would lose its sibling call.
+#[inline(never)]
+pub unsafe extern "C" fn call_slowly(pc: Pc, function: Base, vm: &State, count: usize) -> Next {
     function.set_link(pc);
     if function.tag() == Tag::Native { call_native(vm, function, count) } else { invoke(vm, function, count) }
 }

@@ -133,8 +133,23 @@ pub unsafe extern "C" fn after_coroutine(_: Pc, marker: Base, vm: &State) -> Nex
     hand_back(vm, Status::Idle, unstage(vm, marker))
 }
 
+/// What an error that has reached the bottom of the running thread amounts to. A coroutine that closes itself throws
+/// itself as a fatal error, and keeps what closing raised, if anything, as its failure.
+unsafe fn unless_closed(vm: &State, error: Error) -> Option<Error> {
+    let thread = vm.thread.get();
+    if error != Error::Fatal || vm.thrown.get().as_thread() != Some(thread) {
+        return Some(error);
+    }
+    vm.base.set(Base(thread.data().stack.get()).plus(1));
+    vm.top.set(vm.base.get());
+    thread.data().in_hook.set(false);
+    vm.thrown.set(thread.data().failure.get());
+    (!vm.thrown.get().is_nil()).then_some(Error::Thrown)
+}
+
 /// Ends the running thread with an error, leaving its frames to be looked at. `Err` is to be thrown in the resumer.
-pub unsafe fn fail(vm: &State, mut error: Error) -> Result<Next> {
+pub unsafe fn fail(vm: &State, error: Error) -> Result<Next> {
+    let Some(mut error) = unless_closed(vm, error) else { return Ok(hand_back(vm, Status::Idle, 0)) };
     let thread = vm.thread.get();
     thread.data().failure.set(vm.thrown.get());
     if thread.data().waiter.get() == Waiter::Host {
@@ -192,7 +207,7 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
     work_on(vm, thread, || {
         let bottom = || Base(data.stack.get()).plus(1);
         vm.base.set(bottom());
-        let error = close_directly(vm, 1, error);
+        let error = close_directly(vm, 1, error).and_then(|error| unless_closed(vm, error));
         vm.top.set(bottom());
         vm.set_overflowed(false);
         error

@@ -96,26 +96,29 @@ unsafe extern "C" fn for_prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next 
     Next { pc: pc.next(), base }
 }
 
+#[inline(always)]
+unsafe fn advance<const COPIED: bool>(pc: Pc, base: Base, vm: &State, index: Stored) -> Pc {
+    let state = base.at(pc.instr().a);
+    state.plus(2).set(index);
+    if COPIED {
+        state.plus(3).set(index);
+    }
+    back_edge(pc, base, vm)
+}
+
 pub unsafe extern "C" fn for_loop<const COPIED: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
     let state = base.at(pc.instr().a);
     let (last, step, index) = (state.bits(), state.plus(1).get(), state.plus(2).bits());
-    let advance = |index: Stored| {
-        state.plus(2).set(index);
-        if COPIED {
-            state.plus(3).set(index);
-        }
-        back_edge(pc, base, vm)
-    };
     if step.tag == Tag::Integer {
         if index != last {
-            return advance(Value::new(Tag::Integer, index.wrapping_add(step.bits)));
+            return advance::<COPIED>(pc, base, vm, Value::new(Tag::Integer, index.wrapping_add(step.bits)));
         }
     } else {
         std::hint::cold_path();
         let (limit, step) = (f64::from_bits(last), f64::from_bits(step.bits));
         let index = f64::from_bits(index) + step;
         if if step > 0.0 { index <= limit } else { limit <= index } {
-            return advance(index.into());
+            return advance::<COPIED>(pc, base, vm, index.into());
         }
     }
     proceed(pc, base, vm)

@@ -51,16 +51,20 @@ fn assert(lua: &mut Lua<'_>) -> Result<Outcome> {
     if lua.check_any(1)?.is_truthy() {
         return lua.results(lua.count());
     }
-    Err(lua.get(2).map_or_else(|| lua.error("assertion failed!"), |message| lua.throw(message)))
+    if lua.count() < 2 { Err(lua.error("assertion failed!")) } else { raise(lua, 2, 1) }
 }
 
 fn error(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let level = lua.optional_integer(2, 1)?;
-    if lua.arg(1).as_string().is_none() || level <= 0 {
-        return Err(lua.throw(lua.arg(1)));
+    raise(lua, 1, lua.optional_integer(2, 1)?)
+}
+
+/// Throws the argument at `index`. A string gains the position of the call at `level`.
+fn raise(lua: &mut Lua<'_>, index: usize, level: i64) -> Result<Outcome> {
+    if lua.arg(index).as_string().is_none() || level <= 0 {
+        return Err(lua.throw(lua.arg(index)));
     }
     lua.push(lua.string(&lua.location(level as usize))?);
-    lua.push(lua.arg(1));
+    lua.push(lua.arg(index));
     lua.concat(2)?;
     Err(lua.throw(lua.peek()))
 }

@@ -7,7 +7,7 @@ use perilune_runtime::{Frame, Intrinsic, Lua, Native, Outcome, Result, Table, Th
 
 use crate::base::check_metatable;
 use crate::load;
-use crate::support::{Function, check_name, function, give_all, integer, optional_name, table_of};
+use crate::support::{Function, check_name, function, give_all, integer, optional_name, registry_table, table_of};
 use crate::system::file::File;
 
 const FUNCTIONS: &[Function] = &[
@@ -99,13 +99,21 @@ fn gethook(lua: &mut Lua<'_>) -> Result<Outcome> {
 fn sethook(lua: &mut Lua<'_>) -> Result<Outcome> {
     let (thread, first) = thread_argument(lua);
     if lua.arg(first).is_nil() {
-        lua.set_hook(thread, Value::NIL, 0, 0);
-        return lua.results(0);
+        return install_hook(lua, thread, Value::NIL, 0, 0);
     }
     let (letters, function) = (check_name(lua, first + 1)?, lua.check_function(first)?);
     let period = lua.optional_integer(first + 2, 0)?.clamp(0, i32::MAX.into()) as u32;
     let events = EVENTS.iter().filter(|(letter, _)| letters.contains(letter)).map(|(_, event)| event).sum::<u8>();
-    lua.set_hook(thread, function, events | if period > 0 { hook::COUNT } else { 0 }, period);
+    install_hook(lua, thread, function, events | if period > 0 { hook::COUNT } else { 0 }, period)
+}
+
+/// Sets a hook, and lists it in the registry, where the reference keeps each thread's and programs may look for it.
+fn install_hook(lua: &Lua<'_>, thread: Thread<'_>, function: Value<'_>, mask: u8, period: u32) -> Result<Outcome> {
+    let hooks = registry_table(lua, "_HOOKKEY")?;
+    hooks.set_named(lua, "__mode", lua.text("k"))?;
+    lua.set_metatable(hooks.into(), Some(hooks));
+    hooks.set(lua, thread.into(), function)?;
+    lua.set_hook(thread, function, mask, period);
     lua.results(0)
 }
 
