@@ -77,7 +77,8 @@ impl<'a> Table<'a> {
             // A full array doubles at once. Any other waits for a rehash to weigh it.
             // SAFETY: the tags are within the length.
             let is_full = || length == capacity && memchr::memchr(0, unsafe { self.items().tags(0, length) }).is_none();
-            if value.is_nil() || capacity == MOST_ITEMS || !is_full() {
+            // Only a new key may move others, since a traversal is free to assign to those that are present.
+            if value.is_nil() || capacity == MOST_ITEMS || self.find_node(index.into()).is_some() || !is_full() {
                 return self.set_node(world, index.into(), value);
             }
             self.reserve_array(world, (capacity + 1).next_power_of_two().max(4))?;
