@@ -182,7 +182,7 @@ impl State {
 
     fn major_is_due(&self) -> bool {
         let live = self.collector.live_after_major.get();
-        self.heap.old_bytes() > self.major_threshold()
+        self.heap.old_bytes() + self.heap.stranded.get() > self.major_threshold()
             || self.collector.allocated_since_major.get() > live.saturating_mul(MAJOR_AFTER).max(4 << 20)
     }
 

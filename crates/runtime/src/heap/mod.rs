@@ -51,6 +51,8 @@ pub struct Heap {
     handed_out: Cell<usize>,
     /// Bytes marked in this epoch.
     marked: Cell<usize>,
+    /// Bytes of marked cells freed since. The allocator may not come by their pages until a major cycle sorts them.
+    pub(crate) stranded: Cell<usize>,
     /// Bytes that objects own outside this heap.
     external: Cell<usize>,
     /// Bytes that count towards the limit but that a program cannot see, such as machine code.
@@ -73,6 +75,7 @@ impl Heap {
             allowance: Cell::new(0),
             handed_out: Cell::new(0),
             marked: Cell::new(0),
+            stranded: Cell::new(0),
             external: Cell::new(0),
             hidden: Cell::new(0),
             limit: Cell::new(usize::MAX),
@@ -194,6 +197,9 @@ impl Heap {
         self.handed_out.set(self.handed_out.get() - size);
         if was_marked {
             self.marked.set(self.marked.get() - size);
+            if size <= LARGEST_CELL {
+                self.stranded.set(self.stranded.get() + size);
+            }
         }
     }
 
@@ -337,6 +343,7 @@ impl Heap {
         self.epoch.set(self.epoch.get().other());
         self.marking.set(true);
         self.marked.set(0);
+        self.stranded.set(0);
         self.gray.borrow_mut().clear();
     }
 
