@@ -34,7 +34,7 @@ pub use function::{Closure, Intrinsic, Native, NativeFn, Proto, Upvalue};
 pub use heap::{Kind, OutOfMemory, Source, System};
 pub use state::WarningHandler;
 pub use string::{LONGEST_SHORT, Str};
-pub use table::{Position, SetError, Table, UnknownKey};
+pub use table::{Position, SetError, Table, UnknownKey, layout};
 pub use thread::{Status, Thread};
 pub use userdata::Userdata;
 pub use value::{Tag, Type, Value};

@@ -19,6 +19,7 @@ mod barrier;
 mod columns;
 mod dictionary;
 mod hash;
+pub mod layout;
 mod record;
 mod shape;
 mod traverse;

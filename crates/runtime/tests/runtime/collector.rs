@@ -1,0 +1,291 @@
+//! The collector, as native code sees it: barriers, weak tables, finalizers, and memory going back.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+use perilune_runtime::{Kind, Lua, Mode, Native, Options, Position, Runtime, Source, System, Table, Userdata, Value};
+
+use crate::model::{Datum, Model, subject};
+use crate::runtime;
+
+fn object<'a>(lua: &'a Lua<'_>, number: i64) -> Value<'a> {
+    Datum::Object(number).value(lua)
+}
+
+fn table_at<'a>(lua: &'a Lua<'_>, index: usize) -> Table<'a> {
+    lua.check_table(index).unwrap()
+}
+
+fn with_metafield<'a>(lua: &'a Lua<'_>, target: Value<'a>, name: &str, field: Value<'_>) -> Value<'a> {
+    let metatable = Table::new(lua);
+    metatable.set_named(lua, name, field).unwrap();
+    lua.set_metatable(target, Some(metatable));
+    target
+}
+
+fn weak_table<'a>(lua: &'a Lua<'_>, mode: &str) -> Value<'a> {
+    with_metafield(lua, Table::new(lua).into(), "__mode", lua.text(mode).into())
+}
+
+fn count(lua: &Lua<'_>, index: usize) -> usize {
+    let after = |position: &Position| table_at(lua, index).entry_from(lua, *position).map(|entry| entry.0);
+    std::iter::successors(Some(Position::default()), after).count() - 1
+}
+
+/// Fills the cells that a collection has freed, so that an object that was freed in error reads wrongly.
+fn overwrite_garbage(lua: &Lua<'_>) {
+    (0..5000).for_each(|_| assert!(object(lua, -1).is_truthy()));
+}
+
+/// Each way to make sure that young garbage has gone.
+const COLLECTIONS: [fn(&mut Lua<'_>); 3] = [
+    |lua| assert!(lua.collect_step(0).unwrap()),
+    |lua| lua.collect_garbage().unwrap(),
+    |lua| {
+        lua.set_collector_mode(Mode::Incremental);
+        while !lua.collect_step(0).unwrap() {}
+    },
+];
+
+fn with_each_collection(test: impl Fn(&mut Lua<'_>, fn(&mut Lua<'_>))) {
+    COLLECTIONS.into_iter().for_each(|collect| test(&mut runtime(false).lua(), collect));
+}
+
+#[test]
+fn old_tables_keep_the_young_objects_that_are_stored_in_them() {
+    let keys: [fn(i64) -> Datum; 3] = [Datum::Integer, Datum::Object, |number| Datum::Text(format!("k{number}"))];
+    for (key, size) in keys.into_iter().flat_map(|key| [(key, 8), (key, 3000)]) {
+        with_each_collection(|lua, collect| {
+            let mut model = Model::new(lua, 0, 0);
+            (1..=size).for_each(|number| model.set(lua, &key(number), Some(Datum::Boolean(true))));
+            lua.collect_garbage().unwrap();
+            for number in (1..=size).step_by(7).chain([size, size + 1]) {
+                model.set(lua, &key(number), Some(Datum::Object(number)));
+            }
+            collect(lua);
+            overwrite_garbage(lua);
+            model.check(lua);
+        });
+    }
+}
+
+#[test]
+fn a_major_cycle_follows_objects_that_move_while_it_marks() {
+    const SIZE: i64 = 12_000;
+    for stride in [1, 1_000_003] {
+        let mut runtime = runtime(false);
+        let mut lua = runtime.lua();
+        let mut model = Model::new(&lua, 0, 0);
+        (1..=SIZE).for_each(|number| model.set(&lua, &Datum::Integer(number * stride), Some(Datum::Object(number))));
+        lua.collect_garbage().unwrap();
+        lua.set_collector_mode(Mode::Incremental);
+        let (mut steps, mut end) = (0, SIZE);
+        while !lua.collect_step(0).unwrap() {
+            // From where the scan has yet to come to where it has been, and what was there to a new key.
+            for near in (1..=20).map(|offset| steps * 20 + offset) {
+                end += 1;
+                for (from, to) in [(near, end), (SIZE - near, near)] {
+                    let value = subject(&lua).get_integer(from * stride);
+                    subject(&lua).set_integer(&lua, to * stride, value).unwrap();
+                    model.note(&Datum::Integer(to * stride), Datum::of(value));
+                    model.set(&lua, &Datum::Integer(from * stride), None);
+                }
+            }
+            steps += 1;
+        }
+        assert!(steps > 10, "a big table is marked in steps, not in {steps}");
+        overwrite_garbage(&lua);
+        model.check(&lua);
+    }
+}
+
+#[test]
+fn weak_tables_lose_only_what_is_unreachable() {
+    with_each_collection(|lua, collect| {
+        for (mode, expected) in [("k", 4), ("v", 3), ("kv", 2)] {
+            lua.resize(0);
+            lua.push(weak_table(lua, mode));
+            lua.push(object(lua, 0));
+            let (table, kept, text) = (table_at(lua, 1), lua.arg(2), Value::from(lua.text("strings stay")));
+            for (key, value) in [
+                (kept, kept),
+                (text, text),
+                (object(lua, 1), kept),
+                (1.into(), object(lua, 2)),
+                (0.5.into(), object(lua, 3)),
+            ] {
+                table.set(lua, key, value).unwrap();
+            }
+            collect(lua);
+            assert_eq!(count(lua, 1), expected, "in mode {mode}");
+        }
+    });
+}
+
+#[test]
+fn a_chain_of_ephemerons_lives_and_dies_with_its_first_key() {
+    const LINKS: usize = 2000;
+    with_each_collection(|lua, collect| {
+        lua.push(weak_table(lua, "k"));
+        lua.push(object(lua, 0));
+        for number in 0..LINKS as i64 {
+            let key = object(lua, number);
+            table_at(lua, 1).set(lua, key, lua.arg(2)).unwrap();
+            lua.set(2, key);
+        }
+        collect(lua);
+        assert_eq!(count(lua, 1), LINKS);
+        lua.pop();
+        lua.collect_garbage().unwrap();
+        assert_eq!(count(lua, 1), 0);
+    });
+}
+
+/// The numbers of the objects that have been finalized.
+type Finalized = RefCell<Vec<i64>>;
+
+/// An object whose finalizer logs it, and makes it the global `last`.
+fn finalizable<'a>(lua: &'a Lua<'_>, number: i64) -> Value<'a> {
+    let finalizer = Native::new(lua, |lua| {
+        let number = table_at(lua, 1).get_integer(1).as_integer().unwrap();
+        lua.extension::<Finalized>().unwrap().borrow_mut().push(number);
+        lua.globals().set_named(lua, "last", lua.arg(1))?;
+        lua.results(0)
+    });
+    with_metafield(lua, object(lua, number), "__gc", finalizer.into())
+}
+
+#[test]
+fn finalizers_run_once_newest_first_and_the_rest_as_the_state_closes() {
+    for collect in COLLECTIONS {
+        let (mut runtime, finalized) = (runtime(false), Rc::new(Finalized::default()));
+        let mut lua = runtime.lua();
+        lua.set_extension(finalized.clone());
+        (1..=5).for_each(|number| lua.push(finalizable(&lua, number)));
+        lua.discard(3);
+        collect(&mut lua);
+        assert_eq!(*finalized.borrow(), [5, 4, 3]);
+        overwrite_garbage(&lua);
+        assert_eq!(Datum::of(lua.globals().get_named(&lua, "last")), Some(Datum::Object(3)));
+        drop(runtime);
+        assert_eq!(*finalized.borrow(), [5, 4, 3, 2, 1]);
+    }
+}
+
+#[test]
+fn a_finalized_object_leaves_weak_values_at_once_and_weak_keys_when_it_is_freed() {
+    with_each_collection(|lua, collect| {
+        lua.set_extension(Rc::new(Finalized::default()));
+        lua.push(weak_table(lua, "k"));
+        lua.push(weak_table(lua, "v"));
+        let dying = finalizable(lua, 1);
+        table_at(lua, 1).set(lua, dying, object(lua, 2)).unwrap();
+        table_at(lua, 2).set_integer(lua, 1, dying).unwrap();
+        collect(lua);
+        overwrite_garbage(lua);
+        assert_eq!(count(lua, 2), 0);
+        assert_eq!(Datum::of(table_at(lua, 1).get(lua, lua.globals().get_named(lua, "last"))), Some(Datum::Object(2)));
+        lua.globals().set_named(lua, "last", false).unwrap();
+        lua.collect_garbage().unwrap();
+        assert_eq!(count(lua, 1), 0);
+    });
+}
+
+#[test]
+fn a_payload_is_dropped_with_its_userdata() {
+    with_each_collection(|lua, collect| {
+        let owners = Rc::new(());
+        (0..3).for_each(|_| lua.push(Userdata::with_payload(lua, Box::new(owners.clone()), 0, 0).unwrap()));
+        lua.discard(2);
+        collect(lua);
+        assert_eq!(Rc::strong_count(&owners), 2);
+    });
+}
+
+#[test]
+fn the_census_and_the_layout_agree_with_the_count() {
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    lua.collect_garbage().unwrap();
+    let (before, used) = (lua.census().of(Kind::Table), lua.used_memory());
+    lua.push(Table::with_capacity(&lua, 1000, 300).unwrap());
+    overwrite_garbage(&lua);
+    lua.collect_garbage().unwrap();
+    let (after, bytes) = (lua.census().of(Kind::Table), table_at(&lua, 1).layout(&lua).bytes);
+    assert_eq!((after.objects, after.bytes), (before.objects + 1, before.bytes + bytes));
+    assert_eq!(lua.used_memory(), used + bytes);
+}
+
+/// The bytes that a state has taken from its source and not released, and those that it has discarded.
+#[derive(Default)]
+struct Account {
+    held: Cell<usize>,
+    discarded: Cell<usize>,
+}
+
+struct Counted(Rc<Account>);
+
+// SAFETY: the system's source does the work.
+unsafe impl Source for Counted {
+    fn acquire(&self, size: usize) -> Option<NonNull<u8>> {
+        self.0.held.update(|held| held + size);
+        System.acquire(size)
+    }
+
+    unsafe fn release(&self, block: NonNull<u8>, size: usize) {
+        self.0.held.update(|held| held - size);
+        // SAFETY: the caller's promise.
+        unsafe { System.release(block, size) }
+    }
+
+    unsafe fn discard(&self, _: NonNull<u8>, size: usize) {
+        self.0.discarded.update(|discarded| discarded + size);
+    }
+}
+
+fn counted_runtime() -> (Runtime, Rc<Account>) {
+    let account = Rc::new(Account::default());
+    let options = Options { source: Box::new(Counted(account.clone())), seed: Some(1), ..Options::default() };
+    // SAFETY: each test has one state at a time.
+    (unsafe { Runtime::new(options) }, account)
+}
+
+#[test]
+fn released_memory_goes_back_to_the_source() {
+    let (mut runtime, account) = counted_runtime();
+    let mut lua = runtime.lua();
+    lua.push(Table::new(&lua));
+    for index in 1..=20_000 {
+        let size = if index % 100 == 0 { 100_000 } else { 1000 };
+        table_at(&lua, 1).set_integer(&lua, index, Userdata::new(&lua, size, 0).unwrap().into()).unwrap();
+    }
+    lua.collect_garbage().unwrap();
+    assert!(account.held.get() > 40_000_000);
+    lua.pop();
+    lua.collect_garbage().unwrap();
+    assert!(account.held.get() - account.discarded.get() < 6 << 20);
+    drop(runtime);
+    assert_eq!(account.held.get(), 0);
+}
+
+#[test]
+fn storage_that_old_tables_replace_is_used_again() {
+    const TABLES: i64 = 2000;
+    let (mut runtime, account) = counted_runtime();
+    let mut lua = runtime.lua();
+    (0..TABLES).for_each(|_| lua.push(Table::new(&lua)));
+    // Each round passes enough keys through every table to make it rehash, with a few left in it at any time.
+    for round in 0..100 {
+        for index in 1..=TABLES as usize {
+            let table = table_at(&lua, index);
+            for key in round * 16..(round + 1) * 16 {
+                table.set_integer(&lua, -key, Value::NIL).unwrap();
+                table.set_integer(&lua, -key - 24, true.into()).unwrap();
+            }
+            lua.safepoint().unwrap();
+        }
+    }
+    let (held, used) = (account.held.get(), lua.used_memory());
+    assert!(held < 2 * used + (10 << 20), "{held} bytes are held for {used} in use");
+}
