@@ -1,0 +1,333 @@
+//! The templates that programs are made of. A word between backquotes is a hole:
+//!
+//! | Hole | Becomes |
+//! |---|---|
+//! | `int`, `float`, … | An expression of that [`Kind`] |
+//! | `=int` | A variable of that kind that may be assigned; `same` repeats the last one |
+//! | `+int`, `!int` | A new variable, assignable or not, for the statements after this one |
+//! | `;int`, `:int` | A new variable, assignable or not, for the later lines of this template, up to an `end` in the margin |
+//! | `1`, `2` | A name that only this template uses |
+//! | `block`, `loop`, `body`, `vararg` | Statements: plain, in a short loop, or of a function without or with `...` |
+//! | `when`, `upheaval` | A condition that holds late in a hot loop, and a change of what has held until then |
+//!
+//! Every program ends, and prints nothing that the language leaves open. So arrays stay short sequences, strings
+//! are cut when they are stored, maps are only summed, and a function calls only those that were made before it.
+
+/// What an expression is expected to give. A program breaks these expectations on purpose, now and then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Int,
+    Float,
+    Number,
+    Text,
+    Bool,
+    /// A sequence of numbers.
+    Array,
+    /// Has the fields `x` and `y`, and the methods of `Point`.
+    Object,
+    Map,
+    /// Takes an integer and a number, and returns one number or more.
+    Function,
+    /// Any value but a map or a function.
+    Any,
+    /// Any count of such values, at the end of a list.
+    List,
+}
+
+pub const KINDS: [(&str, Kind); 11] = [
+    ("int", Kind::Int),
+    ("float", Kind::Float),
+    ("number", Kind::Number),
+    ("text", Kind::Text),
+    ("bool", Kind::Bool),
+    ("array", Kind::Array),
+    ("object", Kind::Object),
+    ("map", Kind::Map),
+    ("function", Kind::Function),
+    ("any", Kind::Any),
+    ("list", Kind::List),
+];
+
+/// Values that are of the wrong kind in most places.
+pub const MISFITS: &[&str] =
+    &["(nil)", "(false)", "('10')", "('0x.8')", "('word')", "({})", "(2.5)", "(3.0)", "box(4)"];
+
+#[rustfmt::skip]
+impl Kind {
+    /// Expressions without holes.
+    pub fn literals(self) -> &'static [&'static str] {
+        match self {
+            Kind::Int => &[
+                "0", "1", "1", "2", "3", "7", "(-1)", "(-5)", "63", "64", "127", "128", "255", "(-128)", "65536", "tick",
+                "tick", "2147483647", "(-2147483648)", "4294967296", "9007199254740993", "math.maxinteger",
+                "math.mininteger",
+            ],
+            Kind::Float => &[
+                "0.0", "(-0.0)", "0.5", "0.25", "1.0", "(-1.0)", "2.0", "(-2.5)", "0.1", "3.75", "100.0", "1e15",
+                "1e308", "5e-324", "0x1p53", "0x1p63", "(-0x1p63)", "math.pi", "math.huge", "(0/0)", "(tick / 4)",
+            ],
+            Kind::Number => &["1", "2", "0.5", "(-3)", "4.0", "tick"],
+            Kind::Text => &[
+                "('')", "('a')", "('x')", "('12')", "('1e2')", "('Hello, moon')", "('a,b;c')", "('\\0\\255z')",
+                "([[a string that is too long to be interned, by a few]])",
+            ],
+            Kind::Bool => &["true", "false", "(tick % 2 == 0)", "(tick % 7 < 5)"],
+            Kind::Array => &["({ 1, 2, 3 })", "({ 0.5, 1.5 })", "({ 4, 0.25, -7, 9, 2 })"],
+            Kind::Object => &["point(1, 2)", "point(0.5, -1.5)", "derived(3, 4)"],
+            Kind::Map => &["({})", "({ a = 1, x = 2.5 })", "({ 10, 20, [true] = 'yes' })"],
+            Kind::Function => &["math.max", "math.min", "(function(a, b) return a + b end)"],
+            Kind::Any => &["(nil)", "(false)", "1", "1.0", "('1')"],
+            Kind::List => &["nil", "table.unpack({})", "1, 2"],
+        }
+    }
+
+    /// Expressions with holes. Each can be an operand as it stands.
+    pub fn compounds(self) -> &'static [&'static str] {
+        match self {
+            Kind::Int => &[
+                "(`int` + `int`)", "(`int` + 1)", "(`int` - `int`)", "(`int` * `int`)", "(`int` + `int` * `int` - 3)",
+                "(`int` // 3)", "(`int` // 8)", "(`int` // -1)", "(`int` % 10)", "(`int` % 16)", "(`int` % -7)",
+                "(`int` // (`int` | 1))", "(`int` % (`int` | 1))", "(`int` & `int`)", "(`int` | `int` ~ `int`)",
+                "(`int` & 255)", "(`int` << `int`)", "(`int` >> `int` % 70)", "(`int` >> 3)", "(1 << `int`)", "(-`int`)",
+                "(~`int`)", "(#`text`)", "(#`array`)", "rawlen(`array`)", "(`bool` and `int` or `int`)",
+                "math.abs(`int`)", "math.max(`int`, `int`)", "math.min(`int`, `int`, 9)", "math.fmod(`int`, -5)",
+                "(math.tointeger(`number`) or 0)", "whole(math.floor(`number`))", "whole(math.ceil(`float`))",
+                "(`text`:byte(`int` % 9 - 4) or 0)", "(string.byte(`text`) or -1)", "select('#', `list`)",
+                "(`text`:find('o', 1, true) or 0)", "(`text`:find('%d+') or 0)", "table.pack(`list`).n",
+                "contents(`map`)", "weigh(`any`)",
+            ],
+            Kind::Float => &[
+                "(`float` + `number`)", "(`number` - `float`)", "(`float` * `float`)", "(`float` * 0.5 + `float`)",
+                "(`number` / `number`)", "(`int` / 2)", "(`float` // `number`)", "(`number` % `float`)", "(`float` % 3)",
+                "(`number` ^ 2)", "(`float` ^ 0.5)", "(2 ^ -`number`)", "(-`float`)", "(`int` + 0.0)", "(`float` + 0)",
+                "(`float` - 0)", "(0 - `float`)", "(`float` * 0)", "math.sqrt(`number`)", "math.abs(`float`)",
+                "math.sin(`number`)", "math.cos(`float`)", "math.exp(`float`)", "math.log(`number`)",
+                "math.fmod(`float`, `float`)", "math.max(`float`, `float`)", "math.min(`float`, `float`)",
+                "(select(2, math.modf(`float`)))", "(`bool` and `float` or `float`)",
+            ],
+            Kind::Number => &[
+                "`int`", "`int`", "`int`", "`float`", "`float`", "`float`", "(`number` + `number`)",
+                "(`number` * `number` - `number`)", "(`bool` and `int` or `float`)", "math.max(`number`, `number`)",
+                "math.min(`number`, `number`)", "math.floor(`float`)", "math.abs(`number`)", "(`number` % 5)",
+                "(`number` // 2)", "`array`[1]", "(`array`[`int` % 6] or 0)", "`object`.x", "`object`.y",
+                "`object`.scale", "`object`:sum()", "(rawget(`object`, 'x') or 0)", "(`object`.extra or 0)",
+                "(`function`(`int`, `number`))", "(`function`(`int`, `number`))", "(`function`(`int`, `number`))",
+                "(select(-1, `function`(`int`, `number`)))", "(tonumber(`text`) or 0)", "('3' * `number`)",
+            ],
+            Kind::Text => &[
+                "(`text` .. `text`)", "(`text` .. `int` .. '-' .. `text`)", "(`int` .. '')", "show(`any`)",
+                "show(`float`)", "`text`:sub(`int` % 7 - 3)", "string.sub(`text`, `int`, `int`)", "`text`:sub(2, 2)",
+                "`text`:upper()", "`text`:lower()", "`text`:reverse()", "`text`:rep(`int` % 3, ',')", "type(`any`)",
+                "string.char(`int` & 127)", "(math.type(`number`) or '')", "('%5d|%x'):format(`int`, `int`)",
+                "('%q'):format(`text`)", "(`text`:gsub('%a', '%0%0', 2))", "(`text`:match('%w+') or '')",
+                "(`text`:gsub('.', function(c) return c:byte() % 3 == 0 and `text` end, 3))",
+                "(`bool` and `text` or `text`)", "table.concat({ `text`, `int` }, ' ')",
+            ],
+            Kind::Bool => &[
+                "(`int` < `int`)", "(`int` >= 3)", "(`int` == `int`)", "(`int` % 3 == 0)", "(`number` <= `number`)",
+                "(`float` > `int`)", "(`int` == `float`)", "(not (`float` < `float`))", "(`float` >= 0)",
+                "(`number` ~= `number`)", "(`text` < `text`)", "(`text` == `text`)", "(`text` ~= 'a')",
+                "(`any` == `any`)", "(`any` == nil)", "(not `any`)", "(`bool` and `bool`)",
+                "(`bool` or not `bool` and `bool`)", "(`object` == `object`)", "rawequal(`any`, `any`)",
+                "math.ult(`int`, `int`)", "(type(`any`) == 'number')", "(getmetatable(`object`) == Point)",
+            ],
+            Kind::Array => &[
+                "({ `number` or 0, `number` or 0 })", "({ `int` or 0, `int` or 0, `int` or 0 })",
+                "({ 1, table.unpack(`array`, 1, 1) })", "({ 0, `text`:byte(1, 4) })", "table.move(`array`, 1, 1, 2, { 5 })",
+                "(`bool` and `array` or `array`)",
+            ],
+            Kind::Object => &[
+                "point(`number`, `number`)", "point(`int`, `int`)", "derived(`number`, `float`)", "own(`number`, 1)",
+                "(`object` + `object`)", "`object`:move(`number`)", "(`bool` and `object` or `object`)",
+                "setmetatable({ y = `number`, x = `number`, extra = 1 }, Point)",
+            ],
+            Kind::Map => &["({ x = `any`, y = `any` })", "({ [`text`] = `any`, `list` })", "({ `list` })"],
+            Kind::Function => &["(`bool` and `function` or `function`)", "(function(a, b) return b - `number`, a end)"],
+            Kind::Any => &[
+                "`int`", "`float`", "`number`", "`text`", "`bool`", "`array`", "`object`", "(`any` and `any`)",
+                "(`any` or `any`)", "`map`[`int` % 8]", "`map`.x", "`map`[`text`]", "`object`.tag", "(select(2, 0, nil, `list`))",
+            ],
+            Kind::List => &[
+                "`any`", "`any`, `list`", "`function`(`int`, `number`)", "`object`:both()", "table.unpack(`array`)",
+                "pcall(`function`, `any`, `number`)", "select(2, `any`, `list`)", "`text`:byte(1, 3)",
+                "`text`:find('(%a)(%a?)')", "assert(`int`, `list`)",
+            ],
+        }
+    }
+}
+
+/// One variable of each kind, so that every hole has one to name.
+pub const VARIABLES: &str = "\
+local `+int`, `+int`, `+float`, `+number` = `int`, `int`, `float`, `number`
+local `+text`, `+bool`, `+any` = `text`, `bool`, `any`
+local `+array`, `+object`, `+map`, `+function` = `array`, `object`, `map`, `function`";
+
+pub const FUNCTIONS: &[&str] = &[
+    "local function `+function`(`;int`, `;number`)\n  `body`\n  return `number`\nend",
+    "local function `!function`(`:int`, `:number`)\n  return `number`\nend",
+    "local function `!function`(`;int`, `;number`, `;any`)\n  `body`\n  return `number`, `int`, `float`\nend",
+    "local function `!function`(`;int`, ...)\n  `vararg`\n  return `number`, ...\nend",
+    "local `+function` = function(`;int`, `;number`)\n  `body`\n  return `function`(`int`, `number`)\nend",
+    "function `+function`(`;int`, `;number`)\n  `body`\n  return `number`\nend",
+    "local function `1`(`2`, `:number`)\n  if `2` <= 0 then return `number` end\n  return `1`(`2` - 1, `number`) + 1\nend\n\
+     local function `!function`(a, b) return `1`(whole(a) % 4, b) end",
+    "local function `1`(`;number`)\n  return function(`:int`)\n    `=number` = `number`\n    return `number`\n  end\nend\n\
+     local `+function` = `1`(`number`)",
+];
+
+/// Statements without statements inside.
+pub const SIMPLE: &[&str] = &[
+    "local `+int` = `int`",
+    "local `+int`, `+float` = `int`, `float`",
+    "local `+number` = `number`",
+    "local `!int` <const> = `int`",
+    "local `+text` = `text`",
+    "local `+bool` = `bool`",
+    "local `+array` = `array`",
+    "local `+object` = `object`",
+    "local `+object` = `object`",
+    "local `+any`, `+any`, `+any` = `list`",
+    "local `+number`, `+any` = `function`(`int`, `number`)",
+    "local `1` = { a = `number`, b = { `int` } }\nif `bool` then `1`.a = `number` end\nnote(`1`.a, `1`.b[1], `1`.c)",
+    "`+int`, `+number` = `int`, `number`",
+    "`=int` = `int`",
+    "`=int` = `same` + `int`",
+    "`=int` = `same` * 31 ~ `int`",
+    "`=float` = `float`",
+    "`=float` = `same` * 0.5 + `number`",
+    "`=number` = `number`",
+    "`=int`, `=number`, `=int` = `int`, `number`, `int`",
+    "`=text` = `text`:sub(-60)",
+    "`=bool` = `bool`",
+    "`=any` = `any`",
+    "`=array` = `array`",
+    "`=object` = `object`",
+    "`=object`.x = `number`",
+    "`=object`.y = `same`.y + `number`",
+    "`=object`.extra = `bool` and `number` or nil",
+    "`=object`:move(`number`)",
+    "`=array`[1] = `number` or 0",
+    "do local `1`, `2` = `array`, `number` or 0; `1`[`int` % 2 % #`1` + 1] = `2` end",
+    "do local `1`, `2` = `array`, `number` or 0; if #`1` < 9 then `1`[#`1` + 1] = `2` else `1`[#`1`] = nil end end",
+    "if #`=array` < 9 then table.insert(`same`, tick) else note(table.remove(`same`, 1)) end",
+    "if #`=array` > 2 then note(table.remove(`same`)) else table.insert(`same`, 1, 0.5) end",
+    "`=map`[`int` % 8] = `any`",
+    "`=map`[`text`:sub(1, 1)] = `any`",
+    "rawset(`=map`, `bool`, `any`)",
+    "`=map`.x, `same`[2.0], `same`[0.5] = `list`",
+    "do\n  local `1` = 0\n  for k, v in pairs(`map`) do `1` = `1` + weigh(k) * weigh(v) end\n  `=int` = `1`\nend",
+    "do local `1` = `map`; for k, v in pairs(`1`) do `1`[k] = weigh(v) % 3 > 0 and weigh(k) or nil end end",
+    "do local `1` = { whole(`int`), whole(`int`), 3 }; table.sort(`1`, function(a, b) return a > b end); note(`1`[1]) end",
+    "for v in coroutine.wrap(function() for i = 1, 2 do coroutine.yield(`number`) end end) do note(v) end",
+    "do\n  local `1` = {}\n  for i = 1, 2 do `1`[i] = function() i = i + `int` return i end end\n  note(`1`[1](), `1`[2](), `1`[1]())\nend",
+    "`=number` = `function`(`int`, `number`)",
+    "note(`any`)",
+    "note(`number`)",
+    "note(`list`)",
+    "note(pcall(function() return `int` // `int` % `int`, `any` + `any` end))",
+    "note(pcall(function() if `bool` then error(`any`, tick % 3) end return `list` end))",
+    "`=any` = pause(`list`)",
+];
+
+pub const COMPOUND: &[&str] = &[
+    "if `bool` then\n  `block`\nend",
+    "if `bool` then\n  `block`\nelse\n  `block`\nend",
+    "if `any` and `bool` then\n  `block`\nelseif `bool` or `bool` then\n  `block`\nelse\n  `block`\nend",
+    "do\n  `block`\nend",
+    "do\n  local `1` <close> = `bool` and closing(`any`) or nil\n  `block`\nend",
+    "for `:int` = 1, `int` % 5 do\n  `loop`\nend",
+    "for `:int` = 3, -4, -3 do\n  `loop`\nend",
+    "for `:int` = math.maxinteger - 2, math.huge do\n  `loop`\nend",
+    "for `:int` = whole(`int`) % 3, 4, whole(`int`) % 3 + 1 do\n  `loop`\nend",
+    "for `:float` = 0.5, 2, 0.75 do\n  `loop`\nend",
+    "for `:int`, `:number` in ipairs(`array`) do\n  `loop`\nend",
+    "for `:int`, `:float` in upto, 3, 0, closing(`int`) do\n  `loop`\nend",
+    "for `:text` in `text`:sub(1, 8):gmatch('%w%w?') do\n  `loop`\nend",
+    "local `1` = 0\nwhile `1` < 3 and `bool` do `1` = `1` + 1\n  `loop`\nend",
+    "local `1` = 0\nrepeat `1` = `1` + 1 local `:bool` = `bool`\n  `loop`\nuntil `1` > 2 or `bool`",
+    "for `:int` = 1, 3 do\n  do\n    `loop`\n    if `bool` then goto `1` end\n    `loop`\n  end\n  ::`1`::\nend",
+    "do\n  local `1` = 0\n  ::`2`:: `1` = `1` + 1\n  `block`\n  if `1` < 2 and `bool` then goto `2` end\nend",
+    "note(pcall(function(...)\n  `vararg`\n  return `number`, ...\nend, `list`))",
+    "note(xpcall(function(`;number`)\n  `body`\n  if `bool` and `bool` then error({}) end\nend, trace, `number`))",
+    "drive(function(`;int`)\n  `body`\n  pause(`list`)\n  `body`\nend, `int`)",
+];
+
+pub const LEAVE_LOOP: &str = "if `bool` then break end";
+pub const LEAVE_FUNCTION: &str = "if `bool` then return `number` end";
+pub const LATE_UPHEAVAL: &str = "if `when` then\n  `upheaval`\nend";
+
+/// What compiled code may have come to rely on stops being true.
+pub const UPHEAVALS: &[&str] = &[
+    "`=int` = 3.0",
+    "`=int` = '7'",
+    "`=int` = box(`int`)",
+    "`=int` = math.maxinteger",
+    "`=float` = `int`",
+    "`=float` = 0/0",
+    "`=float` = -0.0",
+    "`=number` = `number`",
+    "`=number` = box(2)",
+    "`=number` = nil",
+    "`=text` = ('long '):rep(12)",
+    "`=bool` = `any`",
+    "`=array`[1] = 0.5",
+    "`=array`[1] = box(1)",
+    "`=array`.name = 'array'",
+    "setmetatable(`=array`, { __index = function(_, k) return k == 0 and 9 or nil end })",
+    "`=object` = proxy(`same`)",
+    "`=object` = derived(`number`, `number`)",
+    "`=object`.x = 0.25",
+    "`=object`.scale = 0.5",
+    "`=object`[1.5] = true",
+    "for i = 1, 40 do `=object`['field' .. i] = i end",
+    "`=object`.sum = function(self) return self.y end",
+    "`=object`.x, Point.x = nil, 11",
+    "setmetatable(`=object`, Derived)",
+    "getmetatable(`=object`).__index = function(_, key) return rawget(Point, key) end",
+    "setmetatable(`=map`, { __index = { x = 1 }, __newindex = function(t, k, v) note(k) rawset(t, k, v) end })",
+    "Point.scale = `number`",
+    "Point.extra = 5",
+    "Point.__newindex = function(t, k, v) note(k) rawset(t, k, v) end",
+    "Point.__eq = nil",
+    "Point[false] = 1",
+    "Derived.sum = nil",
+    "function Point:sum() pause(self.x) return self.x - self.y end",
+    "function Point:both() return self.y, self.x, self.scale end",
+    "function Point:move(step) peek(2) self.y = step return self end",
+    "function Point.__add(a, b) return derived(a.x, b.y) end",
+    "`=function` = callable(`same`)",
+    "`=function` = function(a, b) return 0.5, a, b end",
+    "do local old = `=function`; `same` = function(...) return old(...) + 1 end end",
+    "do local old = math.floor; function math.floor(x) return old(x) + 1 end end",
+    "do local old = math.abs; function math.abs(x) return -old(x) end end",
+    "do local old = string.byte; function string.byte(...) return old(...) end end",
+    "do local old = type; function type(x) return x == 1 and 'one' or old(x) end end",
+    "do local old = ipairs; function ipairs(t) return old({ t[1] }) end end",
+    "do local old = select; function select(...) note(1) return old(...) end end",
+    "do local old = setmetatable; function setmetatable(t, m) t.extra = 3 return old(t, m) end end",
+    "math = setmetatable({}, { __index = math })",
+    "debug.setmetatable(nil, { __index = function() return 1 end, __add = function() return 2 end })",
+    "_G[tick] = true",
+    "peek(1)",
+    "peek(2)",
+    "poke(1, 5)",
+    "poke(2, 4.0)",
+    "rewire(debug.getinfo(1).func, 6)",
+    "watch(12)",
+    "print(trace('here'))",
+    "error('late')",
+    "error(`any`, 2)",
+    "note(pause(`list`))",
+    "collectgarbage()",
+];
+
+/// Loops that run hot. Each advances `tick`, and takes `rounds` from its caller.
+pub const HOT_LOOPS: &[&str] = &[
+    "for `:int` = 1, rounds do tick = tick + 1\n  `hot`\nend",
+    "for `:int` = rounds, 1, -1 do tick = tick + 1\n  `hot`\nend",
+    "for `:float` = 1.0, rounds do tick = tick + 1\n  `hot`\nend",
+    "for `:int` in upto, rounds, 0 do tick = tick + 1\n  `hot`\nend",
+    "while rounds > 0 do rounds, tick = rounds - 1, tick + 1\n  `hot`\nend",
+    "local function `1`(`;int`)\n  `hot`\nend\nfor i = 1, rounds do tick = tick + 1 `1`(i) end",
+    "local function `1`(`;int`)\n  `hot`\nend\nfor i = 1, rounds do tick = tick + 1 note(pcall(`1`, i)) end",
+];

@@ -1,0 +1,13 @@
+//! Differential testing: [`generate`] writes a random Lua program, a [`Rig`] runs it in several ways that must
+//! all print the same, and [`shrink`] cuts down one for which they do not.
+
+#![forbid(unsafe_code)]
+
+mod generator;
+mod grammar;
+mod rig;
+mod shrink;
+
+pub use generator::{Flavour, generate};
+pub use rig::{Failure, Rig};
+pub use shrink::shrink;

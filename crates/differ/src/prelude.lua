@@ -1,0 +1,119 @@
+-- The helpers keep their own copies of the builtins, which the program may replace.
+local kind, type_of, choose, pack, unpack = math.type, type, select, string.pack, string.unpack
+local digest, tick = 0, 0
+local function show(value)
+  if value ~= value then return "nan" end
+  if type_of(value) == "table" or type_of(value) == "function" or type_of(value) == "thread" then return type_of(value) end
+  return tostring(value):sub(1, 300)
+end
+local function weigh(value)
+  if kind(value) == "integer" then return value end
+  if kind(value) and value == value then return unpack("i8", pack("d", value)) // 3 + 1 end
+  local weight, text = 7, show(value)
+  for index = 1, #text do weight = weight * 131 + text:byte(index) end
+  return weight
+end
+local function note(...)
+  for index = 1, choose("#", ...) do digest = digest * 31 + weigh((choose(index, ...))) end
+  digest = digest ~ digest >> 29
+end
+local function report(...)
+  local words = table.pack(...)
+  for index = 1, words.n do words[index] = show(words[index]) end
+  print(table.concat(words, " "))
+end
+local function whole(value) return kind(value) == "integer" and value or 1 end
+local function contents(map)
+  local sum = 0
+  for key, value in next, map do sum = sum + (weigh(key) | 1) * weigh(value) end
+  return sum
+end
+local function pause(...)
+  if coroutine.isyieldable() then return coroutine.yield(...) end
+end
+local function drive(body, ...)
+  local thread = coroutine.create(body)
+  local function step(ok, ...)
+    note(...)
+    if not ok then report("died", ...) error("the coroutine died", 2) end
+  end
+  step(coroutine.resume(thread, ...))
+  while coroutine.status(thread) == "suspended" do step(coroutine.resume(thread, tick)) end
+end
+local function trace(message)
+  local text = debug.traceback(show(message), 2)
+  return text:match("^(.-)\n[^\n]*xpcall") or text
+end
+local function try(body, ...)
+  local ok, result = xpcall(body, trace, ...)
+  print(ok and show(result) or result, tick, digest)
+end
+local function peek(level)
+  if not debug.getinfo(level + 1) or debug.getinfo(level + 1).what ~= "Lua" then return end
+  note(debug.getinfo(level + 1).currentline, debug.getinfo(level + 1).istailcall)
+  for index = 1, 200 do
+    local name, value = debug.getlocal(level + 1, index)
+    if name and name:byte() ~= 40 then note(name, value) end
+  end
+end
+local function poke(level, value)
+  for index = 1, debug.getinfo(level + 1) and 200 or 0 do
+    if (debug.getlocal(level + 1, index) or ""):find("^int%d") then debug.setlocal(level + 1, index, value) end
+  end
+end
+local function rewire(closure, value)
+  for index = 1, 60 do
+    if (debug.getupvalue(closure, index) or ""):find("^int%d") then debug.setupvalue(closure, index, value) end
+  end
+end
+local function watch(lines)
+  debug.sethook(function(_, line)
+    note(line)
+    lines = lines - 1
+    if lines == 0 then debug.sethook() end
+  end, "l")
+end
+local Closing = { __close = function(self, failure) note(self[1], failure) end }
+local function closing(value) return setmetatable({ value }, Closing) end
+local Box = {}
+local function box(value) return setmetatable({ value = whole(value) }, Box) end
+local function unbox(value) return getmetatable(value) == Box and value.value or value end
+function Box.__add(a, b) return unbox(a) + unbox(b) end
+function Box.__sub(a, b) return unbox(a) - unbox(b) end
+function Box.__mul(a, b) return unbox(a) * unbox(b) end
+function Box.__div(a, b) return unbox(a) / unbox(b) end
+function Box.__mod(a, b) return unbox(a) % unbox(b) end
+function Box.__pow(a, b) return unbox(a) ^ unbox(b) end
+function Box.__idiv(a, b) return unbox(a) // unbox(b) end
+function Box.__band(a, b) return unbox(a) & unbox(b) end
+function Box.__bor(a, b) return unbox(a) | unbox(b) end
+function Box.__bxor(a, b) return unbox(a) ~ unbox(b) end
+function Box.__shl(a, b) return unbox(a) << unbox(b) end
+function Box.__shr(a, b) return unbox(a) >> unbox(b) end
+function Box.__unm(a) return -a.value end
+function Box.__bnot(a) return ~a.value end
+function Box.__lt(a, b) return unbox(a) < unbox(b) end
+function Box.__le(a, b) pause() return unbox(a) <= unbox(b) and 1 end
+function Box.__concat(a, b) return unbox(a) .. unbox(b) end
+local Point, Derived = { scale = 2 }, {}
+local function point(x, y) return setmetatable({ x = x, y = y }, Point) end
+local function derived(x, y) return setmetatable({ tag = "derived", y = y, x = x }, Derived) end
+local function own(x, y) return setmetatable({ x = x, y = y }, { __index = Point, __add = Point.__add }) end
+local function proxy(target)
+  local function get(_, key) return target[key] end
+  local function set(_, key, value) target[key] = value end
+  return setmetatable({}, { __index = get, __newindex = set, __add = Point.__add })
+end
+function Point.__add(a, b) return point(a.x + b.x, a.y + b.y) end
+function Point.__eq(a, b) return a.x == b.x end
+function Point:sum() return self.x + self.y end
+function Point:both() return self.x, self.y end
+function Point:move(step) self.x = self.x + step return self end
+function Derived:sum() return Point.sum(self) * self.scale end
+Point.__index, Derived.__index, Derived.__add = Point, Derived, Point.__add
+setmetatable(Derived, Point)
+local Callable = { __call = function(self, ...) return self[1](...) end }
+local function callable(action) return setmetatable({ action }, Callable) end
+local function upto(last, current)
+  if current < last then return current + 1, current * 0.5 end
+end

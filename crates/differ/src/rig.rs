@@ -1,0 +1,146 @@
+//! Runs a program in each of the ways that must agree.
+
+use std::fs::{self, File};
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fmt, io, thread};
+
+use crate::Flavour;
+
+const PROGRAM: &str = "program.lua";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Way {
+    Reference,
+    /// With these values of `PERILUNE_JIT` and `PERILUNE_GC`.
+    Perilune(&'static str, &'static str),
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Way::Reference => write!(formatter, "the reference"),
+            Way::Perilune(jit, "") => write!(formatter, "PERILUNE_JIT={jit}"),
+            Way::Perilune(jit, collector) => write!(formatter, "PERILUNE_JIT={jit} PERILUNE_GC={collector}"),
+        }
+    }
+}
+
+/// The ways to compare with the reference. The interpreter is first, so that a later failure is the JIT's.
+fn ways(flavour: Flavour) -> &'static [Way] {
+    use Way::Perilune;
+    match flavour {
+        Flavour::Broad => &[Perilune("off", ""), Perilune("off", "stress"), Perilune("eager", "stress")],
+        Flavour::Hot => &[Perilune("off", ""), Perilune("on", ""), Perilune("eager", ""), Perilune("fail", "")],
+    }
+}
+
+#[derive(PartialEq, Eq)]
+struct Run {
+    /// What it printed and then its messages, line by line.
+    lines: Vec<Vec<u8>>,
+    /// Why it did not end well, if it did not.
+    mishap: Option<String>,
+}
+
+/// A way of running a program that went wrong.
+pub struct Failure {
+    way: Way,
+    crashed: bool,
+    detail: String,
+}
+
+impl Failure {
+    fn of(way: Way, expected: &Run, actual: &Run) -> Failure {
+        let shared = expected.lines.iter().zip(&actual.lines).take_while(|(left, right)| left == right).count();
+        let rest = |run: &Run| {
+            let lines = run.lines.iter().skip(shared).take(6).map(|line| format!("\n    {}", line.escape_ascii()));
+            lines.collect::<String>()
+        };
+        let ending = actual.mishap.as_ref().map_or(String::new(), |mishap| format!(" ({mishap})"));
+        let detail = format!("from line {} printed{ending}:{}\n  and not:{}", shared + 1, rest(actual), rest(expected));
+        Failure { way, crashed: actual.mishap.is_some(), detail }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.way, self.detail)
+    }
+}
+
+pub struct Rig {
+    perilune: PathBuf,
+    reference: PathBuf,
+    folder: PathBuf,
+    /// How long a run may take before it counts as hung.
+    pub patience: Duration,
+}
+
+impl Rig {
+    /// The rig keeps its files in `folder`, which no other rig may be using.
+    pub fn new(perilune: &Path, reference: &Path, folder: &Path) -> io::Result<Rig> {
+        fs::create_dir_all(folder)?;
+        let (perilune, reference) = (path::absolute(perilune)?, path::absolute(reference)?);
+        Ok(Rig { perilune, reference, folder: folder.into(), patience: Duration::from_secs(300) })
+    }
+
+    /// The first way of running the program that does not agree with the reference.
+    pub fn compare(&self, flavour: Flavour, program: &str) -> io::Result<Option<Failure>> {
+        let expected = self.expectation(program)?;
+        if let Some(mishap) = &expected.mishap {
+            let message =
+                expected.lines.iter().rev().take(8).rev().map(|line| format!("\n    {}", line.escape_ascii()));
+            let detail = format!("could not run the program ({mishap}):{}", message.collect::<String>());
+            return Ok(Some(Failure { way: Way::Reference, crashed: true, detail }));
+        }
+        ways(flavour).iter().find_map(|&way| self.check(way, &expected).transpose()).transpose()
+    }
+
+    /// How another program fails, if it is a valid one and fails in the same manner.
+    pub fn reproduce(&self, failure: &Failure, program: &str) -> io::Result<Option<Failure>> {
+        let expected = self.expectation(program)?;
+        if expected.mishap.is_some() {
+            return Ok(None);
+        }
+        let Some(found) = self.check(failure.way, &expected)? else { return Ok(None) };
+        // Cutting a program down can make it print an address, or depend on the order of a table.
+        Ok((found.crashed == failure.crashed && self.run(Way::Reference)? == expected).then_some(found))
+    }
+
+    fn expectation(&self, program: &str) -> io::Result<Run> {
+        fs::write(self.folder.join(PROGRAM), program)?;
+        self.run(Way::Reference)
+    }
+
+    fn check(&self, way: Way, expected: &Run) -> io::Result<Option<Failure>> {
+        let actual = self.run(way)?;
+        Ok((actual != *expected).then(|| Failure::of(way, expected, &actual)))
+    }
+
+    fn run(&self, way: Way) -> io::Result<Run> {
+        let mut command = Command::new(if way == Way::Reference { &self.reference } else { &self.perilune });
+        if let Way::Perilune(jit, collector) = way {
+            // With the hashes' seed fixed, a failure repeats.
+            command.arg("-E").envs([("PERILUNE_JIT", jit), ("PERILUNE_GC", collector), ("PERILUNE_SEED", "1")]);
+        }
+        let (output, messages) = (self.folder.join("output"), self.folder.join("messages"));
+        command.arg(PROGRAM).current_dir(&self.folder).stdin(Stdio::null());
+        let mut child = command.stdout(File::create(&output)?).stderr(File::create(&messages)?).spawn()?;
+        let start = Instant::now();
+        let mishap = loop {
+            if let Some(status) = child.try_wait()? {
+                break (!status.success()).then(|| status.to_string());
+            }
+            if start.elapsed() > self.patience {
+                child.kill()?;
+                child.wait()?;
+                break Some("hung".into());
+            }
+            thread::sleep(Duration::from_millis(1));
+        };
+        let printed = [fs::read(output)?, fs::read(messages)?].concat();
+        Ok(Run { lines: printed.split(|&byte| byte == b'\n').map(Vec::from).collect(), mishap })
+    }
+}

@@ -1,0 +1,75 @@
+//! `cargo xtask differ`: a long run of random programs, which stops at the first failure and shrinks it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::{fs, process};
+
+use perilune_differ::{Failure, Flavour, Rig, generate, shrink};
+use pico_args::Arguments;
+
+use crate::project::{self, Result};
+
+pub const USAGE: &str = "\
+cargo xtask differ [OPTIONS]
+    Compares what random programs print on the reference, the interpreter and the JIT.
+    A program that fails is kept in target/differ/, whole and shrunk.
+    --minutes N      how long to go on (default: 1)
+    --flavour NAME   only `broad` programs, or only `hot` ones
+    --seed N         the first seed (default: from the clock)
+    --perilune PATH  test this executable instead of making a release build
+";
+
+pub fn run(mut arguments: Arguments) -> Result {
+    let minutes: f64 = arguments.opt_value_from_str("--minutes")?.unwrap_or(1.0);
+    let flavour = arguments.opt_value_from_fn("--flavour", |name| {
+        Flavour::ALL.into_iter().find(|flavour| flavour.name() == name).ok_or("a flavour is `broad` or `hot`")
+    })?;
+    let seed = arguments.opt_value_from_str("--seed")?;
+    let perilune: Option<PathBuf> = arguments.opt_value_from_str("--perilune")?;
+    project::finish(arguments)?;
+
+    let duration = Duration::try_from_secs_f64(60.0 * minutes)?;
+    let first = seed.unwrap_or(SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as u64);
+    let perilune = perilune.map_or_else(|| project::build("perilune-cli", "perilune"), Ok)?;
+    let reference = project::build("perilune-reference", "perilune-reference")?;
+    let scratch = project::target()?.join(format!("differ/run-{}", process::id()));
+    let mut rig = Rig::new(&perilune, &reference, &scratch)?;
+    rig.patience = Duration::from_secs(60);
+    let outcome = search(&mut rig, flavour, first, duration);
+    fs::remove_dir_all(scratch)?;
+    outcome
+}
+
+fn search(rig: &mut Rig, only: Option<Flavour>, first: u64, duration: Duration) -> Result {
+    let (start, mut seed, mut programs) = (Instant::now(), first, 0);
+    while programs == 0 || start.elapsed() < duration {
+        for flavour in Flavour::ALL.into_iter().filter(|&flavour| only.is_none_or(|only| only == flavour)) {
+            let (program, began) = (generate(flavour, seed), Instant::now());
+            if let Some(failure) = rig.compare(flavour, &program)? {
+                // Some cuts make a loop endless.
+                rig.patience = (2 * began.elapsed()).clamp(Duration::from_secs(1), Duration::from_secs(5));
+                return keep(rig, &format!("{}-{seed}", flavour.name()), &program, failure);
+            }
+            programs += 1;
+        }
+        seed = seed.wrapping_add(1);
+    }
+    println!("{programs} programs agreed, from seed {first} on.");
+    Ok(())
+}
+
+fn keep(rig: &Rig, name: &str, program: &str, mut failure: Failure) -> Result {
+    let folder = project::target()?.join("differ");
+    let (whole, shrunk) = (folder.join(format!("{name}.lua")), folder.join(format!("{name}-shrunk.lua")));
+    fs::write(&whole, program)?;
+    println!("{}: {failure}\nShrinking...", whole.display());
+    let smallest = shrink(program, |candidate| -> Result<bool> {
+        let Some(found) = rig.reproduce(&failure, candidate)? else { return Ok(false) };
+        failure = found;
+        // The best so far is on disk, for whoever does not wait for the end.
+        fs::write(&shrunk, candidate)?;
+        Ok(true)
+    })?;
+    fs::write(&shrunk, smallest)?;
+    Err(format!("{}: {failure}", shrunk.display()).into())
+}
