@@ -46,7 +46,7 @@ impl Editor {
 
     /// The line editor borrows the state for completion, so it lasts for one line, and only the history is kept.
     fn edit(&mut self, lua: &Lua<'_>, prompt: &str) -> rustyline::Result<String> {
-        let config = Config::builder().completion_type(CompletionType::List).check_cursor_position(true).build();
+        let config = Config::builder().completion_type(CompletionType::List).build();
         let mut editor = rustyline::Editor::with_history(config, std::mem::take(&mut self.history))?;
         editor.set_helper(Some(Names(lua)));
         let line = editor.readline(prompt);

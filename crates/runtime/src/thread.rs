@@ -77,6 +77,8 @@ pub struct ThreadData {
     pub(crate) hook_countdown: Cell<u32>,
     /// The bytecode index of the last instruction traced.
     pub(crate) traced: Cell<u32>,
+    /// Calls of `pcall` and `xpcall` under way.
+    pub(crate) protections: Cell<u16>,
     /// The hook's function. The spare bytes are an address that goes with it.
     pub(crate) hook: Slot,
     /// The error that a failed thread ended with. For a yielded one, nil, with a continuation's context in the rest.
@@ -122,11 +124,18 @@ impl<'a> Thread<'a> {
                 hook_period: Cell::new(0),
                 hook_countdown: Cell::new(0),
                 traced: Cell::new(0),
+                protections: Cell::new(0),
                 hook: Slot::new(Value::NIL),
                 failure: Slot::new(Value::NIL),
             });
             Thread::from_address(data as usize)
         }
+    }
+
+    /// Notes that a `pcall` or an `xpcall` has ended.
+    #[inline(always)]
+    pub(crate) fn end_protection(self) {
+        self.data().protections.set(self.data().protections.get().saturating_sub(1));
     }
 
     pub fn status(self) -> Status {

@@ -16,7 +16,7 @@ pub fn pcall(world: &World) -> Native<'_> {
         lua.check_any(1)?;
         lua.insert(1, true);
         // SAFETY: the frame has `true` and the function.
-        Ok(unsafe { protect(lua.vm, Link::Pcall) })
+        unsafe { protect(lua.vm, Link::Pcall) }
     }
     Native::with(world, pcall, Intrinsic::Pcall, 0, &[])
 }
@@ -27,7 +27,7 @@ pub fn xpcall(world: &World) -> Native<'_> {
         lua.set(2, lua.arg(1));
         lua.set(1, handler);
         // SAFETY: the frame has the handler and the function.
-        Ok(unsafe { protect(lua.vm, Link::Xpcall) })
+        unsafe { protect(lua.vm, Link::Xpcall) }
     })
 }
 

@@ -255,6 +255,10 @@ impl<'a> Marker<'a> {
         let key = node.key().object().filter(|&key| !self.is_marked(key));
         match key {
             Some(_) if node.value().is_nil() => node.key_tag.set(Tag::DeadKey),
+            // A string lasts as a weak key only if its weak value does, which is known when the table is cleared.
+            Some(key) if weakness.keys && weakness.values && key.kind == Kind::String => {
+                self.item(node.value(), weakness)
+            }
             Some(key) if weakness.keys && key.kind != Kind::String => {
                 if !weakness.values || node.value().tag == Tag::String {
                     self.await_key(key, node.value());

@@ -80,6 +80,14 @@ impl Marker<'_> {
                 }
             }
             for node in table.hash_part().map_or(&[][..], |part| part.nodes()) {
+                if last
+                    && node.key().tag == Tag::String
+                    && dead(node.key())
+                    && !node.value().is_nil()
+                    && !dead(node.value())
+                {
+                    node.key().object().into_iter().for_each(|key| self.vm.heap.mark(key));
+                }
                 let dead_key = last && dead(node.key());
                 // A string waits for its weak key like any value, but is not itself a reason to go.
                 if dead_key || (dead(node.value()) && (last || node.value().tag != Tag::String)) {

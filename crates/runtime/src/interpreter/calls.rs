@@ -286,11 +286,12 @@ pub unsafe extern "C" fn return_many(pc: Pc, base: Base, vm: &State) -> Pc {
     dispatch(next.pc, next.base, vm)
 }
 
+/// The limit on direct calls and nested resumes. A message handler gets a tenth more.
+pub const DEEPEST: u32 = 197;
+
 /// Checks the depth of direct calls and nested resumes before one more.
 #[inline(always)]
 pub fn check_depth(vm: &State) -> Result<()> {
-    /// A message handler gets a tenth more.
-    const DEEPEST: u32 = 197;
     match vm.depth.get() {
         depth if depth < DEEPEST => Ok(()),
         _ if vm.handling.get() == 0 => Err(vm.throw_text(b"C stack overflow")),

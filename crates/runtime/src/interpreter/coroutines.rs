@@ -203,6 +203,7 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
     data.failure.set(Value::NIL);
     data.continuation.set(None);
     data.status.set(Status::Idle);
+    data.protections.set(0);
     data.in_hook.set(false);
     work_on(vm, thread, || {
         let bottom = || Base(data.stack.get()).plus(1);

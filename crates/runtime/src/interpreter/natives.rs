@@ -164,14 +164,23 @@ unsafe fn refuse_call(vm: &State, arguments: usize, error: Error, protected: boo
 
 /// Starts the call of `pcall` or `xpcall`, whose frame has `true` or the message handler under the function.
 #[inline(always)]
-pub unsafe fn protect(vm: &State, link: Link) -> Outcome {
+pub unsafe fn protect(vm: &State, link: Link) -> Result<Outcome> {
+    /// They take no native stack, but an error that each level extends and raises again costs the square of the depth.
+    /// A message handler gets a tenth more.
+    const DEEPEST: u16 = 1000;
+    let protections = &vm.thread.get().data().protections;
+    if protections.get() >= DEEPEST && (vm.handling.get() == 0 || protections.get() >= DEEPEST + DEEPEST / 10) {
+        return Err(if vm.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler });
+    }
+    protections.set(protections.get() + 1);
     let function = vm.base.get().plus(1);
     function.set_link(link.pc());
     vm.next.set(invoke_later(vm, function, vm.top.get().slots_above(function) - 1));
-    Outcome::TRANSFERRED
+    Ok(Outcome::TRANSFERRED)
 }
 
 pub unsafe extern "C" fn after_pcall(_: Pc, base: Base, vm: &State) -> Next {
+    vm.thread.get().end_protection();
     base.set(vm.halted_by.take().is_none().into());
     vm.base.set(base);
     finish(vm, vm.top.get().slots_above(base))

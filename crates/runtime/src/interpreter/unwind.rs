@@ -41,7 +41,9 @@ unsafe fn handle(vm: &State) -> Error {
     let mut error = Error::Thrown;
     if let Some(handler) = find_handler(vm) {
         vm.push(handler);
-        vm.push(vm.thrown.get());
+        // A handler that keeps failing is told when it reaches the limit, and can still end well.
+        let at_limit = vm.handling.get() > 0 && vm.depth.get() == super::calls::DEEPEST;
+        vm.push(if at_limit { vm.text("C stack overflow").into() } else { vm.thrown.get() });
         vm.handling.set(vm.handling.get() + 1);
         let result = call_directly(vm, 1, None, None);
         vm.handling.set(vm.handling.get() - 1);
@@ -68,6 +70,10 @@ pub unsafe fn throw(vm: &State, mut error: Error) -> Next {
         }
         let catches = |frame: &Activation| match frame.link() {
             Some(Link::Direct | Link::DirectProtected | Link::Coroutine) => true,
+            Some(Link::Pcall | Link::Xpcall) if error == Error::Fatal => {
+                vm.thread.get().end_protection();
+                false
+            }
             Some(Link::Pcall | Link::Xpcall | Link::ContinuedProtected) => error != Error::Fatal,
             _ => false,
         };

@@ -1,0 +1,67 @@
+//! Interactive mode, through a pipe and on a terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::FromRawFd;
+use std::ptr::null_mut;
+
+use crate::{perilune, run_with_input};
+
+#[test]
+fn a_chunk_may_span_lines_and_an_error_does_not_end_the_session() {
+    let ended = run_with_input(&mut perilune(&["-i"]), "x =\n4\nerror('stop')\nx + 1, nil\n=x\n_PROMPT = 1\nif x then");
+    let transcript = "> x =\n>> 4\n> error('stop')\n> x + 1, nil\n5\tnil\n> =x\n4\n> _PROMPT = 1\n1if x then\n>> 1\n";
+    assert_eq!((ended.status, ended.output.split_once('\n').unwrap().1), (Some(0), transcript));
+    assert!(ended.errors.starts_with("stdin:1: stop\n") && ended.errors.ends_with("near <eof>\n"), "{ended:?}");
+}
+
+#[test]
+fn lua_5_5_warns_of_locals_and_has_no_shorthand_for_return() {
+    let errors = run_with_input(&mut perilune(&["--lua=5.5", "-i"]), " local x\nlocals = 1\n=1\n").errors;
+    assert_eq!(
+        errors,
+        "warning: locals do not survive across lines in interactive mode\nstdin:1: unexpected symbol near '='\n"
+    );
+}
+
+/// The user's end of a pseudo-terminal, and the command's.
+fn terminal() -> (File, File) {
+    let (mut ours, mut theirs) = (0, 0);
+    // SAFETY: the pointers are valid or null, and the two descriptors are new.
+    unsafe {
+        assert_eq!(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), null_mut()), 0);
+        (File::from_raw_fd(ours), File::from_raw_fd(theirs))
+    }
+}
+
+/// Reads the screen until `text` has appeared.
+#[track_caller]
+fn expect(terminal: &mut File, text: &str) {
+    let (mut seen, mut byte) = (Vec::new(), [0]);
+    while !seen.ends_with(text.as_bytes()) {
+        assert!(terminal.read_exact(&mut byte).is_ok(), "no {text:?} in {:?}", String::from_utf8_lossy(&seen));
+        seen.push(byte[0]);
+    }
+}
+
+#[test]
+fn a_terminal_has_editing_history_and_completion() {
+    let (mut terminal, theirs) = terminal();
+    let end = || theirs.try_clone().unwrap();
+    let mut child = perilune(&[]).env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+    drop(theirs);
+    for (keys, answer) in [
+        ("stri\t.rev\t('abc')\r", "cba\r\n"),
+        ("\x1b[A\x1b[D\x1b[Dd\r", "dcba\r\n"),
+        ("'<'.._VERS\t:upp\t()\r", "<LUA 5.4\r\n"),
+        ("if true then\r", "\n"),
+        ("\x03", "\n"),
+        ("6 * 7\r", "42\r\n"),
+        ("\x04", "\n"),
+    ] {
+        expect(&mut terminal, "> ");
+        terminal.write_all(keys.as_bytes()).unwrap();
+        expect(&mut terminal, answer);
+    }
+    assert!(child.wait().unwrap().success());
+}

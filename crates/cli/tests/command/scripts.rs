@@ -1,0 +1,44 @@
+//! Runs each script in `tests/scripts` against the `.out` file beside it. Those in `5.5/` run as Lua 5.5.
+
+use std::path::Path;
+
+use crate::perilune;
+
+fn check_folder(folder: &str, options: &[&str], environment: &[(&str, &str)]) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/scripts").join(folder);
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let scripts: Vec<_> = paths.filter(|path| path.extension().is_some_and(|extension| extension == "lua")).collect();
+    assert!(!scripts.is_empty());
+    let mut failures = Vec::new();
+    for script in scripts {
+        let mut command = perilune(options);
+        let ended = command
+            .arg(script.file_name().unwrap())
+            .current_dir(&folder)
+            .envs(environment.iter().copied())
+            .output()
+            .unwrap();
+        let expected = std::fs::read(script.with_extension("out")).unwrap();
+        if !ended.status.success() || ended.stdout != expected {
+            let [output, expected, errors] =
+                [&ended.stdout, &expected, &ended.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+            let difference = output.lines().zip(expected.lines()).find(|(ours, theirs)| ours != theirs);
+            failures.push(format!("{}: {}, first difference {difference:?}\n{errors}", script.display(), ended.status));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+const STRESS: &[(&str, &str)] = &[("PERILUNE_GC", "stress")];
+
+#[test]
+fn scripts_print_what_is_expected() {
+    check_folder("", &[], &[]);
+    check_folder("5.5", &["--lua=5.5"], &[]);
+}
+
+#[test]
+fn scripts_print_the_same_when_the_collector_runs_at_every_chance() {
+    check_folder("", &[], STRESS);
+    check_folder("5.5", &["--lua=5.5"], STRESS);
+}
