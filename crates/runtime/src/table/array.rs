@@ -81,7 +81,13 @@ impl<'a> Table<'a> {
             if value.is_nil() || capacity == MOST_ITEMS || self.find_node(index.into()).is_some() || !is_full() {
                 return self.set_node(world, index.into(), value);
             }
-            self.reserve_array(world, (capacity + 1).next_power_of_two().max(4))?;
+            let doubled = (capacity + 1).next_power_of_two().max(4);
+            // Nor may a guess take in keys from beyond a gap.
+            let reaches_keys = || (index + 1..=doubled as i64).any(|key| !self.get_integer(key).is_nil());
+            if doubled <= GENEROUS && self.has(flag::INTEGER_KEYS) && reaches_keys() {
+                return self.set_node(world, index.into(), value);
+            }
+            self.reserve_array(world, doubled)?;
         } else if slot >= length && value.is_nil() {
             return Ok(());
         } else if slot > length && capacity <= GENEROUS {
