@@ -65,8 +65,12 @@ unsafe impl Source for Supply {
         function(data, start, size + ALIGNMENT, 0);
     }
 
+    fn can_discard(&self) -> bool {
+        self.0.chosen.get().is_none()
+    }
+
     unsafe fn discard(&self, pages: NonNull<u8>, size: usize) {
-        if self.0.chosen.get().is_none() {
+        if self.can_discard() {
             System.discard(pages, size);
         }
     }

@@ -100,13 +100,13 @@ static PROXIES: [[CFunction; 16]; 16] =
     proxies!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15]);
 
 unsafe extern "C" fn proxy<const ROW: usize, const COLUMN: usize>(state: State) -> c_int {
-    call_for_proxy(state, PROXIES[ROW][COLUMN])
+    call_for_proxy(state, ROW, COLUMN)
 }
 
 #[inline(never)]
-unsafe extern "C" fn call_for_proxy(state: State, proxy: CFunction) -> c_int {
+unsafe extern "C" fn call_for_proxy(state: State, row: usize, column: usize) -> c_int {
     state.attempt(|lua| {
-        let native = known(lua).get(lua, key(proxy)).as_native();
+        let native = known(lua).get(lua, key(PROXIES[row][column])).as_native();
         let native = native.filter(|native| native.code_address() != TRAMPOLINE as usize);
         lua.push(native.ok_or_else(|| lua.error("attempt to call a built-in function of another state"))?);
         call_with_frame(lua)

@@ -95,7 +95,7 @@ impl Base {
 
     #[inline(always)]
     pub(crate) fn slots_above(self, lower: Base) -> usize {
-        (self.0 as usize - lower.0 as usize) / size_of::<Slot>()
+        (self.0 as usize).wrapping_sub(lower.0 as usize) / size_of::<Slot>()
     }
 
     #[inline(always)]

@@ -27,10 +27,10 @@ unsafe fn create(allocator: Rc<Allocator>) -> State {
     let source = Box::new(Supply(allocator.clone()));
     let mut runtime = Runtime::new(Options { version: Version::Lua54, source, ..Options::from_environment() });
     let state = State::of(runtime.lua().main_thread());
-    let mut lua = state.lua();
+    let lua = state.lua();
     modules::allow_modules(&lua);
     modules::prepare_for_c(&lua);
-    if lua.collect_if_due().is_err() {
+    if lua.is_overdrawn() {
         return State::NULL;
     }
     lua.set_extension(allocator);

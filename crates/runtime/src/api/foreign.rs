@@ -65,6 +65,11 @@ impl<'s> Lua<'s> {
         self.vm.collect_fully();
     }
 
+    /// Whether the source has refused memory that the state could not do without.
+    pub fn is_overdrawn(&self) -> bool {
+        self.heap.is_starved()
+    }
+
     /// Two words that go with the running thread's next yield. The first is an address.
     pub fn set_yield_context(&self, address: usize, word: usize) {
         let slot = &self.thread().data().failure;

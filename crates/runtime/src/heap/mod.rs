@@ -380,6 +380,9 @@ impl Heap {
     }
 
     pub(crate) fn trim_source(&self) {
+        if !self.source.can_discard() {
+            self.pages.borrow_mut().pool.release_empty(&*self.source);
+        }
         self.source.trim();
     }
 }

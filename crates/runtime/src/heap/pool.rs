@@ -1,6 +1,7 @@
 //! Empty pages, cut from chunks that the source supplies.
 
 use std::alloc::{Layout, handle_alloc_error};
+use std::collections::BTreeSet;
 use std::ptr::NonNull;
 
 use super::page::PAGE_SIZE;
@@ -15,6 +16,21 @@ struct Chunk {
     size: usize,
     /// Taken from the system after the source had refused.
     borrowed: bool,
+}
+
+impl Chunk {
+    /// The numbers of the whole pages in it.
+    fn pages(&self) -> std::ops::Range<usize> {
+        let address = self.start.as_ptr() as usize;
+        address.div_ceil(PAGE_SIZE)..(address + self.size) / PAGE_SIZE
+    }
+
+    /// # Safety
+    /// None of its pages is used again, and `source` is the one that the pool takes from.
+    unsafe fn release(self, source: &dyn Source) {
+        // SAFETY: it goes back where it came from.
+        unsafe { if self.borrowed { &System } else { source }.release(self.start, self.size) }
+    }
 }
 
 #[derive(Default)]
@@ -79,10 +95,9 @@ impl Pool {
 
     fn add_chunk(&mut self, source: &dyn Source, size: usize, borrowed: bool) -> bool {
         let Some(start) = source.acquire(size) else { return false };
-        let address = start.as_ptr() as usize;
-        let pages = address.div_ceil(PAGE_SIZE)..(address + size) / PAGE_SIZE;
-        self.cold.extend(pages.rev().map(|number| number * PAGE_SIZE));
-        self.chunks.push(Chunk { start, size, borrowed });
+        let chunk = Chunk { start, size, borrowed };
+        self.cold.extend(chunk.pages().rev().map(|number| number * PAGE_SIZE));
+        self.chunks.push(chunk);
         true
     }
 
@@ -99,13 +114,26 @@ impl Pool {
         surplus <= most
     }
 
+    /// Releases the chunks whose pages are all empty.
+    pub fn release_empty(&mut self, source: &dyn Source) {
+        let mut empty: BTreeSet<usize> = self.warm.iter().chain(&self.cold).map(|page| page / PAGE_SIZE).collect();
+        let unused: Vec<_> =
+            self.chunks.extract_if(.., |chunk| empty.range(chunk.pages()).count() == chunk.pages().len()).collect();
+        for chunk in unused {
+            chunk.pages().for_each(|number| _ = empty.remove(&number));
+            // SAFETY: its pages are empty, and are about to be forgotten.
+            unsafe { chunk.release(source) };
+        }
+        for pages in [&mut self.warm, &mut self.cold] {
+            pages.retain(|page| empty.contains(&(page / PAGE_SIZE)));
+        }
+    }
+
     /// # Safety
     /// No page is used again, and `source` is the one that supplied them.
     pub unsafe fn release_all(&mut self, source: &dyn Source) {
-        for Chunk { start, size, borrowed } in self.chunks.drain(..) {
-            // SAFETY: each chunk goes back where it came from.
-            unsafe { if borrowed { System.release(start, size) } else { source.release(start, size) } }
-        }
+        // SAFETY: the caller's promise.
+        self.chunks.drain(..).for_each(|chunk| unsafe { chunk.release(source) });
         if let Some(ballast) = self.ballast.take() {
             // SAFETY: nothing uses the ballast.
             unsafe { System.release(ballast, BALLAST) };

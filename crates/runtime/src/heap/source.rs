@@ -16,6 +16,11 @@ pub unsafe trait Source {
     /// `block` came from `acquire(size)` on this source and is not used again.
     unsafe fn release(&self, block: NonNull<u8>, size: usize);
 
+    /// Whether [`Source::discard`] frees anything. If not, a full collection releases the chunks that it has emptied.
+    fn can_discard(&self) -> bool {
+        false
+    }
+
     /// Says that these whole pages, inside an acquired block, hold nothing for now.
     ///
     /// # Safety
@@ -118,6 +123,10 @@ unsafe impl Source for System {
         let mut cache = cache();
         cache.push((block.as_ptr() as usize, size));
         shrink_cache(&mut cache, CACHE_BYTES);
+    }
+
+    fn can_discard(&self) -> bool {
+        true
     }
 
     unsafe fn discard(&self, pages: NonNull<u8>, size: usize) {
