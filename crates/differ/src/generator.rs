@@ -1,5 +1,7 @@
 //! Writes a program by filling the [templates](crate::grammar), keeping track of the variables in scope.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 
 use crate::grammar::{self, KINDS, Kind};
@@ -36,6 +38,7 @@ pub fn generate(flavour: Flavour, seed: u64) -> String {
     let mut generator = Generator {
         random: Rng::with_seed(seed),
         flavour,
+        menu: 0..1,
         text: include_str!("prelude.lua").into(),
         variables: Vec::new(),
         names: 0,
@@ -83,6 +86,9 @@ struct Filling {
 struct Generator {
     random: Rng,
     flavour: Flavour,
+    /// The seeds from which templates are picked. A scenario with few has loops made of just a few constructs,
+    /// which an optimiser takes further than a mixture of all.
+    menu: Range<u64>,
     text: String,
     variables: Vec<Variable>,
     names: u32,
@@ -95,6 +101,8 @@ struct Generator {
 impl Generator {
     /// A block with variables and functions of its own, and a main function that it tries a few times.
     fn scenario(&mut self) {
+        let first = self.random.u64(..1 << 60);
+        self.menu = first..first + [4, 10, 1 << 20][self.random.usize(..3)];
         let top = Place { repeats: 1, ..Place::default() };
         let outer = Place { indent: 2, blocks: 2, operands: self.random.u32(1..=3), ..top };
         let inner = Place { indent: 4, ..outer };
@@ -142,7 +150,8 @@ impl Generator {
     }
 
     fn pick(&mut self, templates: &[&'static str]) -> &'static str {
-        templates[self.random.usize(..templates.len())]
+        let choice = self.random.u64(self.menu.clone());
+        templates[Rng::with_seed(choice).usize(..templates.len())]
     }
 
     fn statements(&mut self, most: u32, place: Place) {
