@@ -11,6 +11,7 @@ mod base;
 mod buffer;
 mod coroutine;
 mod debug;
+mod inspect;
 mod io;
 pub mod load;
 mod math;
@@ -25,6 +26,7 @@ mod utf8;
 pub use base::collector::Parameter;
 pub use base::warnings::print_warnings;
 pub use debug::active_lines;
+pub use inspect::preload_inspect;
 pub use io::stream::{CFunction, CStreams, share_files_with_c};
 pub use package::native::{Lookup, NativeLoader};
 pub use package::paths::{ignore_environment, versioned_variable};
@@ -89,7 +91,8 @@ impl Library {
     }
 }
 
-/// Opens every library.
+/// Opens every library, and lets `require` find `perilune.inspect`.
 pub fn open_all(lua: &Lua<'_>) -> Result<()> {
-    Library::ALL.into_iter().try_for_each(|library| library.open(lua))
+    Library::ALL.into_iter().try_for_each(|library| library.open(lua))?;
+    preload_inspect(lua)
 }

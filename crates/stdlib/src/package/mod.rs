@@ -12,7 +12,7 @@ use crate::support::{add_functions, bytes_at, check_name, function, give_all, pu
 
 /// The registry's keys for `package.loaded` and `package.preload`.
 pub const LOADED: &str = "_LOADED";
-const PRELOAD: &str = "_PRELOAD";
+pub const PRELOAD: &str = "_PRELOAD";
 
 const SEARCHERS: [NativeFn; 4] = [search_preload, search_lua, search_native, search_native_root];
 

@@ -1,0 +1,60 @@
+//! `require "perilune.inspect"`: how a table is stored, and what the heap holds.
+//!
+//! It reads the live structures and changes nothing. It sees past metatables and shows addresses, so like `debug`
+//! it is not for a sandbox. Slots and nodes are numbered from 1, as Lua's arrays are.
+
+mod data;
+mod picture;
+mod svg;
+mod text;
+
+use perilune_runtime::{Kind, Lua, Native, Outcome, Result, Table};
+use picture::Picture;
+
+use crate::package::PRELOAD;
+use crate::support::{check_option, function, integer, registry_table, reserve_string, table_of};
+
+/// The name by which `heap` counts each kind of object.
+const COUNTED: [(Kind, &str); 8] = [
+    (Kind::String, "string"),
+    (Kind::Table, "table"),
+    (Kind::Closure, "closure"),
+    (Kind::Native, "native"),
+    (Kind::Userdata, "userdata"),
+    (Kind::Thread, "thread"),
+    (Kind::Upvalue, "upvalue"),
+    (Kind::Proto, "prototype"),
+];
+
+/// Lets `require` find `perilune.inspect`. [`open_all`](crate::open_all) does this, and opening libraries one by one
+/// does not.
+pub fn preload_inspect(lua: &Lua<'_>) -> Result<()> {
+    let loader = Native::new(lua, |lua| {
+        lua.give(table_of(lua, &[function("layout", data::layout), function("draw", draw), function("heap", heap)])?)
+    });
+    Ok(registry_table(lua, PRELOAD)?.set_named(lua, "perilune.inspect", loader)?)
+}
+
+fn draw(lua: &mut Lua<'_>) -> Result<Outcome> {
+    type Render = fn(&Picture) -> String;
+    let table = lua.check_table(1)?;
+    let render = check_option::<Render>(lua, 2, Some("text"), &[("text", text::render), ("svg", svg::render)])?;
+    let drawn = render(&Picture::of(lua, table)?);
+    reserve_string(lua, drawn.len())?;
+    lua.give(lua.string(drawn.as_bytes())?)
+}
+
+fn heap(lua: &mut Lua<'_>) -> Result<Outcome> {
+    // Weak tables would otherwise show what is already dead.
+    if !lua.is_collector_busy() {
+        lua.collect_garbage()?;
+    }
+    let (census, counts) = (lua.census(), Table::new(lua));
+    let tallies = COUNTED.map(|(kind, name)| (name, census.of(kind).objects, census.of(kind).bytes));
+    let total = ("total", tallies.iter().map(|tally| tally.1).sum(), tallies.iter().map(|tally| tally.2).sum());
+    lua.charge(total.1)?;
+    for (name, objects, bytes) in tallies.into_iter().chain([total]) {
+        counts.set_named(lua, name, data::record(lua, &[("objects", integer(objects)), ("bytes", integer(bytes))])?)?;
+    }
+    lua.give(counts)
+}
