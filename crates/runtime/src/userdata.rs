@@ -18,7 +18,7 @@ pub struct UserdataData {
     header: Header,
     user_values: u16,
     /// What the payload is reckoned to take up.
-    payload_size: u32,
+    payload_size: Cell<u32>,
     pub(crate) metatable: Cell<Option<Table<'static>>>,
     size: usize,
     payload: Cell<Option<NonNull<dyn Any>>>,
@@ -57,12 +57,22 @@ impl<'a> Userdata<'a> {
         let total = size.checked_next_multiple_of(16).and_then(|size| size.checked_add(front)).ok_or(OutOfMemory)?;
         let data = world.heap.try_allocate(total)? as *mut UserdataData;
         let header = Header::new(Kind::Userdata, total);
-        let (metatable, payload) = (Cell::new(None), Cell::new(None));
+        let (metatable, payload, payload_size) = (Cell::new(None), Cell::new(None), Cell::new(payload_size));
         // SAFETY: the memory is new and large enough, and a slot of zeros is nil.
         unsafe {
             data.write(UserdataData { header, user_values, payload_size, metatable, size, payload });
             data.add(1).cast::<Slot>().write_bytes(0, user_values.into());
             Ok(Userdata::from_address(data as usize))
+        }
+    }
+
+    /// Counts `bytes` more, which the payload owns elsewhere, as in use until the payload is dropped.
+    #[inline]
+    pub fn weigh(self, world: &World, bytes: usize) {
+        if self.payload().is_some() {
+            let before = self.data().payload_size.get();
+            self.data().payload_size.set(before.saturating_add(bytes.try_into().unwrap_or(u32::MAX)));
+            world.heap.count_external((self.data().payload_size.get() - before) as isize);
         }
     }
 
@@ -85,7 +95,7 @@ impl<'a> Userdata<'a> {
     /// # Safety
     /// The userdata is dead.
     pub(crate) unsafe fn take_payload(self, world: &World) -> Option<Box<dyn Any>> {
-        world.heap.count_external(-(self.data().payload_size as isize));
+        world.heap.count_external(-(self.data().payload_size.get() as isize));
         // SAFETY: the pointer came from a box, and nothing borrows from a dead userdata.
         self.data().payload.take().map(|payload| unsafe { Box::from_raw(payload.as_ptr()) })
     }

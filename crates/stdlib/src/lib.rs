@@ -17,6 +17,7 @@ pub mod load;
 mod math;
 mod os;
 mod package;
+mod sandbox;
 mod string;
 mod support;
 pub mod system;
@@ -30,8 +31,10 @@ pub use inspect::preload_inspect;
 pub use io::stream::{CFunction, CStreams, share_files_with_c};
 pub use package::native::{Lookup, NativeLoader};
 pub use package::paths::{ignore_environment, versioned_variable};
+pub use package::{LOADED, PRELOAD};
 use perilune_runtime::{Lua, Result, Table};
-pub use support::{give_ending, give_failure};
+pub use sandbox::{Sandbox, open_sandboxed};
+pub use support::{give_ending, give_failure, registry_table};
 
 /// One of the standard libraries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +88,11 @@ impl Library {
 
     /// Makes the library, and puts it among the globals and in `package.loaded`.
     pub fn open(self, lua: &Lua<'_>) -> Result<()> {
-        let (name, library) = (lua.text(self.name()), self.create(lua)?.into());
+        self.register(lua, self.create(lua)?)
+    }
+
+    fn register(self, lua: &Lua<'_>, library: Table<'_>) -> Result<()> {
+        let (name, library) = (lua.text(self.name()), library.into());
         support::registry_table(lua, package::LOADED)?.set_constant(lua, name, library)?;
         Ok(lua.globals().set_constant(lua, name, library)?)
     }

@@ -171,6 +171,11 @@ impl Lua<'_> {
         Some(name)
     }
 
+    /// A variable that no closure shares yet.
+    pub fn new_upvalue(&self, value: Value<'_>) -> crate::Upvalue<'_> {
+        crate::Upvalue::closed(self, value)
+    }
+
     /// What `debug.upvalueid` gives for a function's upvalue at an index from 0.
     pub fn upvalue_id(&self, function: Value<'_>, index: usize) -> Option<*mut std::ffi::c_void> {
         match function.as_closure() {
@@ -218,6 +223,12 @@ impl Lua<'_> {
     /// The address that [`Lua::set_lasting_hook`] gave a thread.
     pub fn hook_address(&self, thread: Thread<'_>) -> usize {
         thread.data().hook.spare() as usize
+    }
+
+    /// From a hook: whether the hooked code could yield where it is.
+    pub fn can_yield_after_hook(&self) -> bool {
+        // The call of the hook is the one that counts.
+        self.thread().data().fixed_calls.get() == 1
     }
 
     /// From a line or count hook: yields no values once the hook has returned.

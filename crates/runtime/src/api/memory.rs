@@ -51,6 +51,16 @@ impl Lua<'_> {
         if self.has_room_for(bytes) { Ok(()) } else { Err(Error::Memory) }
     }
 
+    /// Frees all that is unreachable, leaving its finalizers for a later safepoint.
+    pub fn free_garbage(&mut self) {
+        self.vm.collect_fully();
+    }
+
+    /// Fails if a limit on time or work has been passed, or the host has interrupted.
+    pub fn check_limits(&self) -> Result<()> {
+        poll::check_limits(self.vm)
+    }
+
     /// The bytes that `collectgarbage("count")` reports.
     pub fn used_memory(&self) -> usize {
         self.heap.bytes_in_use()
@@ -72,6 +82,11 @@ impl Lua<'_> {
     pub fn collect_garbage(&mut self) -> Result<()> {
         self.charge(self.heap.old_bytes() / 64)?;
         self.vm.collect_fully();
+        self.run_finalizers()
+    }
+
+    /// Runs the finalizers that are waiting, and drops the payloads of dead userdata.
+    pub fn run_finalizers(&mut self) -> Result<()> {
         // SAFETY: as in `safepoint`.
         unsafe { poll::finalize(self.vm, usize::MAX) }
     }
@@ -79,8 +94,7 @@ impl Lua<'_> {
     /// Does the work that allocating `bytes` would bring on, or one step for zero. Returns whether a cycle ended.
     pub fn collect_step(&mut self, bytes: usize) -> Result<bool> {
         let finished = self.vm.step_on_request(bytes);
-        // SAFETY: as in `safepoint`.
-        unsafe { poll::finalize(self.vm, usize::MAX) }.map(|()| finished)
+        self.run_finalizers().map(|()| finished)
     }
 
     pub fn is_collector_running(&self) -> bool {

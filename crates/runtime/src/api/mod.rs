@@ -49,7 +49,7 @@ pub use calls::{Continuation, Continued};
 pub use debug::{Frame, hook};
 use perilune_bytecode::{Prototype, Version};
 pub use roots::Root;
-pub use runtime::{Interrupter, Options, Runtime, Stop};
+pub use runtime::{GLOBALS_KEY, Interrupter, Options, Runtime, Stop};
 pub use threads::Resumed;
 
 use crate::error::Error;

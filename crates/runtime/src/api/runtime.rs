@@ -14,7 +14,8 @@ use crate::heap::{Source, System};
 use crate::state::State;
 use crate::table::Table;
 
-pub(super) const GLOBALS_KEY: i64 = 2;
+/// The registry's key for the table of globals.
+pub const GLOBALS_KEY: i64 = 2;
 
 pub struct Options {
     pub version: Version,

@@ -15,6 +15,7 @@ pub const LOADED: &str = "_LOADED";
 pub const PRELOAD: &str = "_PRELOAD";
 
 const SEARCHERS: [NativeFn; 4] = [search_preload, search_lua, search_native, search_native_root];
+pub const SEARCHERS_BEFORE_NATIVE: i64 = 2;
 
 pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
     let library = table_of(lua, &[function("loadlib", native::loadlib), function("searchpath", paths::searchpath)])?;

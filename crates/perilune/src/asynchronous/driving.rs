@@ -1,0 +1,114 @@
+//! Rust code awaiting a coroutine.
+
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use futures_core::Stream;
+use perilune_runtime::Resumed;
+
+use super::Tasks;
+use crate::bridge::Blame;
+use crate::{Error, FromLuaMulti, IntoLuaMulti, MultiValue, Result, Thread, Value, WeakLua};
+
+/// A coroutine as a future of what it returns, or as a stream of what it yields and then returns.
+#[must_use = "a future does nothing until it is polled"]
+pub struct AsyncThread<R> {
+    thread: Thread,
+    arguments: MultiValue,
+    slice: Option<u64>,
+    results: PhantomData<fn() -> R>,
+}
+
+impl Thread {
+    /// Has an executor drive the coroutine, starting with these arguments.
+    pub fn into_async<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> Result<AsyncThread<R>> {
+        let arguments = arguments.into_lua_multi(self.0.enter()?.lua())?;
+        if !self.is_resumable() {
+            return Err(Error::CoroutineUnresumable);
+        }
+        Ok(AsyncThread { thread: self, arguments, slice: None, results: PhantomData })
+    }
+}
+
+/// Puts back the waker of an enclosing poll.
+struct Polling<'a>(&'a Tasks, Option<Waker>);
+
+impl Drop for Polling<'_> {
+    fn drop(&mut self) {
+        self.0.waker.replace(self.1.take());
+    }
+}
+
+impl<R: FromLuaMulti> AsyncThread<R> {
+    /// Gives other tasks a turn after each stretch of this much work. See [`Thread::resume_for`].
+    pub fn with_slice(self, work: u64) -> Self {
+        AsyncThread { slice: Some(work), ..self }
+    }
+
+    /// Resumes it once. A yield counts as a result only if `wants_yields`.
+    fn step(&mut self, context: &Context<'_>, wants_yields: bool) -> Poll<Result<R>> {
+        let mut stack = self.thread.0.enter()?;
+        let tasks = &stack.extras.tasks;
+        let _polling = Polling(tasks, tasks.waker.replace(Some(context.waker().clone())));
+        tasks.awaiting.set(false);
+        let (resumed, first) = self.thread.advance(&mut stack, self.slice, std::mem::take(&mut self.arguments))?;
+        match (resumed, tasks.awaiting.take()) {
+            (Resumed::Parked, true) => return Poll::Pending,
+            (Resumed::Parked, false) => {}
+            (Resumed::Yielded(_), _) if !wants_yields => {}
+            _ => return Poll::Ready(R::read_all(&mut stack, first, Blame::Nobody)),
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
+
+impl<R: FromLuaMulti> Future for AsyncThread<R> {
+    type Output = Result<R>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<R>> {
+        self.get_mut().step(context, false)
+    }
+}
+
+impl<R: FromLuaMulti> Stream for AsyncThread<R> {
+    type Item = Result<R>;
+
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<R>>> {
+        if self.thread.is_resumable() { self.get_mut().step(context, true).map(Some) } else { Poll::Ready(None) }
+    }
+}
+
+/// A call that may await. Dropping it early closes its pending variables and drops the future that it awaits.
+#[must_use = "a future does nothing until it is polled"]
+pub struct AsyncCallFuture<R: FromLuaMulti>(Result<AsyncThread<R>>);
+
+impl<R: FromLuaMulti> AsyncCallFuture<R> {
+    pub(crate) fn new(lua: &WeakLua, callee: Result<Value>, arguments: impl IntoLuaMulti) -> Self {
+        AsyncCallFuture(lua.enter().and_then(|mut stack| stack.lua().create_thread_for(callee?)?.into_async(arguments)))
+    }
+
+    /// See [`AsyncThread::with_slice`].
+    pub fn with_slice(mut self, work: u64) -> Self {
+        self.0.iter_mut().for_each(|call| call.slice = Some(work));
+        self
+    }
+}
+
+impl<R: FromLuaMulti> Future for AsyncCallFuture<R> {
+    type Output = Result<R>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<R>> {
+        self.get_mut().0.as_mut().map_err(|error| error.clone())?.step(context, false)
+    }
+}
+
+impl<R: FromLuaMulti> Drop for AsyncCallFuture<R> {
+    fn drop(&mut self) {
+        if let Some(call) = self.0.as_ref().ok().filter(|call| !call.thread.is_finished()) {
+            // The call has failed or been cancelled, so nobody is waiting for another error.
+            let _unwanted = call.thread.close();
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Rust closures as Lua functions, and Rust values that the collector drops.
+//!
+//! A callback is a sealed native function. Its one upvalue is the userdata that owns the closure, and its extra
+//! word points straight at that closure. The function stays in its frame while it runs and nothing can change a
+//! sealed upvalue, so the pointer is good for the whole call.
+#![allow(unsafe_code)]
+
+use std::cell::{RefCell, RefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use perilune_runtime as rt;
+
+use super::{Blame, Stack, failure};
+use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, WeakLua};
+
+/// What a callback does with its frame.
+pub(crate) type Body<'a> = Box<dyn Fn(&mut Stack<'_>) -> Result<rt::Outcome> + 'a>;
+
+/// The body of a function that takes and returns Rust values.
+#[inline]
+pub(crate) fn body<'a, F, A, R>(name: Option<String>, function: F) -> Body<'a>
+where
+    F: Fn(&Lua, A) -> Result<R> + 'a,
+    A: FromLuaMulti,
+    R: IntoLuaMulti,
+{
+    Box::new(move |stack| {
+        let arguments = A::read_all(stack, 1, Blame::Argument(name.as_deref()))?;
+        let results = function(stack.lua(), arguments)?;
+        stack.give_back(results)
+    })
+}
+
+/// Makes an `FnMut` callable through a shared reference, by refusing a call while another is running.
+pub(crate) struct Exclusive<F>(RefCell<F>);
+
+impl<F> Exclusive<F> {
+    pub fn new(function: F) -> Self {
+        Exclusive(RefCell::new(function))
+    }
+
+    #[inline(always)]
+    pub fn borrow(&self) -> Result<RefMut<'_, F>> {
+        self.0.try_borrow_mut().map_err(|_| Error::RecursiveMutCallback)
+    }
+}
+
+/// A host's value inside a userdata. The runtime drops it, so a panic from that is kept for the host.
+pub(crate) struct Payload<T> {
+    lua: WeakLua,
+    value: Option<T>,
+}
+
+impl<T: 'static> Payload<T> {
+    /// Pushes a userdata that owns `value`, and that counts as `weight` more bytes.
+    #[inline]
+    pub fn push(stack: &mut Stack<'_>, weight: usize, value: T, user_values: u16) -> Result<()> {
+        if weight > 0 {
+            stack.reserve_memory(weight).map_err(|_| Error::out_of_memory())?;
+        }
+        let payload = Box::new(Payload { lua: stack.weak().clone(), value: Some(value) });
+        let userdata =
+            rt::Userdata::with_payload(stack, payload, 0, user_values).map_err(|_| Error::out_of_memory())?;
+        userdata.weigh(stack, weight);
+        stack.push(userdata);
+        Ok(())
+    }
+
+    /// What a userdata owns, if it is of this type.
+    #[inline(always)]
+    pub fn of(value: rt::Value<'_>) -> Option<&T> {
+        Self::whole(value)?.value.as_ref()
+    }
+
+    #[inline(always)]
+    fn whole(value: rt::Value<'_>) -> Option<&Self> {
+        value.as_userdata()?.payload()?.downcast_ref()
+    }
+}
+
+impl<T> Drop for Payload<T> {
+    fn drop(&mut self) {
+        failure::contain(&self.lua, || {
+            self.value = None;
+            Ok(())
+        });
+    }
+}
+
+/// It is empty once its scope has ended.
+type Callback = RefCell<Option<Body<'static>>>;
+
+pub(crate) fn create(stack: &mut Stack<'_>, body: Body<'static>) -> Result<Function> {
+    create_as(stack, body, rt::Intrinsic::None)
+}
+
+pub(crate) fn create_as(stack: &mut Stack<'_>, body: Body<'static>, kind: rt::Intrinsic) -> Result<Function> {
+    stack.tidy()?;
+    Payload::<Callback>::push(stack, size_of_val(&*body), RefCell::new(Some(body)), 0)?;
+    let owner = stack.pop();
+    let address = Payload::<Callback>::whole(owner).map(std::ptr::from_ref).expect("it has just been made");
+    Ok(Function(stack.handle(rt::Native::sealed(stack, invoke, kind, address.expose_provenance(), &[owner]))))
+}
+
+/// # Safety
+/// [`revoke`] is called on the result before `'a` ends.
+pub(crate) unsafe fn create_scoped<'a>(stack: &mut Stack<'_>, body: Body<'a>) -> Result<Function> {
+    // On failure the body is dropped here, and is in no object.
+    // SAFETY: only the lifetime changes, and the caller's promise covers that.
+    create(stack, unsafe { std::mem::transmute::<Body<'a>, Body<'static>>(body) })
+}
+
+/// Takes the closure out of a callback that is not running.
+pub(crate) fn revoke(function: &Function) -> Option<Body<'static>> {
+    function.0.inspect(|_, value| Payload::<Callback>::of(value.as_native()?.upvalue(0)?)?.take())
+}
+
+fn invoke(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+    let address = vm.callee().map_or(0, rt::Native::extra);
+    // SAFETY: only `create_as` makes functions with this code, and this one is running.
+    unsafe { run(vm, address) }
+}
+
+/// # Safety
+/// `address` is the extra word of a callback of this state, which stays alive until this returns.
+#[inline(always)]
+unsafe fn run(vm: &mut rt::Lua<'_>, address: usize) -> rt::Result<rt::Outcome> {
+    // SAFETY: the caller's promise.
+    let (callback, mut stack) = unsafe {
+        let payload = &*std::ptr::with_exposed_provenance::<Payload<Callback>>(address);
+        (&payload.value, payload.lua.running(vm))
+    };
+    shield(&mut stack, |stack| match callback.as_ref().map(RefCell::borrow).as_deref() {
+        Some(Some(body)) => body(stack),
+        _ => Err(Error::CallbackDestructed),
+    })
+}
+
+#[inline(always)]
+fn shield(stack: &mut Stack<'_>, work: impl FnOnce(&mut Stack<'_>) -> Result<rt::Outcome>) -> rt::Result<rt::Outcome> {
+    let attempt = AssertUnwindSafe(|| work(stack).map_err(|error| failure::throw(stack, error)));
+    catch_unwind(attempt).unwrap_or_else(|payload| Err(failure::abort(stack, payload)))
+}
+
+/// Runs host code in a native function that is not a callback, raising its errors and panics as a callback's are.
+pub(crate) fn guard(
+    vm: &mut rt::Lua<'_>,
+    work: impl FnOnce(&mut Stack<'_>) -> Result<rt::Outcome>,
+) -> rt::Result<rt::Outcome> {
+    WeakLua::in_frame(vm, |stack| shield(stack, work))
+}
+
+/// Callbacks by name, in a table that no script can reach, so that one can be run in another function's frame.
+pub(crate) struct Accessors(Vec<(String, Function)>);
+
+impl Accessors {
+    pub const fn new() -> Accessors {
+        Accessors(Vec::new())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, stack: &mut Stack<'_>, name: String, body: Body<'static>) -> Result<()> {
+        create(stack, body).map(|function| self.0.push((name, function)))
+    }
+
+    /// A metamethod that runs the callback named by its second argument, in its own frame. For any other key it
+    /// runs `F`, which finds `values` as its upvalues from 1.
+    pub fn into_metamethod<F: Otherwise>(self, stack: &mut Stack<'_>, values: &[crate::Value]) -> Result<Function> {
+        fn dispatch<F: Otherwise>(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+            let found = vm.upvalue(0).as_table().and_then(|table| table.get(vm, vm.arg(2)).as_native());
+            match found.map(rt::Native::extra) {
+                // SAFETY: the table holds only this state's callbacks, never changes, and is the running function's.
+                Some(address) => unsafe { run(vm, address) },
+                None => F::run(vm),
+            }
+        }
+        let first = stack.count() + 1;
+        let table = stack.lua().create_table_from(self.0)?;
+        stack.push_handle(&table.0)?;
+        values.iter().try_for_each(|value| stack.push_value(value))?;
+        let upvalues: Vec<_> = (first..=stack.count()).map(|index| stack.arg(index)).collect();
+        Ok(Function(stack.handle(rt::Native::sealed(stack, dispatch::<F>, rt::Intrinsic::None, 0, &upvalues))))
+    }
+}
+
+/// What a metamethod made from [`Accessors`] does with a key that has no callback.
+pub(crate) trait Otherwise {
+    fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome>;
+}

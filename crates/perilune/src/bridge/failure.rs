@@ -1,0 +1,231 @@
+//! Errors and panics on their way between Rust and Lua.
+//!
+//! A Rust error travels through Lua as a userdata that holds it. A panic waits in the state while a fatal error,
+//! which no script catches, unwinds the Lua frames; the host's call then resumes it.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+
+use perilune_runtime::{self as rt, Event};
+
+use super::Stack;
+use super::callback::Payload;
+use crate::{Error, RegistryKey, Result, StopReason, WeakLua};
+
+/// How many errors one may wrap. A script that has a callback wrap an error over and over could otherwise
+/// overflow the stack of whatever drops or prints it.
+const MOST_LAYERS: usize = 256;
+
+/// A failure of host code that had no way to raise it where it happened.
+pub(crate) enum Trouble {
+    Panic(Box<dyn Any + Send>),
+    Error(Error),
+}
+
+impl Trouble {
+    /// Resumes a panic, unless that would abort the process.
+    pub fn deliver(self) -> Error {
+        match self {
+            Trouble::Panic(payload) if !std::thread::panicking() => resume_unwind(payload),
+            Trouble::Panic(_) => Error::runtime("a callback panicked"),
+            Trouble::Error(error) => error,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Failures {
+    troubled: Cell<bool>,
+    trouble: Cell<Option<Trouble>>,
+    /// Where the error on its way to the host was raised.
+    traceback: RefCell<Vec<u8>>,
+    handler: Cell<Option<rt::Root>>,
+    metatable: Cell<Option<rt::Root>>,
+}
+
+impl Failures {
+    #[inline(always)]
+    pub fn is_troubled(&self) -> bool {
+        self.troubled.get()
+    }
+
+    /// Keeps trouble for the host's call to report when it returns. The first is the one that counts.
+    pub fn defer(&self, trouble: Trouble) {
+        if !self.troubled.replace(true) {
+            self.trouble.set(Some(trouble));
+        }
+    }
+
+    pub fn take_trouble(&self) -> Option<Trouble> {
+        self.troubled.set(false);
+        self.trouble.take()
+    }
+
+    /// Says where the error that is about to be caught was raised.
+    pub fn set_traceback(&self, traceback: Vec<u8>) {
+        self.traceback.replace(traceback);
+    }
+}
+
+/// Runs host code at a point where neither a panic nor an error can be raised.
+pub(crate) fn contain(lua: &WeakLua, work: impl FnOnce() -> Result<()>) {
+    let trouble = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(())) => return,
+        Ok(Err(error)) => Trouble::Error(error),
+        Err(payload) => Trouble::Panic(payload),
+    };
+    lua.with_extras(|extras| extras.failures.defer(trouble));
+}
+
+/// Pushes a value that the state makes once.
+#[inline(always)]
+fn push_kept(stack: &Stack<'_>, kept: &Cell<Option<rt::Root>>, make: for<'v> fn(&'v rt::Lua<'_>) -> rt::Value<'v>) {
+    if kept.get().is_none() {
+        kept.set(Some(stack.root(make(stack))));
+    }
+    stack.push(kept.get().map(|root| stack.rooted(root)));
+}
+
+/// Pushes the message handler for the host's calls. It notes a traceback and leaves the error as it is.
+#[inline(always)]
+pub(super) fn push_handler(stack: &Stack<'_>) {
+    fn note_traceback(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+        if held(vm.arg(1)).is_none() {
+            WeakLua::in_frame(vm, |stack| stack.extras.failures.set_traceback(stack.traceback(stack.thread(), 1)));
+        }
+        vm.give(vm.arg(1))
+    }
+    push_kept(stack, &stack.extras.failures.handler, |vm| rt::Native::new(vm, note_traceback).into());
+}
+
+fn held(value: rt::Value<'_>) -> Option<&Error> {
+    Payload::of(value)
+}
+
+/// The Rust error that a value stands for, if it does.
+#[inline(never)]
+pub(super) fn unwrap(value: rt::Value<'_>) -> Option<Error> {
+    held(value).cloned()
+}
+
+fn error_metatable<'v>(vm: &'v rt::Lua<'_>) -> rt::Value<'v> {
+    let describe = rt::Native::new(vm, |vm| {
+        let error = unwrap(vm.arg(1)).ok_or_else(|| vm.type_error(1, "error"))?;
+        super::callback::guard(vm, move |stack| stack.give_back(error.to_string()))
+    });
+    let metatable = rt::Table::new(vm);
+    let fields: [(_, rt::Value<'_>); _] =
+        [("__tostring", describe.into()), ("__name", vm.text("error").into()), ("__metatable", false.into())];
+    for (name, value) in fields {
+        metatable.set_named(vm, name, value).expect("a cell is never refused");
+    }
+    metatable.into()
+}
+
+/// The bytes of text in an error that a script may have chosen.
+fn weight(error: &Error) -> usize {
+    let of_layer = |layer: &Error| match layer {
+        Error::RuntimeError(text)
+        | Error::CallbackError { traceback: text, .. }
+        | Error::SyntaxError { message: text, .. }
+        | Error::Thrown { message: text, .. }
+        | Error::WithContext { context: text, .. } => text.len(),
+        Error::ExternalError(error) => error.to_string().len(),
+        _ => 0,
+    };
+    error.layers().map(|layer| size_of::<Error>() + of_layer(layer)).sum()
+}
+
+/// Pushes the userdata that stands for a Rust error. Its text counts towards the memory limit.
+pub(super) fn push(stack: &mut Stack<'_>, mut error: Error) -> Result<()> {
+    if let Some(root) = error.layers().skip(MOST_LAYERS).last() {
+        error = root.clone();
+    }
+    Payload::push(stack, weight(&error), error, 0)?;
+    push_kept(stack, &stack.extras.failures.metatable, error_metatable);
+    let metatable = stack.pop().as_table();
+    stack.set_metatable(stack.peek(), metatable);
+    Ok(())
+}
+
+/// Raises a callback's error in Lua.
+#[cold]
+pub(super) fn throw(stack: &mut Stack<'_>, error: Error) -> rt::Error {
+    // A callback may have dropped or wrapped the error of a call that was stopped.
+    if let Err(stopped) = stack.check_limits() {
+        return stopped;
+    }
+    let pushed = match &error {
+        Error::Thrown { value, .. } if value.push(stack).is_ok() => Ok(()),
+        _ => {
+            let traceback = String::from_utf8_lossy(&stack.traceback(stack.thread(), 0)).into_owned();
+            push(stack, Error::CallbackError { traceback, cause: Arc::new(error.clone()) })
+        }
+    };
+    drop(error);
+    pushed.map_or(rt::Error::Memory, |()| stack.throw(stack.pop()))
+}
+
+/// Starts a panic on its way to the host.
+#[cold]
+pub(super) fn abort(stack: &Stack<'_>, payload: Box<dyn Any + Send>) -> rt::Error {
+    stack.extras.failures.defer(Trouble::Panic(payload));
+    stack.abort(stack.text("a callback panicked"))
+}
+
+/// What the host is told when Lua code has failed, or else has left trouble behind.
+#[cold]
+#[inline(never)]
+pub(super) fn catch(stack: &mut Stack<'_>, error: Option<rt::Error>) -> Error {
+    let traceback = stack.extras.failures.traceback.take();
+    if let Some(trouble) = stack.extras.failures.take_trouble() {
+        return trouble.deliver();
+    }
+    let error = error.expect("there is an error where there is no trouble");
+    if let Some(stop) = stack.stop_reason().filter(|_| error == rt::Error::Fatal) {
+        stack.extras.limits.acknowledge(stack, stop);
+        return Error::Stopped(match stop {
+            rt::Stop::Deadline => StopReason::TimeLimit,
+            rt::Stop::Budget => StopReason::WorkLimit,
+            rt::Stop::Interrupt => StopReason::Interrupted,
+        });
+    } else if error == rt::Error::Memory {
+        return Error::out_of_memory();
+    }
+    stack.push(stack.error_value(error));
+    // The state need not keep the value any longer.
+    let _cleared = stack.throw(rt::Value::NIL);
+    if let Some(error) = unwrap(stack.peek()) {
+        return error;
+    }
+    let is_object = stack.peek().tag().is_object() && stack.peek().as_string().is_none();
+    let key = is_object.then(|| Arc::new(RegistryKey::of_top(stack)));
+    let mut message = match describe_top(stack) {
+        Ok(message) => message,
+        Err(fatal) => return catch(stack, Some(fatal)),
+    };
+    if !traceback.is_empty() {
+        message.extend(["\n", &String::from_utf8_lossy(&traceback)]);
+    }
+    match key {
+        Some(value) => Error::Thrown { message, value },
+        None => Error::RuntimeError(message),
+    }
+}
+
+/// The top value as text. A `__tostring` that fails is passed over, unless it fails fatally.
+fn describe_top(stack: &mut Stack<'_>) -> rt::Result<String> {
+    let index = stack.count();
+    if stack.peek().as_string().is_none() && !stack.metafield(stack.peek(), Event::ToString).is_nil() {
+        stack.push(rt::Native::new(stack, |vm| vm.to_string().map(drop).and_then(|()| vm.results(1))));
+        stack.push(stack.arg(index));
+        match stack.protected_call(1, None) {
+            Err(rt::Error::Fatal) => return Err(rt::Error::Fatal),
+            Err(_) => stack.truncate(index),
+            Ok(_) => {}
+        }
+    }
+    Ok(String::from_utf8_lossy(stack.plain_text(stack.peek())?.as_bytes()).into_owned())
+}

@@ -1,0 +1,155 @@
+//! The running frame, as conversions see it. Plain values cross here without a handle or an allocation.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use perilune_runtime::{self as rt, Tag};
+
+use super::{Handle, failure};
+use crate::state::Extras;
+use crate::{
+    AnyUserData, Error, FromLua, Function, IntoLuaMulti, LightUserData, Lua, LuaString, Result, Table, Thread, Value,
+    WeakLua,
+};
+
+/// Access to the top frame of a state that is open and locked. Hosts cannot name this type.
+pub struct Stack<'a> {
+    lua: &'a Lua,
+    pub(crate) extras: &'a Extras,
+    vm: rt::Lua<'a>,
+}
+
+/// What a failed conversion is reported as.
+#[derive(Clone, Copy)]
+pub enum Blame<'a> {
+    /// Itself.
+    Nobody,
+    /// A bad argument to the callback with this name.
+    Argument(Option<&'a str>),
+}
+
+impl Blame<'_> {
+    #[cold]
+    pub(crate) fn wrap(self, index: usize, error: Error) -> Error {
+        match self {
+            Blame::Nobody => error,
+            Blame::Argument(to) => {
+                Error::BadArgument { to: to.map(String::from), pos: index, name: None, cause: Arc::new(error) }
+            }
+        }
+    }
+}
+
+impl<'a> Deref for Stack<'a> {
+    type Target = rt::Lua<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &rt::Lua<'a> {
+        &self.vm
+    }
+}
+
+impl DerefMut for Stack<'_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.vm
+    }
+}
+
+impl<'a> Stack<'a> {
+    #[inline(always)]
+    pub(super) fn new(lua: &'a Lua, extras: &'a Extras, vm: rt::Lua<'a>) -> Self {
+        Stack { lua, extras, vm }
+    }
+
+    /// The state, for handing to host code.
+    #[inline(always)]
+    pub(crate) fn lua(&mut self) -> &'a Lua {
+        self.lua
+    }
+
+    #[inline(always)]
+    pub(crate) fn weak(&self) -> &'a WeakLua {
+        self.lua.as_weak()
+    }
+
+    #[inline(always)]
+    pub(crate) fn handle<'v>(&self, object: impl Into<rt::Value<'v>>) -> Handle {
+        Handle::new(self, object.into())
+    }
+
+    /// The host's form of a value.
+    #[inline]
+    pub(crate) fn export(&self, value: rt::Value<'_>) -> Value {
+        match value.tag() {
+            Tag::Nil | Tag::DeadKey => Value::Nil,
+            Tag::False | Tag::True => Value::Boolean(value.is_truthy()),
+            Tag::Integer => Value::Integer(value.bits() as i64),
+            Tag::Float => Value::Number(f64::from_bits(value.bits())),
+            Tag::LightUserdata => Value::LightUserData(LightUserData(value.pointer().cast_mut())),
+            Tag::String => Value::String(LuaString(self.handle(value))),
+            Tag::Table => Value::Table(Table(self.handle(value))),
+            Tag::Closure | Tag::Native => Value::Function(Function(self.handle(value))),
+            Tag::Thread => Value::Thread(Thread(self.handle(value))),
+            Tag::Userdata => match failure::unwrap(value) {
+                Some(error) => Value::Error(Box::new(error)),
+                None => Value::UserData(AnyUserData(self.handle(value))),
+            },
+        }
+    }
+
+    /// Converts the frame's value at an index by way of a [`Value`].
+    #[inline(never)]
+    pub(crate) fn convert<T: FromLua>(&mut self, index: usize) -> Result<T> {
+        let value = self.export(self.arg(index));
+        T::from_lua(value, self.lua())
+    }
+
+    /// Converts the top value, and leaves it there.
+    #[inline(always)]
+    pub(crate) fn read_top<T: FromLua>(&mut self) -> Result<T> {
+        T::read(self, self.count())
+    }
+
+    #[inline]
+    pub(crate) fn push_value(&mut self, value: &Value) -> Result<()> {
+        match value {
+            Value::Nil => self.push(rt::Value::NIL),
+            Value::Boolean(boolean) => self.push(*boolean),
+            Value::Integer(integer) => self.push(*integer),
+            Value::Number(float) => self.push(*float),
+            Value::LightUserData(pointer) => self.push(rt::Value::light_userdata(pointer.0)),
+            Value::Error(error) => failure::push(self, (**error).clone())?,
+            Value::String(LuaString(handle))
+            | Value::Table(Table(handle))
+            | Value::Function(Function(handle))
+            | Value::Thread(Thread(handle))
+            | Value::UserData(AnyUserData(handle))
+            | Value::Other(handle) => self.push_handle(handle)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_handle(&self, handle: &Handle) -> Result<()> {
+        handle.get(self).map(|value| self.push(value))
+    }
+
+    #[inline]
+    pub(crate) fn push_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.allocate(|stack| stack.string(bytes).map(|string| stack.push(string)))
+    }
+
+    /// Makes room for as many values as a host or a script chooses.
+    pub(crate) fn reserve(&self, count: usize) -> Result<()> {
+        // A call needs some slots beyond its arguments.
+        if self.reserve_stack(count.saturating_add(4)) { Ok(()) } else { Err(Error::StackError) }
+    }
+
+    /// Ends a callback with these results.
+    #[inline(always)]
+    pub(crate) fn give_back(&mut self, results: impl IntoLuaMulti) -> Result<rt::Outcome> {
+        let count = results.push_all(self)?;
+        Ok(self.results(count).expect("returning does not fail"))
+    }
+}

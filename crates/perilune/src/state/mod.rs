@@ -1,0 +1,289 @@
+//! The state: making one, its options, and everything that belongs to it as a whole.
+
+mod app_data;
+mod collector;
+mod creation;
+mod limits;
+mod options;
+mod registry;
+
+use std::rc::Rc;
+
+pub use app_data::{AppDataRef, AppDataRefMut};
+pub use collector::{GcGenParams, GcIncParams, GcMode};
+pub use limits::InterruptHandle;
+pub use options::{LuaOptions, StdLib};
+use perilune_runtime as rt;
+pub use perilune_stdlib::Sandbox;
+use perilune_stdlib::{LOADED, Library, PRELOAD, registry_table};
+pub use registry::RegistryKey;
+
+pub use crate::bridge::core::{Lua, WeakLua};
+use crate::bridge::failure::{self, Failures};
+use crate::{
+    FromLua, FromLuaMulti, Function, Integer, IntoLua, IntoLuaMulti, LightUserData, LuaString, MaybeSend, MultiValue,
+    Nil, Number, Result, Table, Thread, Value, Version,
+};
+
+/// What this crate keeps beside a state. It is touched only under the state's lock.
+pub(crate) struct Extras {
+    pub limits: limits::Limits,
+    pub failures: Failures,
+    pub classes: crate::userdata::Classes,
+    pub observers: crate::debug::Observers,
+    #[cfg(feature = "async")]
+    pub tasks: crate::asynchronous::Tasks,
+    app_data: app_data::AppData,
+    dropped_keys: std::cell::OnceCell<registry::DroppedKeys>,
+}
+
+impl Extras {
+    pub fn new(interrupter: rt::Interrupter) -> Extras {
+        Extras {
+            limits: limits::Limits::new(interrupter),
+            failures: Failures::default(),
+            classes: Default::default(),
+            observers: Default::default(),
+            #[cfg(feature = "async")]
+            tasks: Default::default(),
+            app_data: Default::default(),
+            dropped_keys: Default::default(),
+        }
+    }
+
+    /// Drops whatever may hold a handle, which would otherwise keep all this alive.
+    pub fn clear(&self) {
+        self.limits.clear();
+        self.classes.clear();
+        self.observers.clear();
+        #[cfg(feature = "async")]
+        self.tasks.clear();
+        self.app_data.clear();
+    }
+}
+
+impl Default for Lua {
+    fn default() -> Lua {
+        Lua::new()
+    }
+}
+
+impl Lua {
+    /// A state with every standard library but `debug`. Its scripts can use files and run programs.
+    pub fn new() -> Lua {
+        Lua::new_with(StdLib::ALL_SAFE, LuaOptions::new()).expect("a new state has no limit to pass")
+    }
+
+    /// A state for scripts that are not trusted: no files, processes, environment, `debug` or binary chunks. It has
+    /// no limits until they are set, with [`Lua::set_memory_limit`] and [`Lua::set_time_limit`] for instance.
+    pub fn sandboxed() -> Lua {
+        let options = LuaOptions::new().sandbox(Sandbox::new());
+        Lua::new_with(StdLib::ALL_SAFE, options).expect("a new state has no limit to pass")
+    }
+
+    /// A state with the basic library and those given. Any choice is memory-safe, `debug` included.
+    pub fn new_with(libraries: StdLib, options: LuaOptions) -> Result<Lua> {
+        Lua::create(libraries, &options, rt::Options::from_environment())
+    }
+
+    /// A state with every standard library.
+    ///
+    /// # Safety
+    /// See [`Lua::unsafe_new_with`].
+    #[allow(unsafe_code)]
+    pub unsafe fn unsafe_new() -> Lua {
+        // SAFETY: the caller's promise.
+        unsafe { Lua::unsafe_new_with(StdLib::ALL, LuaOptions::new()) }
+    }
+
+    /// Like [`Lua::new_with`], for a state that may load C modules where the build supports them.
+    ///
+    /// # Safety
+    /// Every C module that its scripts load is sound.
+    #[allow(unsafe_code)]
+    pub unsafe fn unsafe_new_with(libraries: StdLib, options: LuaOptions) -> Lua {
+        Lua::new_with(libraries, options).expect("a new state has no limit to pass")
+    }
+
+    /// Every state is made here.
+    pub(crate) fn create(libraries: StdLib, options: &LuaOptions, runtime: rt::Options) -> Result<Lua> {
+        let lua = Lua::from_options(rt::Options { version: options.version, ..runtime });
+        options.sandbox.into_iter().for_each(|sandbox| lua.enter().set_extension(Rc::new(sandbox)));
+        lua.open([Library::Base].into_iter().chain(libraries.libraries()))?;
+        Ok(lua)
+    }
+
+    /// Opens more of the standard libraries. In a sandbox, they are cut down to what that grants.
+    pub fn load_std_libs(&self, libraries: StdLib) -> Result<()> {
+        self.open(libraries.libraries())
+    }
+
+    fn open(&self, mut libraries: impl Iterator<Item = Library>) -> Result<()> {
+        self.enter().run(|stack| match stack.extension::<Sandbox>() {
+            Some(sandbox) => {
+                libraries.try_for_each(|library| perilune_stdlib::open_sandboxed(stack, library, *sandbox))
+            }
+            None => libraries.try_for_each(|library| library.open(stack)),
+        })
+    }
+
+    /// The version of the language that this state runs.
+    pub fn version(&self) -> Version {
+        self.enter().version()
+    }
+
+    /// The registry's table of that name, which is made if there is none.
+    pub(crate) fn registry_table(&self, name: &str) -> Result<Table> {
+        self.enter().allocate(|stack| registry_table(stack, name).map(|table| Table(stack.handle(table))))
+    }
+
+    /// Makes `require(name)` give this value.
+    pub fn register_module(&self, name: &str, value: impl IntoLua) -> Result<()> {
+        self.registry_table(LOADED)?.raw_set(name, value)
+    }
+
+    /// Makes the first `require(name)` call this function for the module.
+    pub fn preload_module(&self, name: &str, loader: Function) -> Result<()> {
+        self.registry_table(PRELOAD)?.raw_set(name, loader)
+    }
+
+    /// Makes the next `require(name)` load the module again.
+    pub fn unload_module(&self, name: &str) -> Result<()> {
+        self.register_module(name, Nil)
+    }
+
+    /// The table of globals.
+    pub fn globals(&self) -> Table {
+        let stack = self.enter();
+        Table(stack.handle(stack.globals()))
+    }
+
+    /// Gives the chunks that are loaded from now on another table of globals.
+    pub fn set_globals(&self, globals: Table) -> Result<()> {
+        let mut stack = self.enter();
+        stack.push_handle(&globals.0)?;
+        stack.allocate(|stack| stack.registry().set_integer(stack, rt::GLOBALS_KEY, stack.peek()))
+    }
+
+    /// The coroutine that is running, or else the main thread.
+    pub fn current_thread(&self) -> Thread {
+        let stack = self.enter();
+        Thread(stack.handle(stack.thread()))
+    }
+
+    /// The metatable that all values of a type share. The type is named by `bool`, [`Number`], [`LightUserData`],
+    /// [`LuaString`], [`Function`] or [`Thread`].
+    pub fn type_metatable<T: SharesMetatable>(&self) -> Option<Table> {
+        let stack = self.enter();
+        stack.metatable(T::specimen(&stack)).map(|metatable| Table(stack.handle(metatable)))
+    }
+
+    /// Sets what [`Lua::type_metatable`] gives.
+    ///
+    /// # Panics
+    /// If the table belongs to another state.
+    pub fn set_type_metatable<T: SharesMetatable>(&self, metatable: Option<Table>) {
+        let mut stack = self.enter();
+        metatable.push_to(&mut stack).expect("the metatable belongs to this state");
+        stack.set_metatable(T::specimen(&stack), stack.peek().as_table());
+    }
+
+    /// Has `handler` receive each piece of a warning, and whether more follows. If it fails, so does the host's
+    /// call that is in progress, once that ends.
+    pub fn set_warning_function<F>(&self, handler: F)
+    where
+        F: Fn(&Lua, &str, bool) -> Result<()> + MaybeSend + 'static,
+    {
+        let weak = self.weak();
+        self.enter().set_warning_handler(Some(Rc::new(move |piece, more| {
+            let piece = String::from_utf8_lossy(piece).into_owned();
+            failure::contain(&weak, || weak.try_upgrade().map_or(Ok(()), |lua| handler(&lua, &piece, more)));
+        })));
+    }
+
+    /// Has warnings ignored, as they are at first.
+    pub fn remove_warning_function(&self) {
+        self.enter().set_warning_handler(None);
+    }
+
+    /// Sends a warning, or a piece of one if it is `incomplete`.
+    pub fn warning(&self, message: impl AsRef<str>, incomplete: bool) {
+        self.enter().warn(message.as_ref().as_bytes(), incomplete);
+    }
+
+    /// A string as it is, or the text of a number.
+    #[inline]
+    pub fn coerce_string(&self, value: Value) -> Result<Option<LuaString>> {
+        if let Value::String(string) = value {
+            return Ok(Some(string));
+        }
+        let mut stack = self.enter();
+        stack.tidy()?;
+        Ok(value.numeric().map(|number| LuaString(stack.handle(stack.number_text(number)))))
+    }
+
+    /// The integer that a number or a string stands for exactly.
+    pub fn coerce_integer(&self, value: Value) -> Result<Option<Integer>> {
+        Ok(value.to_numeric().and_then(|number| number.to_integer()))
+    }
+
+    /// The float that a number or a string stands for.
+    pub fn coerce_number(&self, value: Value) -> Result<Option<Number>> {
+        Ok(value.to_numeric().map(|number| number.to_float()))
+    }
+
+    /// Converts a Rust value to a Lua value.
+    pub fn pack(&self, value: impl IntoLua) -> Result<Value> {
+        value.into_lua(self)
+    }
+
+    /// Converts a Lua value to a Rust value.
+    pub fn unpack<T: FromLua>(&self, value: Value) -> Result<T> {
+        T::from_lua(value, self)
+    }
+
+    /// Converts one Rust value to another by way of Lua.
+    pub fn convert<U: FromLua>(&self, value: impl IntoLua) -> Result<U> {
+        self.unpack(self.pack(value)?)
+    }
+
+    /// Converts a Rust value to any number of Lua values.
+    pub fn pack_multi(&self, values: impl IntoLuaMulti) -> Result<MultiValue> {
+        values.into_lua_multi(self)
+    }
+
+    /// Converts any number of Lua values to a Rust value.
+    pub fn unpack_multi<T: FromLuaMulti>(&self, values: MultiValue) -> Result<T> {
+        T::from_lua_multi(values, self)
+    }
+}
+
+use shared_metatables::SharesMetatable;
+
+mod shared_metatables {
+    use super::{Function, LightUserData, LuaString, Number, Thread, rt};
+
+    /// Stands for a Lua type whose values all have one metatable.
+    pub trait SharesMetatable {
+        /// Some value of that type.
+        fn specimen<'a>(vm: &'a rt::Lua<'_>) -> rt::Value<'a>;
+    }
+
+    macro_rules! specimens {
+        ($($kind:ty = |$vm:tt| $value:expr;)*) => {$(
+            impl SharesMetatable for $kind {
+                fn specimen<'a>($vm: &'a rt::Lua<'_>) -> rt::Value<'a> {
+                    $value.into()
+                }
+            }
+        )*};
+    }
+    specimens! {
+        bool = |_| true;
+        Number = |_| 0.0;
+        LightUserData = |_| rt::Value::light_userdata(std::ptr::null_mut());
+        LuaString = |vm| vm.text("");
+        Function = |vm| rt::Native::new(vm, |vm| vm.results(0));
+        Thread = |vm| vm.main_thread();
+    }
+}
