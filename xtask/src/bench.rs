@@ -8,18 +8,21 @@ use std::time::Instant;
 
 use pico_args::Arguments;
 
+use crate::c_bench;
 use crate::project::{self, Result};
 
 pub const USAGE: &str = "\
 cargo xtask bench [OPTIONS]
     Times the programs in benches/, and prints how many times faster than each peer Perilune is.
     --awfy FOLDER     time Are We Fast Yet instead; FOLDER is a checkout of it
+    --c-modules       time benches/c instead, beside lua5.4; needs a C compiler, lua-cjson and LPeg
     --peer NAME=PATH  an interpreter to compare with; repeatable (default: lua5.4, lua5.5 and luajit on PATH)
     --perilune PATH   time this executable instead of making a release build
     --only TEXT       only the programs whose name contains TEXT
     --runs N          take the best of N runs (default: 3)
 ";
 
+/// Only the first can load modules that were compiled for Lua 5.4.
 const USUAL_PEERS: [&str; 3] = ["lua5.4", "lua5.5", "luajit"];
 
 /// The benchmarks of Are We Fast Yet, each with a problem size for which it can verify its own result.
@@ -55,13 +58,18 @@ struct Program {
 
 pub fn run(mut arguments: Arguments) -> Result {
     let awfy: Option<PathBuf> = arguments.opt_value_from_str("--awfy")?;
+    let c_modules = arguments.contains("--c-modules");
     let named_peers = arguments.values_from_fn("--peer", named_peer)?;
     let perilune: Option<PathBuf> = arguments.opt_value_from_str("--perilune")?;
     let only: String = arguments.opt_value_from_str("--only")?.unwrap_or_default();
     let runs: usize = arguments.opt_value_from_str("--runs")?.unwrap_or(3);
     project::finish(arguments)?;
 
-    let mut programs = awfy.map_or_else(own_programs, are_we_fast_yet)?;
+    let mut programs = match awfy {
+        Some(checkout) => are_we_fast_yet(checkout)?,
+        None if c_modules => programs_in(c_bench::prepare()?)?,
+        None => programs_in(project::root().join("benches"))?,
+    };
     programs.retain(|program| program.name.contains(&only));
     if programs.is_empty() {
         return Err(format!("no program's name contains '{only}'").into());
@@ -71,7 +79,8 @@ pub fn run(mut arguments: Arguments) -> Result {
         None => project::build("perilune-cli", "perilune")?,
     };
     let mut interpreters = vec![Interpreter { name: "perilune".into(), path }];
-    interpreters.extend(if named_peers.is_empty() { installed_peers() } else { named_peers });
+    let usual_peers = if c_modules { &USUAL_PEERS[..1] } else { &USUAL_PEERS };
+    interpreters.extend(if named_peers.is_empty() { installed(usual_peers) } else { named_peers });
     report(&programs, &interpreters, runs.max(1))
 }
 
@@ -82,13 +91,12 @@ fn named_peer(argument: &str) -> Result<Interpreter> {
     Ok(Interpreter { name: name.into(), path })
 }
 
-fn installed_peers() -> Vec<Interpreter> {
-    let installed = USUAL_PEERS.into_iter().filter(|name| Command::new(name).arg("-v").output().is_ok());
+fn installed(names: &[&str]) -> Vec<Interpreter> {
+    let installed = names.iter().copied().filter(|name| Command::new(name).arg("-v").output().is_ok());
     installed.map(|name| Interpreter { name: name.into(), path: name.into() }).collect()
 }
 
-fn own_programs() -> Result<Vec<Program>> {
-    let folder = project::root().join("benches");
+fn programs_in(folder: PathBuf) -> Result<Vec<Program>> {
     let mut programs = Vec::new();
     for entry in fs::read_dir(&folder)? {
         let file = entry?.file_name();

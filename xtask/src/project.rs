@@ -1,8 +1,8 @@
 //! What every chore needs: where the project is, and how to build and run things in it.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use pico_args::Arguments;
 
@@ -20,10 +20,23 @@ pub fn target() -> Result<PathBuf> {
 
 /// Builds the executable `name` of `package` in the release profile, and gives its path.
 pub fn build(package: &str, name: &str) -> Result<PathBuf> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(root()).args(["build", "--release", "--package", package, "--bin", name]);
-    output(&mut cargo)?;
-    Ok(target()?.join("release").join(name).with_extension(env::consts::EXE_EXTENSION))
+    Ok(build_release(&["--package", package, "--bin", name])?.join(name).with_extension(env::consts::EXE_EXTENSION))
+}
+
+/// Builds what Cargo's `selection` arguments name in the release profile, and gives the folder that it is in.
+pub fn build_release(selection: &[&str]) -> Result<PathBuf> {
+    output(Command::new(env!("CARGO")).current_dir(root()).args(["build", "--release"]).args(selection))?;
+    Ok(target()?.join("release"))
+}
+
+/// Copies the files of one folder to another, which is made if need be.
+pub fn copy_files(from: &Path, to: &Path) -> Result {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name();
+        fs::copy(from.join(&name), to.join(&name))?;
+    }
+    Ok(())
 }
 
 /// Runs a command to its end and gives what it printed. Its messages go to the user, and its failure is an error.

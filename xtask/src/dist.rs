@@ -1,0 +1,60 @@
+//! `cargo xtask dist`: an archive of all that users install, which works wherever it is unpacked.
+
+use std::env::consts::{ARCH, OS};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use pico_args::Arguments;
+
+use crate::project::{self, Result};
+
+pub const USAGE: &str = "\
+cargo xtask dist
+    Builds an archive with the command, the C libraries, their headers and a manual page, and prints its path.
+";
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Links under the reference's names, each with what it points to. They are in folders of their own, so that
+/// unpacking the archive in /usr/local replaces nothing.
+const STAND_INS: [(&str, &str); 3] = [
+    ("lib/perilune/liblua5.4.so.0", "../libperilune_lua.so"),
+    ("lib/perilune/bin/lua", "../../../bin/perilune"),
+    ("lib/perilune/bin/lua5.4", "../../../bin/perilune"),
+];
+
+pub fn run(arguments: Arguments) -> Result {
+    project::finish(arguments)?;
+    let built = project::build_release(&["--package", "perilune-cli", "--package", "perilune-liblua"])?;
+    let (root, parent, name) =
+        (project::root(), project::target()?.join("dist"), format!("perilune-{VERSION}-{ARCH}-{OS}"));
+    let tree = parent.join(&name);
+    if tree.exists() {
+        fs::remove_dir_all(&tree)?;
+    }
+    for folder in ["bin", "lib/pkgconfig", "lib/perilune/bin", "share/man/man1", "share/doc/perilune"] {
+        fs::create_dir_all(tree.join(folder))?;
+    }
+    for (source, destination) in [
+        (built.join("perilune"), "bin/perilune"),
+        (built.join("libperilune_lua.so"), "lib/libperilune_lua.so"),
+        (built.join("libperilune_lua.a"), "lib/libperilune_lua.a"),
+        (root.join("dist/perilune.1"), "share/man/man1/perilune.1"),
+        (root.join("LICENSE"), "share/doc/perilune/LICENSE"),
+    ] {
+        fs::copy(source, tree.join(destination))?;
+    }
+    project::copy_files(&root.join("include"), &tree.join("include/perilune"))?;
+    project::copy_files(&root.join("examples/c-host"), &tree.join("share/doc/perilune/c-host"))?;
+    let description = fs::read_to_string(root.join("dist/perilune.pc"))?.replace("@VERSION@", VERSION);
+    fs::write(tree.join("lib/pkgconfig/perilune.pc"), description)?;
+    STAND_INS.into_iter().try_for_each(|(link, original)| symlink(original, tree.join(link)))?;
+
+    let archive = parent.join(format!("{name}.tar.gz"));
+    project::output(
+        Command::new("tar").current_dir(parent).args(["--owner=0", "--group=0", "-czf"]).arg(&archive).arg(name),
+    )?;
+    println!("{}", archive.display());
+    Ok(())
+}
