@@ -27,6 +27,7 @@ pub fn finish(lua: &Lua<'_>, count: usize) -> Result<Outcome> {
 }
 
 #[cold]
+#[inline(never)]
 fn close_next(lua: &Lua<'_>, count: usize) -> Result<Outcome> {
     fn closed(lua: &mut Lua<'_>, continued: Continued) -> Result<Outcome> {
         lua.discard(continued.results);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 
-use perilune_runtime::{Error, Result, Thread};
+use perilune_runtime::{Error, Result, Thread, Value};
 
 use crate::boundary;
 
@@ -95,9 +95,10 @@ impl State {
         if lua.thread() == self.thread() { work(&mut lua) } else { self.switch_for(work) }
     }
 
+    /// Like the other slow path, it cannot unwind, so an exported function can end in a jump to it.
     #[cold]
     #[inline(never)]
-    unsafe fn switch_for<T>(self, work: impl FnOnce(&mut Lua) -> T) -> T {
+    unsafe extern "C" fn switch_for<T>(self, work: impl FnOnce(&mut Lua) -> T) -> T {
         self.lua().on_thread(self.thread().address(), work)
     }
 
@@ -127,9 +128,23 @@ impl State {
         self.attempt_apart(general)
     }
 
+    #[cold]
     #[inline(never)]
-    unsafe fn attempt_apart<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
+    unsafe extern "C" fn attempt_apart<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
         self.attempt(work)
+    }
+
+    /// Pushes the value that `find` gives, and returns its type.
+    #[inline(always)]
+    pub unsafe fn push(self, find: impl Fn(&Lua) -> Value<'_> + Copy) -> c_int {
+        let kind = |value: Value<'_>| value.lua_type() as c_int;
+        self.quickly(
+            move |lua| lua.has_stack_for(1).then(|| find(lua)).inspect(|&value| lua.push(value)).map(kind),
+            move |lua| {
+                lua.push(find(lua));
+                Ok(kind(lua.peek()))
+            },
+        )
     }
 
     /// Leaves the running C function with an error. If it is the host's own, calls the panic function and aborts.

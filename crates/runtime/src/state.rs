@@ -193,6 +193,7 @@ impl State {
     }
 
     /// The top frame of a thread, which is a native one.
+    #[inline]
     pub(crate) fn top_frame(&self, thread: Thread<'_>) -> Activation {
         if thread.erase() == self.thread.get() {
             return Activation { base: self.base.get(), top: self.top.get(), pc: Pc::NONE };

@@ -109,15 +109,19 @@ unsafe extern "C" fn luaL_checkoption(
     })
 }
 
-pub fn check_stack(lua: &Lua, count: usize, purpose: impl FnOnce() -> Option<&'static [u8]>) -> Result<()> {
+pub fn check_stack(lua: &Lua, count: usize, purpose: Option<&[u8]>) -> Result<()> {
     if lua.reserve_stack(count) {
         return Ok(());
     }
-    let detail = purpose().map(|purpose| [b" (", purpose, b")"].concat()).unwrap_or_default();
+    let detail = purpose.map(|purpose| [b" (", purpose, b")"].concat()).unwrap_or_default();
     Err(lua.error([b"stack overflow", &detail[..]].concat()))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn luaL_checkstack(state: State, count: c_int, purpose: *const c_char) {
-    state.attempt(move |lua| check_stack(lua, count.max(0) as usize, || text::optional(purpose)));
+    let count = count.max(0) as usize;
+    state.quickly(
+        move |lua| lua.has_stack_for(count).then_some(()),
+        move |lua| check_stack(lua, count, text::optional(purpose)),
+    );
 }

@@ -37,7 +37,7 @@ unsafe extern "C" fn luaL_checkversion_(state: State, version: f64, sizes: usize
 #[unsafe(no_mangle)]
 unsafe extern "C" fn luaL_setfuncs(state: State, entries: *const Entry, upvalues: c_int) {
     state.attempt(move |lua| {
-        check_stack(lua, upvalues as usize, || Some(b"too many upvalues"))?;
+        check_stack(lua, upvalues as usize, Some(b"too many upvalues"))?;
         for entry in (0..).map(|number| entries.add(number)).take_while(|&entry| !(*entry).name.is_null()) {
             match (*entry).function {
                 Some(function) => push_function(lua, function, upvalues as usize),

@@ -10,8 +10,8 @@ use crate::state::{CFunction, Lua, State, retrying};
 use crate::{function, text};
 
 #[inline(always)]
-unsafe fn push(state: State, value: Value<'_>) {
-    state.with(move |lua| lua.push(value));
+unsafe fn push(state: State, value: impl Into<Value<'static>> + Copy) {
+    state.push(move |_| value.into());
 }
 
 #[unsafe(no_mangle)]
@@ -21,17 +21,17 @@ unsafe extern "C" fn lua_pushnil(state: State) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lua_pushnumber(state: State, float: f64) {
-    push(state, float.into());
+    push(state, float);
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lua_pushinteger(state: State, integer: i64) {
-    push(state, integer.into());
+    push(state, integer);
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lua_pushboolean(state: State, truth: c_int) {
-    push(state, (truth != 0).into());
+    push(state, truth != 0);
 }
 
 #[unsafe(no_mangle)]
@@ -41,7 +41,7 @@ unsafe extern "C" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lua_pushthread(state: State) -> c_int {
-    push(state, state.thread().into());
+    push(state, state.thread());
     (state.thread() == state.lua().main_thread()).into()
 }
 
@@ -113,6 +113,6 @@ unsafe extern "C" fn lua_newuserdatauv(state: State, size: usize, user_values: c
 unsafe extern "C" fn lua_stringtonumber(state: State, numeral: *const c_char) -> usize {
     let numeral = text::bytes(numeral);
     let Some(number) = number::parse(numeral) else { return 0 };
-    push(state, number.into());
+    push(state, number);
     numeral.len() + 1
 }

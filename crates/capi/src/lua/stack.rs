@@ -35,7 +35,7 @@ unsafe extern "C" fn lua_settop(state: State, index: c_int) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lua_pushvalue(state: State, index: c_int) {
-    state.with(move |lua| lua.push(index::value(lua, index)));
+    state.push(move |lua| index::value(lua, index));
 }
 
 #[unsafe(no_mangle)]

@@ -40,6 +40,12 @@ impl<'s> Lua<'s> {
         unsafe { self.vm.top.get().minus(depth).get() }
     }
 
+    /// Whether `count` more values fit on the stack as it is.
+    #[inline(always)]
+    pub fn has_stack_for(&self, count: usize) -> bool {
+        self.vm.top.get().plus(count.min(u32::MAX as usize)) <= self.vm.stack_limit.get()
+    }
+
     /// Moves the frame's values from `index` up by `places`, and those that pass the top round to `index`.
     pub fn rotate(&self, index: usize, places: usize) {
         let (lower, upper) = self.slots()[index - 1..].split_at(self.count() + 1 - index - places);

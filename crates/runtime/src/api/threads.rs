@@ -46,6 +46,7 @@ impl<'s> Lua<'s> {
     }
 
     /// How many values the top frame of a thread has.
+    #[inline]
     pub fn count_on(&self, thread: Thread<'_>) -> usize {
         let frame = self.vm.top_frame(thread);
         frame.top.slots_above(frame.base)
