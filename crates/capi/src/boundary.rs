@@ -8,6 +8,7 @@
 //! and one exported function. That function has finished its work, and owns nothing, when it calls [`leave`].
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 use perilune_runtime::{Lua, Outcome, Result};
 
@@ -18,18 +19,25 @@ pub type Exit = Result<Outcome>;
 
 struct Landing {
     registers: Registers,
-    exit: Option<Exit>,
+    /// Whether C was left early, and then how. As an `Option` they would be copied on every return.
+    left: bool,
+    exit: MaybeUninit<Exit>,
 }
 
 /// Calls a C function whose arguments and result are integers or pointers.
 #[inline(always)]
 pub unsafe fn enter(lua: &Lua<'_>, function: usize, arguments: [usize; 4]) -> std::result::Result<usize, Exit> {
-    let (word, mut landing) = (lua.foreign_word(), Landing { registers: Registers::uninit(), exit: None });
+    let (word, mut landing) =
+        (lua.foreign_word(), Landing { registers: Registers::uninit(), left: false, exit: MaybeUninit::uninit() });
     let landing = &raw mut landing;
     let outer = word.replace(landing.cast::<c_void>());
     let result = machine::call(&raw mut (*landing).registers, function, arguments);
     word.set(outer);
-    (*landing).exit.map_or(Ok(result), Err)
+    if (*landing).left {
+        std::hint::cold_path();
+        return Err((*landing).exit.assume_init());
+    }
+    Ok(result)
 }
 
 /// Like [`enter`], for a callback that is not a Lua function, and so cannot yield.
@@ -47,6 +55,6 @@ pub fn is_inside(lua: &Lua<'_>) -> bool {
 /// Makes the innermost [`enter`] return, which there must be.
 pub unsafe fn leave(lua: &Lua<'_>, exit: Exit) -> ! {
     let landing = lua.foreign_word().get().cast::<Landing>();
-    (*landing).exit = Some(exit);
+    ((*landing).left, (*landing).exit) = (true, MaybeUninit::new(exit));
     machine::come_back(&raw const (*landing).registers)
 }

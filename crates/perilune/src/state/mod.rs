@@ -96,13 +96,22 @@ impl Lua {
         unsafe { Lua::unsafe_new_with(StdLib::ALL, LuaOptions::new()) }
     }
 
-    /// Like [`Lua::new_with`], for a state that may load C modules where the build supports them.
+    /// Like [`Lua::new_with`], for a state that may load C modules if the feature `c-modules` is on.
+    ///
+    /// Modules find Lua among the program's dynamic symbols, so its build script has to print
+    /// `cargo::rustc-link-arg=-rdynamic`.
     ///
     /// # Safety
     /// Every C module that its scripts load is sound.
     #[allow(unsafe_code)]
     pub unsafe fn unsafe_new_with(libraries: StdLib, options: LuaOptions) -> Lua {
-        Lua::new_with(libraries, options).expect("a new state has no limit to pass")
+        let lua = Lua::new_with(libraries, options).expect("a new state has no limit to pass");
+        #[cfg(all(feature = "c-modules", target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+        // SAFETY: the caller's promise.
+        unsafe {
+            perilune_capi::allow_modules(&lua.enter());
+        }
+        lua
     }
 
     /// Every state is made here.
