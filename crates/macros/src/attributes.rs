@@ -14,6 +14,9 @@ impl Settings {
     pub fn take(attributes: &mut Vec<Attribute>, allowed: &[&'static str]) -> Result<Settings> {
         let mut settings = Settings::default();
         for attribute in attributes.extract_if(.., |attribute| attribute.path().is_ident("lua")) {
+            if matches!(attribute.meta, syn::Meta::Path(_)) {
+                continue;
+            }
             attribute.parse_nested_meta(|item| {
                 if item.path.is_ident("name") {
                     settings.name = Some(item.value()?.parse::<LitStr>()?.value());

@@ -52,7 +52,7 @@ pub fn derive_user_data(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `infallible` | It returns a plain value rather than a `Result` |
 /// | `getter`, `setter` | It reads or assigns a field |
-/// | `field` | It is called once, for the value of a constant field |
+/// | `field` | It is called once, and returns the plain value of a constant field |
 /// | `meta` | It goes in the metatable |
 /// | `name = "…"` | Scripts know it by another name |
 /// | `skip` | They do not see it |

@@ -154,7 +154,7 @@ fn analyse(function: &ImplItemFn, settings: &Settings, lua: &TokenStream) -> Res
     }
     let (name, wait) = (&signature.ident, is_async.then(|| quote!(.await)));
     let mut expression = quote!(Self::#name(#(#passed),*) #wait);
-    if settings.has("infallible") {
+    if settings.has("infallible") || settings.has("field") {
         expression = quote!(#lua::Result::Ok(#expression));
     }
     Ok(Call { receiver, names, types, expression })

@@ -219,12 +219,12 @@ impl Lua {
     where
         F: Fn(&Lua, &Debug<'_>) -> Result<VmState> + MaybeSend + 'static,
     {
-        self.current_thread().set_hook(triggers, callback)
+        self.running_thread().set_hook(triggers, callback)
     }
 
     /// Removes the hook of the thread that is running.
     pub fn remove_hook(&self) {
-        self.current_thread().remove_hook();
+        self.running_thread().remove_hook();
     }
 
     /// Like [`Lua::set_hook`], for a hook that can later be replaced or removed in all its coroutines at once.

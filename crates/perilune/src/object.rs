@@ -144,24 +144,24 @@ struct Step {
     optional: bool,
 }
 
-fn parse_path(mut rest: &str) -> Option<Vec<Step>> {
-    let mut steps = Vec::new();
-    while !rest.is_empty() || steps.is_empty() {
-        let key;
-        (key, rest) = match rest.strip_prefix('[') {
-            Some(inside) => parse_bracketed(inside)?,
-            None if steps.is_empty() => parse_name(rest)?,
-            None => parse_name(rest.strip_prefix('.')?)?,
+fn parse_path(path: &str) -> Option<Vec<Step>> {
+    let (mut steps, mut rest) = (Vec::new(), path.trim());
+    while !rest.is_empty() {
+        let (key, after) = match (rest.strip_prefix('['), rest.strip_prefix('.')) {
+            (Some(inside), _) => parse_bracketed(inside)?,
+            (_, Some(name)) => parse_name(name.trim_start())?,
+            _ => parse_name(rest).filter(|_| steps.is_empty())?,
         };
-        let after_mark = rest.strip_prefix('?');
+        let after_mark = after.trim_start().strip_prefix('?');
         steps.push(Step { key, optional: after_mark.is_some() });
-        rest = after_mark.unwrap_or(rest);
+        rest = after_mark.unwrap_or(after).trim_start();
     }
     Some(steps)
 }
 
 fn parse_name(text: &str) -> Option<(Key, &str)> {
-    let end = text.find(|character: char| !character.is_alphanumeric() && character != '_').unwrap_or(text.len());
+    let end =
+        text.find(|character: char| character.is_whitespace() || ".[]?".contains(character)).unwrap_or(text.len());
     (end > 0).then(|| (Key::Name(text[..end].into()), &text[end..]))
 }
 

@@ -110,14 +110,14 @@ impl Table {
     pub fn push(&self, value: impl IntoLua) -> Result<()> {
         let mut stack = self.0.enter()?;
         let value = value.into_lua(stack.lua())?;
-        self.set(self.len()?.wrapping_add(1), value)
+        self.set(index_after(self.len()?)?, value)
     }
 
     /// Appends a value without metamethods.
     pub fn raw_push(&self, value: impl IntoLua) -> Result<()> {
         let mut stack = self.0.enter()?;
         value.push_to(&mut stack)?;
-        stack.insert(stack.count(), self.raw(&stack).border().wrapping_add(1));
+        stack.insert(stack.count(), index_after(self.raw(&stack).border())?);
         self.store(&mut stack, true)
     }
 
@@ -151,8 +151,8 @@ impl Table {
         stack.push(index);
         value.push_to(&mut stack)?;
         let length = self.length(&mut stack, true)?;
-        check_index(index, length.saturating_add(1))?;
-        (index..=length).rev().try_for_each(|from| self.move_item(&mut stack, from, from.wrapping_add(1), true))?;
+        check_index(index, index_after(length)?)?;
+        (index..=length).rev().try_for_each(|from| self.move_item(&mut stack, from, from + 1, true))?;
         self.store(&mut stack, true)
     }
 
@@ -281,6 +281,10 @@ impl Table {
     pub fn raw_seti(&self, index: usize, value: impl IntoLua) -> Result<()> {
         self.raw_set(index, value)
     }
+}
+
+fn index_after(length: Integer) -> Result<Integer> {
+    length.checked_add(1).ok_or_else(|| Error::runtime("table length overflow"))
 }
 
 fn check_index(index: Integer, last: Integer) -> Result<()> {

@@ -25,7 +25,7 @@ pub trait Sealed {}
 
 /// A type's name without the paths of modules, such as `Vec<String>`.
 pub(crate) fn short_type_name<T: ?Sized>() -> String {
-    shorten(std::any::type_name::<T>())
+    shorten(&std::any::type_name::<T>().replace("'_, ", "").replace("<'_>", ""))
 }
 
 fn shorten(name: &str) -> String {

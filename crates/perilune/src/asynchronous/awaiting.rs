@@ -59,8 +59,6 @@ fn drive(stack: &mut Stack<'_>, mut task: Task, place: Option<Parked>) -> Result
             stack.run(|stack| stack.close_from(1))?;
         }
         return outcome;
-    } else if to_yield.is_none() && !stack.can_park() {
-        return Err(Error::runtime("attempt to await outside an async call, or across a C-call boundary"));
     }
     place.map_or_else(|| make_place(stack), Ok)?.replace(Some(task));
     let suspension = match to_yield {

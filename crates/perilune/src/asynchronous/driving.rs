@@ -17,6 +17,8 @@ pub struct AsyncThread<R> {
     thread: Thread,
     arguments: MultiValue,
     slice: Option<u64>,
+    /// For the coroutine of a call, the thread that made the call.
+    caller: Option<Thread>,
     results: PhantomData<fn() -> R>,
 }
 
@@ -27,16 +29,17 @@ impl Thread {
         if !self.is_resumable() {
             return Err(Error::CoroutineUnresumable);
         }
-        Ok(AsyncThread { thread: self, arguments, slice: None, results: PhantomData })
+        Ok(AsyncThread { thread: self, arguments, slice: None, caller: None, results: PhantomData })
     }
 }
 
-/// Puts back the waker of an enclosing poll.
-struct Polling<'a>(&'a Tasks, Option<Waker>);
+/// Puts back what an enclosing poll had set.
+struct Polling<'a>(&'a Tasks, Option<Waker>, Option<(Thread, Thread)>);
 
 impl Drop for Polling<'_> {
     fn drop(&mut self) {
         self.0.waker.replace(self.1.take());
+        self.0.call.replace(self.2.take());
     }
 }
 
@@ -50,9 +53,11 @@ impl<R: FromLuaMulti> AsyncThread<R> {
     fn step(&mut self, context: &Context<'_>, wants_yields: bool) -> Poll<Result<R>> {
         let mut stack = self.thread.0.enter()?;
         let tasks = &stack.extras.tasks;
-        let _polling = Polling(tasks, tasks.waker.replace(Some(context.waker().clone())));
+        let call = self.caller.clone().map(|caller| (self.thread.clone(), caller));
+        let _polling = Polling(tasks, tasks.waker.replace(Some(context.waker().clone())), tasks.call.replace(call));
         tasks.awaiting.set(false);
-        let (resumed, first) = self.thread.advance(&mut stack, self.slice, std::mem::take(&mut self.arguments))?;
+        let (resumed, first) = self.thread.advance(&mut stack, self.slice, &self.arguments)?;
+        self.arguments.clear();
         match (resumed, tasks.awaiting.take()) {
             (Resumed::Parked, true) => return Poll::Pending,
             (Resumed::Parked, false) => {}
@@ -86,7 +91,10 @@ pub struct AsyncCallFuture<R: FromLuaMulti>(Result<AsyncThread<R>>);
 
 impl<R: FromLuaMulti> AsyncCallFuture<R> {
     pub(crate) fn new(lua: &WeakLua, callee: Result<Value>, arguments: impl IntoLuaMulti) -> Self {
-        AsyncCallFuture(lua.enter().and_then(|mut stack| stack.lua().create_thread_for(callee?)?.into_async(arguments)))
+        AsyncCallFuture(lua.enter().and_then(|mut stack| {
+            let call = stack.lua().create_thread_for(callee?)?.into_async(arguments)?;
+            Ok(AsyncThread { caller: Some(stack.lua().current_thread()), ..call })
+        }))
     }
 
     /// See [`AsyncThread::with_slice`].

@@ -13,13 +13,15 @@ use std::task::Waker;
 pub(crate) use awaiting::{body, start};
 pub use driving::{AsyncCallFuture, AsyncThread};
 
-use crate::MultiValue;
+use crate::{MultiValue, Thread};
 
 /// What the futures on the two sides tell each other.
 #[derive(Default)]
 pub(crate) struct Tasks {
     /// The waker of the host's future that is being polled.
     waker: RefCell<Option<Waker>>,
+    /// If that is a call, its coroutine and the thread that made it.
+    call: RefCell<Option<(Thread, Thread)>>,
     /// The last park was for a future, which has the waker, rather than for the end of a slice.
     awaiting: Cell<bool>,
     /// The values of [`Lua::yield_with`](crate::Lua::yield_with), on their way out and on their way back.
@@ -28,6 +30,14 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
+    /// The thread on whose behalf `running` runs.
+    pub fn owner_of(&self, running: Thread) -> Thread {
+        match &*self.call.borrow() {
+            Some((own, caller)) if *own == running => caller.clone(),
+            _ => running,
+        }
+    }
+
     pub fn clear(&self) {
         drop((self.waker.take(), self.to_yield.take(), self.resumed_with.take()));
     }

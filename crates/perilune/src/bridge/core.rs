@@ -121,7 +121,7 @@ impl WeakLua {
     /// If it has been closed.
     #[track_caller]
     pub fn upgrade(&self) -> Lua {
-        self.try_upgrade().expect("the Lua state has been closed")
+        self.try_upgrade().expect("the Lua instance is destroyed")
     }
 
     #[inline(always)]

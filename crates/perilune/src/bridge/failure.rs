@@ -159,6 +159,10 @@ pub(super) fn throw(stack: &mut Stack<'_>, error: Error) -> rt::Error {
     }
     let pushed = match &error {
         Error::Thrown { value, .. } if value.push(stack).is_ok() => Ok(()),
+        // A hook is no call of the script's, so it has no place in a traceback.
+        _ if stack.callee().is_some_and(|callee| callee.intrinsic() == rt::Intrinsic::Hidden) => {
+            push(stack, error.clone())
+        }
         _ => {
             let traceback = String::from_utf8_lossy(&stack.traceback(stack.thread(), 0)).into_owned();
             push(stack, Error::CallbackError { traceback, cause: Arc::new(error.clone()) })

@@ -10,10 +10,10 @@ fn table_for<T>(value: &Value) -> Result<&Table> {
     value.as_table().ok_or_else(|| Error::conversion(value.type_name(), short_type_name::<T>(), Some("expected table")))
 }
 
-/// The items of a sequence, or else the keys.
+/// The items of a sequence, or else the keys. A set that has 1 as a member is no sequence.
 fn members<T: FromLua, Set: FromIterator<T>>(value: &Value) -> Result<Set> {
     let table = table_for::<Set>(value)?;
-    if table.raw_len() > 0 {
+    if !matches!(table.raw_get(1)?, Value::Nil | Value::Boolean(true)) {
         return table.sequence_values().collect();
     }
     table.pairs::<T, Value>().map(|entry| Ok(entry?.0)).collect()

@@ -8,6 +8,9 @@ mod handles;
 mod scalars;
 mod text;
 
+#[cfg(feature = "serde")]
+pub(crate) use scalars::exact_integer;
+
 use crate::bridge::{Blame, Stack};
 use crate::{Lua, MultiValue, Result, Value};
 

@@ -48,15 +48,25 @@ fn number_for(value: &Value, to: &str) -> Result<Numeric> {
     value.to_numeric().ok_or_else(|| Error::conversion(value.type_name(), to, complaint))
 }
 
-/// A float loses its fraction.
 fn integer_from<T: TryFrom<i128> + TryFrom<u128>>(value: &Value, to: &str) -> Result<T> {
     let integer = match number_for(value, to)? {
         Numeric::Integer(integer) => T::try_from(i128::from(integer)).ok(),
-        Numeric::Float(float) if (i128::MIN as f64..0.0).contains(&float) => T::try_from(float as i128).ok(),
-        Numeric::Float(float) if (0.0..u128::MAX as f64).contains(&float) => T::try_from(float as u128).ok(),
-        Numeric::Float(_) => None,
+        Numeric::Float(float) if float.is_finite() && float.fract() != 0.0 => {
+            return Err(Error::conversion(value.type_name(), to, Some("number has no integer representation")));
+        }
+        Numeric::Float(float) => exact_integer(float),
     };
     integer.ok_or_else(|| Error::conversion(value.type_name(), to, Some("out of range")))
+}
+
+/// The integer that a float equals, if the type has it.
+pub(crate) fn exact_integer<T: TryFrom<i128> + TryFrom<u128>>(float: f64) -> Option<T> {
+    match float {
+        _ if float.fract() != 0.0 => None,
+        _ if (i128::MIN as f64..0.0).contains(&float) => T::try_from(float as i128).ok(),
+        _ if (0.0..u128::MAX as f64).contains(&float) => T::try_from(float as u128).ok(),
+        _ => None,
+    }
 }
 
 macro_rules! integers {
@@ -75,7 +85,7 @@ macro_rules! integers {
             }
         }
 
-        /// From a number in range, whose fraction is dropped, or from a string that reads as one.
+        /// From a whole number in range, or from a string that reads as one.
         impl FromLua for $kind {
             fn from_lua(value: Value, _: &Lua) -> Result<Self> {
                 integer_from(&value, stringify!($kind))
@@ -97,7 +107,7 @@ macro_rules! integers {
         impl FromLua for NonZero<$kind> {
             fn from_lua(value: Value, _: &Lua) -> Result<Self> {
                 let to = concat!("NonZero<", stringify!($kind), ">");
-                let zero = || Error::conversion(value.type_name(), to, Some("expected a non-zero integer"));
+                let zero = || Error::conversion(value.type_name(), to, Some("zero is not valid for this type"));
                 NonZero::new(integer_from::<$kind>(&value, stringify!($kind))?).ok_or_else(zero)
             }
         }

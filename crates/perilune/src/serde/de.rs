@@ -4,6 +4,7 @@ use serde::de::{self, DeserializeSeed, Error as _, Unexpected, Visitor};
 
 use super::shape::{Path, is_data};
 use super::{DEFAULT_RECURSION_LIMIT, LuaSerdeExt, SerializeOptions};
+use crate::convert::exact_integer;
 use crate::types::setters;
 use crate::{AnyUserData, Error, Result, Table, Value};
 
@@ -78,7 +79,7 @@ impl Deserializer {
 macro_rules! self_describing {
     () => {
         serde::forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf identifier
+            bool f32 f64 char str string bytes byte_buf identifier
         }
     };
 }
@@ -98,6 +99,8 @@ impl<'de> de::Deserializer<'de> for Deserializer {
 
     self_describing!();
     from_the_root! {
+        deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
+        deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
         deserialize_any() deserialize_option() deserialize_unit() deserialize_seq() deserialize_map()
         deserialize_ignored_any() deserialize_tuple(length: usize) deserialize_unit_struct(name: &'static str)
         deserialize_newtype_struct(name: &'static str) deserialize_tuple_struct(name: &'static str, length: usize)
@@ -143,9 +146,26 @@ fn read_entries<'de, V: Visitor<'de>>(table: &Table, path: &Path<'_>, visitor: V
     visitor.visit_map(Entries { entries: inside.entries(table)?, value: Value::Nil, path: &inside })
 }
 
+/// Declares the methods for integers, which take a float that is whole too.
+macro_rules! integers {
+    ($($method:ident $visit:ident),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            match self.0.as_number().and_then(exact_integer) {
+                Some(integer) => visitor.$visit(integer),
+                None => self.deserialize_any(visitor),
+            }
+        }
+    )*};
+}
+
 impl<'de> de::Deserializer<'de> for Reader<'_> {
     type Error = Error;
 
+    integers! {
+        deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32, deserialize_i64 visit_i64,
+        deserialize_u8 visit_u8, deserialize_u16 visit_u16, deserialize_u32 visit_u32, deserialize_u64 visit_u64,
+        deserialize_i128 visit_i128, deserialize_u128 visit_u128
+    }
     self_describing!();
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -174,8 +194,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let reader = self.resolved()?;
-        if reader.is_nothing() { visitor.visit_none() } else { visitor.visit_some(reader) }
+        if self.is_nothing() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {

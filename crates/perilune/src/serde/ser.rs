@@ -13,7 +13,7 @@ const JSON_NUMBER: &str = "$serde_json::private::Number";
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// How deeply tables may nest. It starts at 128.
+    /// How deeply values may nest. It starts at 128.
     pub recursion_limit: usize,
     /// Whether sequences get the [array metatable](LuaSerdeExt::array_metatable), as they do at first.
     pub set_array_metatable: bool,
@@ -121,7 +121,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Value> {
-        value.serialize(self)
+        value.serialize(self.deeper()?)
     }
 
     fn serialize_unit(self) -> Result<Value> {
@@ -137,7 +137,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result<Value> {
-        value.serialize(self)
+        value.serialize(self.deeper()?)
     }
 
     fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Result<Value>
@@ -170,7 +170,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
         name: &'static str,
         length: usize,
     ) -> Result<TableBuilder<'a>> {
-        Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.deeper()?.serialize_seq(Some(length))? })
+        Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.serialize_seq(Some(length))? })
     }
 
     fn serialize_map(self, length: Option<usize>) -> Result<TableBuilder<'a>> {
@@ -193,7 +193,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
         name: &'static str,
         length: usize,
     ) -> Result<TableBuilder<'a>> {
-        Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.deeper()?.table(0, length)? })
+        Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.table(0, length)? })
     }
 }
 

@@ -50,6 +50,11 @@ impl Path<'_> {
         }
     }
 
+    /// Null is data as a value, but formats have no such key.
+    fn skips_key(&self, key: &Value) -> bool {
+        self.skips(key) || (key.is_null() && !self.options.deny_unsupported_types)
+    }
+
     /// The table's length, if it is to be read as a sequence.
     pub fn sequence_length(&self, table: &Table) -> Result<Option<usize>> {
         let mut stack = table.0.enter()?;
@@ -85,7 +90,7 @@ impl Path<'_> {
             sorted.sort_by(|left, right| left.0.order_as_key(&right.0));
             entries = Entries::Sorted(sorted.into_iter());
         }
-        Ok(entries.filter(|entry| !entry.as_ref().is_ok_and(|(key, value)| self.skips(key) || self.skips(value))))
+        Ok(entries.filter(|entry| !entry.as_ref().is_ok_and(|(key, value)| self.skips_key(key) || self.skips(value))))
     }
 }
 

@@ -174,8 +174,15 @@ impl Lua {
         stack.allocate(|stack| stack.registry().set_integer(stack, rt::GLOBALS_KEY, stack.peek()))
     }
 
-    /// The coroutine that is running, or else the main thread.
+    /// The coroutine that is running, or else the main thread. The coroutine of an async call counts as its caller.
     pub fn current_thread(&self) -> Thread {
+        #[cfg(feature = "async")]
+        return self.hold().extras.tasks.owner_of(self.running_thread());
+        #[cfg(not(feature = "async"))]
+        self.running_thread()
+    }
+
+    pub(crate) fn running_thread(&self) -> Thread {
         let stack = self.enter();
         Thread(stack.handle(stack.thread()))
     }

@@ -107,26 +107,28 @@ impl Otherwise for Get {
     fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
         match vm.upvalue(CONSTANTS).as_table().map(|constants| constants.get(vm, vm.arg(2))) {
             Some(constant) if !constant.is_nil() => vm.give(constant),
-            _ => fall_back(vm, "get", 2, |vm| vm.index().and_then(|()| vm.results(1))),
+            _ if vm.upvalue(FALLBACK).is_nil() => vm.give(rt::Value::NIL),
+            _ => fall_back(vm, 2, |vm| vm.index().and_then(|()| vm.results(1))),
         }
     }
 }
 
 impl Otherwise for Set {
     fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
-        fall_back(vm, "set", 3, |vm| vm.assign(false).and_then(|()| vm.results(0)))
+        if vm.upvalue(FALLBACK).is_nil() {
+            let key = vm.plain_text(vm.arg(2))?.as_bytes();
+            return Err(vm.error([b"attempt to set an unknown field '", key, b"'"].concat()));
+        }
+        fall_back(vm, 3, |vm| vm.assign(false).and_then(|()| vm.results(0)))
     }
 }
 
 /// Hands a metamethod's arguments to the type's own function or table for other keys.
 #[inline(never)]
-fn fall_back(vm: &mut rt::Lua<'_>, verb: &str, arguments: usize, on_table: rt::NativeFn) -> rt::Result<rt::Outcome> {
+fn fall_back(vm: &mut rt::Lua<'_>, arguments: usize, on_table: rt::NativeFn) -> rt::Result<rt::Outcome> {
     vm.resize(arguments);
     let fallback = vm.upvalue(FALLBACK);
-    if fallback.is_nil() {
-        let key = vm.plain_text(vm.arg(2))?.as_bytes();
-        Err(vm.error([b"attempt to ", verb.as_bytes(), b" an unknown field '", key, b"'"].concat()))
-    } else if fallback.is_function() {
+    if fallback.is_function() {
         vm.insert(1, fallback);
         vm.call_then(arguments, |vm, continued| vm.results(continued.results))
     } else {

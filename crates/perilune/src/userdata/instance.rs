@@ -250,7 +250,7 @@ impl Instance {
 
     #[cfg(feature = "serde")]
     pub fn is_serializable(&self) -> bool {
-        self.as_serialize.is_some()
+        self.as_serialize.is_some() && !self.is_gone()
     }
 
     #[cfg(feature = "serde")]

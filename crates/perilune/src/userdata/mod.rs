@@ -141,10 +141,7 @@ impl AnyUserData {
     pub fn destroy(&self) -> Result<()> {
         // The lock covers the drop, since a scope's value need not be `Send`.
         let _entered = self.0.enter()?;
-        match self.with_instance(Instance::claim) {
-            Err(Error::UserDataDestructed) => Ok(()),
-            outcome => outcome.map(|_value| self.retire()),
-        }
+        self.with_instance(Instance::claim).map(|_value| self.retire())
     }
 
     /// The table of its user values, which is made if there is none and one is `wanted`.

@@ -34,7 +34,10 @@ enum Place {
 }
 
 #[cold]
-fn bad_self(label: &str, cause: Error) -> Error {
+fn bad_self(label: &str, mut cause: Error) -> Error {
+    if let (Error::FromLuaConversionError { message, .. }, Some((kind, _))) = (&mut cause, label.split_once('.')) {
+        *message = Some(format!("expected userdata of type '{kind}'"));
+    }
     Error::BadArgument { to: Some(label.into()), pos: 1, name: Some("self".into()), cause: Arc::new(cause) }
 }
 
