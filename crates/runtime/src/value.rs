@@ -289,8 +289,14 @@ macro_rules! value_kind {
         impl<'a> $crate::value::Value<'a> {
             #[inline(always)]
             pub fn $method(self) -> Option<$handle<'a>> {
-                // SAFETY: the tag says what the payload points to.
-                (self.tag == $crate::value::Tag::$tag).then(|| unsafe { $handle::from_address(self.bits as usize) })
+                if self.tag != $crate::value::Tag::$tag {
+                    return None;
+                }
+                // SAFETY: the tag says what the payload points to. Saying that it is not null spares the test of `Some`.
+                unsafe {
+                    std::hint::assert_unchecked(self.bits != 0);
+                    Some($handle::from_address(self.bits as usize))
+                }
             }
         }
     };

@@ -28,7 +28,7 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    #[inline]
+    #[inline(always)]
     pub fn new() -> Self {
         Self { bytes: SPARE.try_with(Cell::take).unwrap_or_default(), counted: 0 }
     }
@@ -111,7 +111,7 @@ impl Buffer {
     }
 
     /// Pushes the string.
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, lua: &mut Lua<'_>) -> Result<()> {
         reserve_string(lua, self.bytes.len())?;
         lua.push(lua.string(&self.bytes)?);
@@ -119,7 +119,7 @@ impl Buffer {
     }
 
     /// Ends a function with the string as its result.
-    #[inline]
+    #[inline(always)]
     pub fn give(self, lua: &mut Lua<'_>) -> Result<Outcome> {
         self.push(lua)?;
         lua.results(1)

@@ -123,7 +123,7 @@ pub fn reserve_string(lua: &mut Lua<'_>, length: usize) -> Result<()> {
 }
 
 /// Pushes a part of the frame's string at `index`.
-#[inline]
+#[inline(always)]
 pub fn push_part(lua: &mut Lua<'_>, index: usize, part: Range<usize>) -> Result<()> {
     reserve_string(lua, part.len())?;
     let whole = bytes_at(lua, index);

@@ -53,9 +53,19 @@ pub fn modulo(left: i64, right: i64) -> i64 {
     if remainder != 0 && (remainder ^ right) < 0 { remainder + right } else { remainder }
 }
 
+/// C's `fmod`, which has the sign of the dividend.
+#[inline]
+pub fn float_remainder(left: f64, right: f64) -> f64 {
+    // The general routine is slow, and programs written for Lua 5.1 do their integer arithmetic in floats.
+    match (float_to_integer(left), float_to_integer(right)) {
+        (Some(whole), Some(divisor @ 1..)) => ((whole % divisor) as f64).copysign(left),
+        _ => left % right,
+    }
+}
+
 #[inline]
 pub fn float_modulo(left: f64, right: f64) -> f64 {
-    let remainder = left % right;
+    let remainder = float_remainder(left, right);
     let signs_differ = (remainder > 0.0 && right < 0.0) || (remainder < 0.0 && right > 0.0);
     if signs_differ { remainder + right } else { remainder }
 }

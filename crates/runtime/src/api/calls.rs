@@ -2,8 +2,9 @@
 
 use super::{Lua, Outcome};
 use crate::error::{Error, Result};
-use crate::interpreter::natives::call_directly;
+use crate::interpreter::natives::{call_directly, call_predicate};
 use crate::interpreter::{Request, unwind, variables};
+use crate::value::Value;
 
 /// The rest of a native function. It gets the same frame, with the results or the error on top.
 pub type Continuation = fn(&mut Lua<'_>, Continued) -> Result<Outcome>;
@@ -44,6 +45,18 @@ impl Lua<'_> {
             self.resize(self.count() - count + results);
         }
         Ok(())
+    }
+
+    /// Calls the first of the values that `gather` gives with the other two, and tells whether the first result is
+    /// true. It is quicker than pushing them for [`Lua::call`]. There is no call if `gather` gives nothing.
+    #[inline(always)]
+    pub fn call_order(
+        &mut self,
+        gather: impl for<'a> FnOnce(&'a Self) -> Option<[Value<'a>; 3]>,
+    ) -> Option<Result<bool>> {
+        let values = gather(self)?.map(Value::erase);
+        // SAFETY: the top frame is a native one, and the values are on the stack before any safepoint.
+        Some(unsafe { call_predicate(self.vm, values) })
     }
 
     /// Like [`Lua::call`], catching errors. On one, its value is left on top. `handler` is the index of a message
@@ -114,7 +127,7 @@ impl Lua<'_> {
         // SAFETY: an open upvalue points into the stack.
         let value = unsafe { (*self.thread().close_upvalues(self, level)?).get() };
         let arguments = 1 + usize::from(self.version().close_always_gets_error());
-        let call = [self.vm.metamethod(value, crate::Event::Close), value, crate::Value::NIL];
+        let call = [self.vm.metamethod(value, crate::Event::Close), value, Value::NIL];
         call[..=arguments].iter().for_each(|&value| self.push(value));
         Some(arguments)
     }

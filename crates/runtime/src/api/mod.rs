@@ -63,15 +63,17 @@ use crate::value::{Slot, Value};
 use crate::world::World;
 
 /// How a native function ends. [`Lua::give`], [`Lua::results`], [`Lua::call_then`] and their like make one.
+///
+/// It is narrow enough for a `Result` of it to be returned in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Outcome(pub(crate) usize);
+pub struct Outcome(pub(crate) u32);
 
 impl Outcome {
     /// The state's `next` says where to go on. Only the runtime's own functions end like this.
-    pub(crate) const TRANSFERRED: Outcome = Outcome(usize::MAX);
+    pub(crate) const TRANSFERRED: Outcome = Outcome(u32::MAX);
     /// The state's `request` says what to do.
-    pub(crate) const REQUESTED: Outcome = Outcome(usize::MAX - 1);
+    pub(crate) const REQUESTED: Outcome = Outcome(u32::MAX - 1);
 }
 
 /// Access to a state, and to the top frame of its running thread.
@@ -226,7 +228,7 @@ impl<'s> Lua<'s> {
     /// Ends the function with the top `count` values as its results.
     #[inline(always)]
     pub fn results(&self, count: usize) -> Result<Outcome> {
-        Ok(Outcome(count.min(usize::MAX / 2)))
+        Ok(Outcome(count.min(i32::MAX as usize) as u32))
     }
 
     /// The native function that is running, unless this is a host's own frame.

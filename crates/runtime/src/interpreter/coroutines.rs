@@ -161,7 +161,7 @@ pub unsafe fn fail(vm: &State, error: Error) -> Result<Next> {
     if waiter == Waiter::Wrap {
         error = reset(vm, thread).unwrap_or(error);
     }
-    report(vm, waiter, error).map(|Outcome(count)| finish(vm, count))
+    report(vm, waiter, error).map(|Outcome(count)| finish(vm, count as usize))
 }
 
 /// Runs native code with another thread as the running one. It cannot yield meanwhile.

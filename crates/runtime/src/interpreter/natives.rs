@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Base, Link, Pc};
 use crate::function::Native;
 use crate::state::State;
-use crate::value::Tag;
+use crate::value::{Stored, Tag};
 
 /// What a native function has asked for in place of returning.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
 #[inline(always)]
 pub unsafe fn conclude(vm: &State, outcome: Result<Outcome>) -> Next {
     match outcome {
-        Ok(Outcome(count)) if count <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count),
+        Ok(Outcome(count)) if count as usize <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count as usize),
         Ok(Outcome::TRANSFERRED) => vm.next.get(),
         _ => conclude_slowly(vm, outcome.err()),
     }
@@ -137,20 +137,45 @@ pub unsafe fn call_directly(
     }
     let link = if handler.is_some() { Link::DirectProtected } else { Link::Direct };
     let function = stage(vm, arguments, link, handler.unwrap_or(0), then.map_or(0, |then| then as usize));
+    let marker = run_staged(vm, function, arguments, then.is_some());
+    if then.is_some() && vm.unwinding.get() > 0 {
+        return Err(Error::Unwinding);
+    }
+    let count = unstage(vm, marker);
+    vm.halted_by.take().map_or(Ok(count), Err)
+}
+
+/// A direct call of the first value with the others, which tells whether its first result is true.
+#[inline(always)]
+pub unsafe fn call_predicate<const COUNT: usize>(vm: &State, values: [Stored; COUNT]) -> Result<bool> {
+    check_depth(vm)?;
+    vm.make_room(1 + COUNT);
+    let function = vm.top.get().plus(1);
+    vm.top.get().set_marker(vm.base.get(), 0, 0);
+    values.iter().enumerate().for_each(|(index, &value)| function.plus(index).set(value));
+    function.set_link(Link::Direct.pc());
+    vm.top.set(function.plus(COUNT));
+    let marker = run_staged(vm, function, COUNT - 1, false);
+    vm.base.set(marker.marker().0);
+    let holds = vm.top.replace(marker) > marker.plus(1) && marker.plus(1).get().is_truthy();
+    vm.halted_by.take().map_or(Ok(holds), Err)
+}
+
+/// Runs a direct call to its end, or until a yield unwinds it, and returns its marker.
+#[inline(always)]
+unsafe fn run_staged(vm: &State, function: Base, arguments: usize, yieldable: bool) -> Base {
     let thread = vm.thread.get().data();
-    let calls = if then.is_some() { &thread.yieldable_calls } else { &thread.fixed_calls };
+    let calls = if yieldable { &thread.yieldable_calls } else { &thread.fixed_calls };
     calls.set(calls.get() + 1);
     vm.depth.set(vm.depth.get() + 1);
     let next =
         if function.tag() == Tag::Closure { enter(vm, function, arguments) } else { invoke(vm, function, arguments) };
     let marker = run(vm, next);
     vm.depth.set(vm.depth.get() - 1);
-    if then.is_some() && vm.unwinding.get() > 0 {
-        return Err(Error::Unwinding);
+    if !yieldable || vm.unwinding.get() == 0 {
+        calls.set(calls.get() - 1);
     }
-    calls.set(calls.get() - 1);
-    let count = unstage(vm, marker);
-    vm.halted_by.take().map_or(Ok(count), Err)
+    marker
 }
 
 #[cold]

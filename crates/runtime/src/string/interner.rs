@@ -17,6 +17,7 @@ use crate::heap::Heap;
 /// What a table of 4,096 buckets holds before it would grow.
 const SEGMENT_CAPACITY: usize = 3584;
 const DEEPEST: u32 = 20;
+const RECENT: usize = 512;
 
 #[derive(Default)]
 struct Segment {
@@ -26,6 +27,8 @@ struct Segment {
 }
 
 struct Sets {
+    /// The string last asked for among those whose hashes end alike, since the last collection.
+    recent: [Option<Str<'static>>; RECENT],
     young: HashTable<Str<'static>>,
     segments: Vec<Segment>,
     /// The segment for each value of the leading `depth` bits.
@@ -98,7 +101,14 @@ impl Sets {
 impl Interner {
     pub fn new(seed: u64) -> Interner {
         let young = HashTable::with_capacity(400);
-        let sets = Sets { young, segments: vec![Segment::default()], directory: vec![0], depth: 0, unswept: 0..0 };
+        let sets = Sets {
+            recent: [None; RECENT],
+            young,
+            segments: vec![Segment::default()],
+            directory: vec![0],
+            depth: 0,
+            unswept: 0..0,
+        };
         Interner {
             single_bytes: [const { Cell::new(None) }; 256],
             seed,
@@ -135,7 +145,19 @@ impl Interner {
 
     fn find_or_add<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
         assert!(bytes.len() <= LONGEST_SHORT);
-        let (hash, sets) = (self.hash(bytes), self.sets());
+        let hash = self.hash(bytes);
+        let recent = self.sets().recent[hash as usize % RECENT];
+        let found = recent.filter(|string| string.known_hash() == hash && same_short_bytes(string.as_bytes(), bytes));
+        found.unwrap_or_else(|| {
+            let string = self.search(heap, bytes, hash);
+            self.sets().recent[hash as usize % RECENT] = Some(string.erase());
+            string
+        })
+    }
+
+    #[inline(never)]
+    fn search<'a>(&self, heap: &'a Heap, bytes: &[u8], hash: u32) -> Str<'a> {
+        let sets = self.sets();
         let same = |string: &Str<'_>| string.known_hash() == hash && same_short_bytes(string.as_bytes(), bytes);
         let segment = &sets.segments[sets.directory[sets.entry(hash)] as usize];
         if let Some(&string) = segment.strings.find(spread(hash), same) {
@@ -159,6 +181,7 @@ impl Interner {
     /// Moves the young strings that `keep` accepts among the old, and forgets the others.
     pub fn promote(&self, keep: impl Fn(Str<'_>) -> bool) {
         let sets = self.sets();
+        sets.recent.fill(None);
         let mut young = std::mem::take(&mut sets.young);
         let count = young.len();
         young.drain().filter(|&string| keep(string)).for_each(|string| sets.promote(string));

@@ -67,15 +67,21 @@ fn read_bytes(lua: &mut Lua<'_>, file: usize, count: Option<usize>) -> Result<()
 }
 
 fn read_line(lua: &mut Lua<'_>, file: usize, keep_newline: bool) -> Result<()> {
-    let (mut line, mut space) = (Buffer::new(), [0; _]);
+    let mut space = [0; _];
+    let mut part = check_open(lua, file)?.read_line(&mut space);
+    if let Some(text) = part.strip_suffix(b"\n") {
+        lua.push(lua.string(if keep_newline { part } else { text })?);
+        return Ok(());
+    }
+    let mut line = Buffer::new();
     loop {
-        let part = check_open(lua, file)?.read_line(&mut space);
         let ended = part.strip_suffix(b"\n");
         line.add(lua, ended.filter(|_| !keep_newline).unwrap_or(part))?;
         if ended.is_some() || part.is_empty() {
             return push_unless(lua, &line, ended.is_none() && line.bytes.is_empty());
         }
         lua.charge(part.len())?;
+        part = check_open(lua, file)?.read_line(&mut space);
     }
 }
 

@@ -89,7 +89,7 @@ fn round(lua: &Lua<'_>, direction: impl Fn(f64) -> f64) -> Result<Outcome> {
 
 fn fmod(lua: &mut Lua<'_>) -> Result<Outcome> {
     let Some((dividend, divisor)) = lua.arg(1).as_integer().zip(lua.arg(2).as_integer()) else {
-        return lua.give(lua.check_float(1)? % lua.check_float(2)?);
+        return lua.give(number::float_remainder(lua.check_float(1)?, lua.check_float(2)?));
     };
     require(lua, divisor != 0, 2, "zero")?;
     lua.give(dividend.wrapping_rem(divisor))

@@ -39,6 +39,42 @@ impl<const CUSTOM: bool> Sortable for InPlace<'_, '_, CUSTOM> {
 
     #[inline(always)]
     fn less(&mut self, left: usize, right: usize) -> Result<bool> {
+        if CUSTOM
+            && let Some(verdict) = self.0.call_order(|lua| {
+                let (_, left, right) = both_items(lua, left, right)?;
+                Some([lua.arg(COMPARATOR), left, right])
+            })
+        {
+            return verdict;
+        }
+        self.less_in_general(left, right)
+    }
+
+    #[inline(always)]
+    fn swap(&mut self, left: usize, right: usize) -> Result<()> {
+        let Some((table, first, second)) = both_items(self.0, left, right) else {
+            return self.swap_in_general(left, right);
+        };
+        table.set_integer(self.0, left as i64 + 1, second)?;
+        Ok(table.set_integer(self.0, right as i64 + 1, first)?)
+    }
+
+    fn invalid_order(&mut self) -> Error {
+        self.0.error("invalid order function for sorting")
+    }
+}
+
+/// The list and two of its items, if both are in its array part, where no metamethod has a say.
+#[inline(always)]
+fn both_items<'a>(lua: &'a Lua<'_>, left: usize, right: usize) -> Option<(Table<'a>, Value<'a>, Value<'a>)> {
+    let table = lua.arg(LIST).as_table()?;
+    let item = |index: usize| table.item(index as i64 + 1).filter(|item| !item.is_nil());
+    Some((table, item(left)?, item(right)?))
+}
+
+impl<const CUSTOM: bool> InPlace<'_, '_, CUSTOM> {
+    #[inline(never)]
+    fn less_in_general(&mut self, left: usize, right: usize) -> Result<bool> {
         let lua = &mut *self.0;
         if CUSTOM {
             lua.push(lua.arg(COMPARATOR));
@@ -59,17 +95,13 @@ impl<const CUSTOM: bool> Sortable for InPlace<'_, '_, CUSTOM> {
         }
     }
 
-    #[inline]
-    fn swap(&mut self, left: usize, right: usize) -> Result<()> {
+    #[inline(never)]
+    fn swap_in_general(&mut self, left: usize, right: usize) -> Result<()> {
         let (lua, left, right) = (&mut *self.0, left as i64 + 1, right as i64 + 1);
         push_item(lua, LIST, left)?;
         push_item(lua, LIST, right)?;
         pop_into(lua, LIST, left)?;
         pop_into(lua, LIST, right)
-    }
-
-    fn invalid_order(&mut self) -> Error {
-        self.0.error("invalid order function for sorting")
     }
 }
 

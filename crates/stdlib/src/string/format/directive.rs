@@ -38,13 +38,6 @@ impl Directive {
     /// Reads the directive at the start of `format`, which follows a `%`.
     #[inline]
     pub fn parse(format: &[u8]) -> Result<Self, DirectiveError> {
-        match *format {
-            [conversion @ (b'd' | b's'), ..] => Ok(Self { length: 1, conversion, flags: 0, width: 0, precision: None }),
-            _ => Self::parse_in_full(format),
-        }
-    }
-
-    fn parse_in_full(format: &[u8]) -> Result<Self, DirectiveError> {
         let count =
             format.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+' | b' ' | b'#' | b'.')).count();
         if count > LONGEST_MODIFIERS {
@@ -99,9 +92,6 @@ impl Directive {
     #[inline]
     pub fn write_integer(&self, value: i64, output: &mut Vec<u8>) {
         let mut decimal = itoa::Buffer::new();
-        if self.length == 1 && self.conversion == b'd' {
-            return output.extend_from_slice(decimal.format(value).as_bytes());
-        }
         let mut space = [0; 22];
         let alternate = self.flags & ALTERNATE != 0;
         let marked = |prefix: &'static [u8]| if alternate && value != 0 { prefix } else { b"" };
@@ -155,14 +145,16 @@ impl Directive {
     }
 
     fn pad(&self, prefix: &[u8], zeros: usize, body: &[u8], output: &mut Vec<u8>) {
-        let end = output.len() + self.width;
-        if self.flags & LEFT == 0 {
-            output.resize(output.len() + self.width.saturating_sub(prefix.len() + zeros + body.len()), b' ');
+        let spaces = self.width.saturating_sub(prefix.len() + zeros + body.len());
+        if spaces + prefix.len() + zeros == 0 {
+            return output.extend_from_slice(body);
         }
+        let (before, after) = if self.flags & LEFT == 0 { (spaces, 0) } else { (0, spaces) };
+        output.resize(output.len() + before, b' ');
         output.extend(prefix.iter().copied());
         output.resize(output.len() + zeros, b'0');
         output.extend_from_slice(body);
-        output.resize(output.len().max(end), b' ');
+        output.resize(output.len() + after, b' ');
     }
 }
 

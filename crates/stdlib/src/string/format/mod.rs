@@ -13,46 +13,94 @@ use crate::system::{printf, until_zero};
 
 const FORMAT: usize = 1;
 
+/// How far the format has been read, and the last argument that has been used.
+struct Progress {
+    done: usize,
+    argument: usize,
+}
+
 pub fn format(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let (length, arguments) = (check_bytes(lua, FORMAT)?.len(), lua.count());
-    let (mut output, mut done, mut argument) = (Buffer::new(), 0, FORMAT);
-    while done < length {
-        output.reserve(lua, length - done + LONGEST_NUMBER)?;
-        let rest = bytes_at(lua, FORMAT).get(done..length).unwrap_or_default();
-        let literal = rest.iter().position(|&byte| byte == b'%').unwrap_or(rest.len());
-        match &rest[..literal] {
-            [] => {}
-            [byte] => output.bytes.push(*byte),
-            text => output.bytes.extend_from_slice(text),
-        }
-        let Some(rest) = rest.get(literal + 1..) else { break };
-        if rest.starts_with(b"%") {
-            output.bytes.push(b'%');
-            done += literal + 2;
-            continue;
-        }
-        argument += 1;
-        require(lua, argument <= arguments, argument, "no value")?;
-        let directive = Directive::parse(rest).map_err(|error| explain(lua, error, rest))?;
-        done += literal + 1 + directive.length;
-        let bytes = &mut output.bytes;
-        match directive.conversion {
-            b's' => add_text(lua, &mut output, directive, argument)?,
-            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => directive.write_integer(lua.check_integer(argument)?, bytes),
-            b'c' => directive.write_text(&[lua.check_integer(argument)? as u8], bytes),
-            b'p' => match lua.arg(argument).pointer() {
-                pointer if pointer.is_null() => directive.write_text(b"(null)", bytes),
-                pointer => directive.write_text(format!("{pointer:p}").as_bytes(), bytes),
-            },
-            b'q' => add_literal(lua, &mut output, argument)?,
-            _ => directive.write_float(&rest[..directive.length], lua.check_float(argument)?, bytes),
+    let length = check_bytes(lua, FORMAT)?.len();
+    let (mut output, mut progress) = (Buffer::new(), Progress { done: 0, argument: FORMAT });
+    while progress.done < length {
+        output.reserve(lua, length - progress.done + LONGEST_NUMBER)?;
+        match advance(lua, &mut output.bytes, &mut progress, length)? {
+            Some(directive) if directive.conversion == b'q' => add_literal(lua, &mut output, progress.argument)?,
+            Some(directive) => add_text(lua, &mut output, directive, progress.argument)?,
+            None => {}
         }
     }
     output.give(lua)
 }
 
+/// Goes on for as long as the spare capacity is sure to last and no Lua code has to run. Returns the `%s` or `%q`
+/// that it has read and has left to the caller, if that is why it stopped.
+#[inline(always)]
+fn advance(lua: &Lua<'_>, output: &mut Vec<u8>, progress: &mut Progress, length: usize) -> Result<Option<Directive>> {
+    let mut rest = bytes_at(lua, FORMAT).get(progress.done..length).unwrap_or_default();
+    let has_room = |output: &Vec<u8>, more: usize| more + LONGEST_NUMBER <= output.capacity() - output.len();
+    let left_over = loop {
+        let written = match rest {
+            [] => break None,
+            [b'%', b'%', after @ ..] => {
+                output.push(b'%');
+                rest = after;
+                continue;
+            }
+            [b'%', ..] if !has_room(output, rest.len()) => break None,
+            [b'%', after @ ..] => after,
+            [byte, after @ ..] => {
+                output.push(*byte);
+                rest = after;
+                continue;
+            }
+        };
+        progress.argument += 1;
+        let argument = progress.argument;
+        let value = lua.get(argument).ok_or_else(|| lua.argument_error(argument, "no value"))?;
+        match (written, value.as_string(), value.as_integer()) {
+            ([b's', after @ ..], Some(text), _)
+                if has_room(output, text.len() + after.len()) && lua.metafield(value, Event::ToString).is_nil() =>
+            {
+                output.extend_from_slice(text.as_bytes());
+                rest = after;
+            }
+            ([b'd', after @ ..], _, Some(integer)) => {
+                output.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+                rest = after;
+            }
+            _ => {
+                let directive = Directive::parse(written).map_err(|error| explain(lua, error, written, argument))?;
+                rest = &written[directive.length..];
+                match directive.conversion {
+                    b's' | b'q' => break Some(directive),
+                    b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
+                        directive.write_integer(lua.check_integer(argument)?, output)
+                    }
+                    b'c' => directive.write_text(&[lua.check_integer(argument)? as u8], output),
+                    b'p' if value.pointer().is_null() => directive.write_text(b"(null)", output),
+                    b'p' => directive.write_text(format!("{:p}", value.pointer()).as_bytes(), output),
+                    _ => directive.write_float(&written[..directive.length], lua.check_float(argument)?, output),
+                }
+            }
+        }
+    };
+    progress.done = length - rest.len();
+    Ok(left_over)
+}
+
 #[cold]
-fn explain(lua: &Lua<'_>, error: DirectiveError, written: &[u8]) -> Error {
+fn explain(lua: &Lua<'_>, error: DirectiveError, written: &[u8], argument: usize) -> Error {
+    // When the argument is wrong too, these conversions complain of that first.
+    if let DirectiveError::BadModifiers(length) = error
+        && let Err(error) = match written[length - 1] {
+            b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => lua.check_integer(argument).map(drop),
+            b'e' | b'E' | b'f' | b'g' | b'G' => lua.check_float(argument).map(drop),
+            _ => Ok(()),
+        }
+    {
+        return error;
+    }
     lua.error(match error {
         DirectiveError::TooLong => b"invalid format (too long)".to_vec(),
         DirectiveError::Unknown(length) => {
@@ -66,7 +114,6 @@ fn explain(lua: &Lua<'_>, error: DirectiveError, written: &[u8]) -> Error {
 }
 
 /// `%s`
-#[inline(always)]
 fn add_text(lua: &mut Lua<'_>, output: &mut Buffer, directive: Directive, argument: usize) -> Result<()> {
     lua.push(lua.arg(argument));
     if directive.length == 1 && lua.metafield(lua.peek(), Event::ToString).is_nil() && output.add_top(lua)? {

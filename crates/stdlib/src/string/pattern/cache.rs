@@ -15,9 +15,34 @@ const SET_BITS: u32 = 8;
 pub const LONGEST_KEPT: usize = 200;
 
 struct Entry {
+    key: Key,
     pattern: Rc<Pattern>,
-    caret: Caret,
-    locale: u32,
+}
+
+/// All that decides what a pattern compiles to, except for the middle of a long source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    ends: [u64; 2],
+    /// The length of the source, the meaning of a caret and the locale.
+    rest: u64,
+}
+
+impl Key {
+    /// The ends overlap or meet in a source up to this long.
+    const COVERED: usize = 16;
+
+    #[inline(always)]
+    fn new(source: &[u8], caret: Caret) -> Self {
+        let ends = if let Some((first, last)) = source.first_chunk().zip(source.last_chunk()) {
+            [*first, *last].map(u64::from_ne_bytes)
+        } else if let Some((first, last)) = source.first_chunk().zip(source.last_chunk()) {
+            [*first, *last].map(|end| u32::from_ne_bytes(end).into())
+        } else {
+            [source.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0]
+        };
+        let length = source.len().min(LONGEST_KEPT + 1) as u64;
+        Self { ends, rest: u64::from(locale::changes()) << 32 | (caret as u64) << 16 | length }
+    }
 }
 
 /// Two patterns that share a slot, the newer first.
@@ -28,31 +53,32 @@ thread_local! {
 }
 
 /// The compiled form of `source`.
-#[inline]
+#[inline(always)]
 pub fn compiled(source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
     let slot = ((source.as_ptr().addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SET_BITS)) as usize;
-    let locale = locale::changes();
+    let key = Key::new(source, caret);
     let hit = CACHE.try_with(|cache| {
         let cache = cache.borrow();
         let mut entries = cache.get(slot)?.iter().flatten();
-        let entry = entries.find(|e| e.pattern.source == source && e.caret == caret && e.locale == locale)?;
+        let entry = entries
+            .find(|entry| entry.key == key && (source.len() <= Key::COVERED || entry.pattern.source == source))?;
         Some(Rc::clone(&entry.pattern))
     });
     match hit {
         Ok(Some(pattern)) => Ok(pattern),
-        Ok(None) if source.len() <= LONGEST_KEPT => insert(slot, source, caret, locale),
+        Ok(None) if source.len() <= LONGEST_KEPT => insert(slot, source, caret),
         // The cache is gone while the thread ends, when a state's finalizers may still run.
         _ => compile(None, source, caret),
     }
 }
 
 #[cold]
-fn insert(slot: usize, source: &[u8], caret: Caret, locale: u32) -> Result<Rc<Pattern>, TryReserveError> {
+fn insert(slot: usize, source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
     CACHE.with_borrow_mut(|cache| {
         cache.resize_with(1 << SET_BITS, Set::default);
         let [newer, older] = &mut cache[slot];
         let pattern = compile(older.take().map(|entry| entry.pattern), source, caret)?;
-        *older = newer.replace(Entry { pattern: Rc::clone(&pattern), caret, locale });
+        *older = newer.replace(Entry { key: Key::new(source, caret), pattern: Rc::clone(&pattern) });
         Ok(pattern)
     })
 }

@@ -1,5 +1,6 @@
 //! Turns the text of a pattern into steps.
 
+use std::cell::Cell;
 use std::collections::TryReserveError;
 use std::ops::Range;
 
@@ -61,6 +62,8 @@ pub struct Pattern {
     pub(super) positions: u32,
     /// One bit for each capture that lacks its `)`.
     pub(super) unfinished: u32,
+    /// Where each capture of the last match starts and ends. Keeping them here spares each match their setting up.
+    pub(super) bounds: [[Cell<usize>; 2]; MAX_CAPTURES],
 }
 
 impl Pattern {
@@ -69,7 +72,16 @@ impl Pattern {
 
     pub(super) fn empty() -> Self {
         let skip = Scan::Members(ByteSet::EMPTY);
-        Self { source: Vec::new(), steps: Vec::new(), skip, anchored: false, captures: 0, positions: 0, unfinished: 0 }
+        Self {
+            source: Vec::new(),
+            steps: Vec::new(),
+            skip,
+            anchored: false,
+            captures: 0,
+            positions: 0,
+            unfinished: 0,
+            bounds: Default::default(),
+        }
     }
 
     pub fn is_anchored(&self) -> bool {

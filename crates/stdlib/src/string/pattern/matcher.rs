@@ -2,6 +2,7 @@
 //!
 //! Every step that is tried rewrites the capture it owns, so backtracking has nothing to undo.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::PatternError;
@@ -21,14 +22,13 @@ pub enum Capture {
     Position(usize),
 }
 
-/// Finds matches of one pattern, and holds the captures of the last.
+/// Finds matches of one pattern. The captures of a match are to be read before any matcher uses the pattern again.
 pub struct Matcher<'p> {
     pattern: &'p Pattern,
     /// Work done since the meter was last called.
     work: usize,
     /// Why the last attempt gave `Outcome::Abandoned`.
     error: PatternError,
-    bounds: [[usize; 2]; MAX_CAPTURES],
 }
 
 /// Is told the amount of work done since its last call, and answers whether to go on.
@@ -43,14 +43,14 @@ enum Outcome {
 impl<'p> Matcher<'p> {
     #[inline(always)]
     pub fn new(pattern: &'p Pattern) -> Self {
-        Self { pattern, work: 0, error: PatternError::Stopped, bounds: [[0; 2]; MAX_CAPTURES] }
+        Self { pattern, work: 0, error: PatternError::Stopped }
     }
 
     /// The first match that begins at or after `start` (only at it, if the pattern is anchored) and does not end
     /// at `previous_end`, which is how iteration avoids an empty match right behind the last one.
     ///
     /// `start` must be within the subject or at its end.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &mut self,
         subject: &[u8],
@@ -60,7 +60,12 @@ impl<'p> Matcher<'p> {
     ) -> Result<Option<Range<usize>>, PatternError> {
         let pattern = self.pattern;
         loop {
-            if !pattern.anchored {
+            if pattern.anchored {
+                // Scanners try one anchored pattern after another, and most fail at the first byte.
+                if subject.get(start).is_some_and(|&byte| pattern.skip.passes(byte)) {
+                    return Ok(None);
+                }
+            } else {
                 let candidate = pattern.skip.run(subject, start);
                 self.work += (candidate - start) / BYTES_PER_UNIT;
                 start = candidate;
@@ -77,7 +82,7 @@ impl<'p> Matcher<'p> {
     /// A capture of the last match. `index` must be below the pattern's count of captures.
     #[inline]
     pub fn capture(&self, index: usize) -> Result<Capture, PatternError> {
-        let [start, end] = self.bounds[index];
+        let [start, end] = self.bounds(index);
         if self.pattern.positions >> index & 1 != 0 {
             Ok(Capture::Position(start))
         } else if self.pattern.unfinished >> index & 1 != 0 {
@@ -85,6 +90,11 @@ impl<'p> Matcher<'p> {
         } else {
             Ok(Capture::Text(start..end))
         }
+    }
+
+    #[inline(always)]
+    fn bounds(&self, index: usize) -> [usize; 2] {
+        self.pattern.bounds[index].each_ref().map(Cell::get)
     }
 
     pub fn pattern(&self) -> &'p Pattern {
@@ -122,14 +132,14 @@ impl<'p> Matcher<'p> {
                     None => return Outcome::Failed,
                 },
                 Step::Reference(index) => {
-                    let [start, end] = self.bounds[usize::from(index)];
+                    let [start, end] = self.bounds(index.into());
                     match self.repeats(subject, at, &subject[start..end]) {
                         Some(end) => at = end,
                         None => return Outcome::Failed,
                     }
                 }
-                Step::Open(index) => self.bounds[usize::from(index) % MAX_CAPTURES][0] = at,
-                Step::Close(index) => self.bounds[usize::from(index) % MAX_CAPTURES][1] = at,
+                Step::Open(index) => self.pattern.bounds[usize::from(index) % MAX_CAPTURES][0].set(at),
+                Step::Close(index) => self.pattern.bounds[usize::from(index) % MAX_CAPTURES][1].set(at),
                 Step::Run { ref scan, least } => {
                     let end = scan.run(subject, at);
                     if end - at < least.into() {

@@ -63,8 +63,15 @@ pub fn is_plain(pattern: &[u8]) -> bool {
 /// The offset of the first occurrence of `needle`, in time linear in the two lengths.
 #[inline]
 pub fn find_plain(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    match *needle {
-        [byte] => memchr::memchr(byte, haystack),
-        _ => memchr::memmem::find(haystack, needle),
+    /// Preparing a full search costs about as much as this many false starts.
+    const FALSE_STARTS: usize = 8;
+    let Some((&first, rest)) = needle.split_first() else { return Some(0) };
+    let mut start = 0;
+    for _ in 0..FALSE_STARTS {
+        start += memchr::memchr(first, &haystack[start..])? + 1;
+        if rest.is_empty() || haystack[start..].starts_with(rest) {
+            return Some(start - 1);
+        }
     }
+    memchr::memmem::find(&haystack[start..], needle).map(|offset| start + offset)
 }

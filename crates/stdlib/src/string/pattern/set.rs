@@ -115,6 +115,15 @@ impl Scan {
         }
     }
 
+    #[inline(always)]
+    pub fn passes(&self, byte: u8) -> bool {
+        match self {
+            Self::Members(set) => set.contains(byte),
+            Self::ToByte(stop) => byte != *stop,
+            Self::ToEnd => true,
+        }
+    }
+
     /// The position of the first byte at or after `start` that is not a member, or the end of the text.
     #[inline(always)]
     pub fn run(&self, text: &[u8], start: usize) -> usize {

@@ -80,6 +80,26 @@ fn the_cache_tells_the_meanings_of_a_caret_apart() {
     assert!(!compiled(source, Caret::IsLiteral).unwrap().is_anchored());
 }
 
+#[test]
+fn the_cache_tells_apart_patterns_that_reuse_an_address() {
+    for length in 1..=20 {
+        let mut source = vec![b'a'; length];
+        for place in 0..length {
+            source[place] = b'b';
+            assert_eq!(compiled(&source, Caret::Anchors).unwrap().source, source);
+        }
+    }
+}
+
+#[test]
+fn plain_text_is_found_after_any_number_of_false_starts() {
+    for offset in 0..20 {
+        let haystack = "a".repeat(offset) + "ab";
+        assert_eq!(find_plain(haystack.as_bytes(), b"ab"), Some(offset));
+        assert_eq!(find_plain(haystack.as_bytes(), b"abc"), None);
+    }
+}
+
 /// A class as it is written, and the bytes of the test's alphabet that it matches.
 type Class = (&'static str, &'static str);
 const CLASSES: [Class; 6] = [("a", "a"), ("b", "b"), (".", "ab1"), ("%a", "ab"), ("[^a]", "b1"), ("%d", "1")];
