@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use perilune_bytecode::Version;
 
+use crate::limits::Limits;
+
 pub const OPTIONS: &str = "\
 Available options are:
   -e stat   execute string 'stat'
@@ -18,6 +20,9 @@ Available options are:
   --        stop handling options
   -         stop handling options and execute stdin
   --lua=VERSION               run Lua 5.4 (the default) or 5.5
+  --sandbox                   withhold files, processes, the environment, debug and binary chunks
+  --max-memory=SIZE           fail past this much memory, such as 64M
+  --timeout=TIME              fail after this long, such as 1s or 200ms
   --compile [-s] -o OUT FILE  write FILE as a binary chunk; -s strips debug information
   --list FILE                 list the bytecode of FILE
   --version                   show version information and exit
@@ -48,6 +53,7 @@ pub struct Run<'a> {
     pub interactive: bool,
     pub show_version: bool,
     pub ignore_environment: bool,
+    pub limits: Limits,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -93,6 +99,7 @@ pub fn parse<'a>(arguments: &[&'a [u8]], preset: Option<OsString>) -> Result<Inv
             },
             b"--lua" => return Err("'--lua' needs a version, as in '--lua=5.5'".into()),
             _ if let Some(name) = argument.strip_prefix(b"--lua=") => version = Some(version_named(name, "'--lua'")?),
+            _ if run.limits.take_option(argument)? => {}
             b"--" => break Task::Run(Run { script: (index < arguments.len()).then_some(index), ..run }),
             [b'-', _, ..] => return Err(unrecognized(argument)),
             _ => break Task::Run(Run { script: Some(index - 1), ..run }),

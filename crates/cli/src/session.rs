@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 use std::rc::Rc;
 
-use perilune_runtime::{Lua, Native, Outcome, Result, Runtime, Table};
+use perilune_runtime::{Error, Lua, Native, Outcome, Result, Runtime, Table};
 use perilune_stdlib::load::{self, ANY_MODE};
 
 use crate::options::{Run, Step};
 use crate::protected::{self, push_chunk};
-use crate::{console, ctrl_c, prompt};
+use crate::{console, ctrl_c, limits, prompt};
 
 pub struct Session {
     /// The name that messages start with.
@@ -20,12 +20,20 @@ pub struct Session {
 /// Runs the session, closes the state and ends the process, which frees memory faster than the state could.
 pub fn run(mut runtime: Runtime, session: Session) -> ! {
     ctrl_c::direct_at(runtime.interrupter());
-    let (mut lua, program) = (runtime.lua(), session.program);
+    let program = session.program;
+    let _alarm = session.run.limits.impose(&mut runtime, program).unwrap_or_else(|error| {
+        console::complain(Some(program), format!("cannot keep the time limit: {error}").as_bytes());
+        std::process::exit(1)
+    });
+    let mut lua = runtime.lua();
     lua.set_extension(Rc::new(session));
     // Scripts run under a native function, so they see the levels of calls that they would see in `lua`.
     lua.push(Native::new(&lua, perform));
-    let failed =
-        lua.protected_call(0, None).inspect_err(|&error| protected::report(&lua, Some(program), error)).is_err();
+    let outcome = lua.protected_call(0, None).inspect_err(|&error| protected::report(&lua, Some(program), error));
+    if outcome == Err(Error::Fatal) {
+        limits::note_reported();
+    }
+    let failed = outcome.is_err();
     lua.close_and_exit(|| std::process::exit(failed.into()))
 }
 
@@ -64,6 +72,7 @@ fn perform(lua: &mut Lua<'_>) -> Result<Outcome> {
     } else if !has_work {
         // In the reference, an error in a program that is piped in leaves the exit status alone.
         match execute_file(lua, None) {
+            Err(Error::Memory) if run.limits.memory.is_some() => return Err(Error::Memory),
             Err(error) if error.is_catchable() => protected::report(lua, Some(session.program), error),
             outcome => outcome?,
         }
@@ -77,12 +86,16 @@ fn prepare(lua: &mut Lua<'_>, session: &Session) -> Result<()> {
         perilune_stdlib::ignore_environment(lua)?;
     }
     perilune_stdlib::print_warnings(lua);
-    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-    // SAFETY: as with `lua`, whoever runs a script trusts it with the machine.
-    unsafe {
-        perilune_capi::allow_modules(lua)
-    };
-    perilune_stdlib::open_all(lua)?;
+    if session.run.limits.sandbox {
+        limits::open_sandbox(lua)?;
+    } else {
+        #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+        // SAFETY: as with `lua`, whoever runs a script trusts it with the machine.
+        unsafe {
+            perilune_capi::allow_modules(lua)
+        };
+        perilune_stdlib::open_all(lua)?;
+    }
     let script = session.run.script.unwrap_or(0);
     let table = Table::with_capacity(lua, session.arguments.len().saturating_sub(script + 1), 0)?;
     for (argument, key) in session.arguments.iter().zip(-(script as i64)..) {

@@ -162,6 +162,8 @@ impl Thread {
         if self.is_resumable() {
             self.announce(stack, ThreadEvent::Resume)?;
         }
+        // The debug library can change a callback's frame whenever Lua code runs.
+        stack.set(index, self.0.get(stack)?);
         if !self.is_resumable() {
             return Err(Error::CoroutineUnresumable);
         } else if stack.arg(index).as_thread().is_some_and(|thread| thread.status() == Status::Parked) {
@@ -180,6 +182,7 @@ impl Thread {
             })
         })?;
         let resumed = resumed.ok_or(Error::StackError)?;
+        stack.set(index, self.0.get(stack)?);
         if let Resumed::Returned(count) | Resumed::Yielded(count) = resumed
             && !stack.take_from(index, count)
         {

@@ -20,7 +20,7 @@ pub struct Sandbox {
     pub environment: bool,
     /// Loading binary chunks.
     pub binary_chunks: bool,
-    /// The `debug` library, which can reach whatever the host has put in the state.
+    /// The `debug` library, which can reach whatever the host has put in the state, and `perilune.inspect`.
     pub debug: bool,
 }
 
@@ -76,6 +76,7 @@ pub fn open_sandboxed(lua: &Lua<'_>, library: Library, sandbox: Sandbox) -> Resu
         Library::Package if !sandbox.environment => crate::ignore_environment(lua)?,
         Library::Io if !sandbox.files => return Ok(()),
         Library::Debug if !sandbox.debug => return Ok(()),
+        Library::Debug => crate::preload_inspect(lua)?,
         _ => {}
     }
     let table = library.create(lua)?;

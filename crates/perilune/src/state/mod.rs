@@ -132,7 +132,10 @@ impl Lua {
             Some(sandbox) => {
                 libraries.try_for_each(|library| perilune_stdlib::open_sandboxed(stack, library, *sandbox))
             }
-            None => libraries.try_for_each(|library| library.open(stack)),
+            None => libraries.try_for_each(|library| {
+                library.open(stack)?;
+                if library == Library::Package { perilune_stdlib::preload_inspect(stack) } else { Ok(()) }
+            }),
         })
     }
 
