@@ -1,12 +1,13 @@
 //! Calls and returns.
 
 use super::natives::call_native;
+use super::shortcuts::try_shortcut;
 use super::{Next, dispatch, faults, hooks, poll, unwind, varargs};
 use crate::code::{self, ALL, Op};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::frame::{Base, CHAIN_SHIFT, FLAG_BITS, Pc, TAIL_CALLED};
-use crate::function::Closure;
+use crate::function::{Closure, Intrinsic};
 use crate::state::State;
 use crate::thread::MOST_SLOTS;
 use crate::value::Tag;
@@ -41,6 +42,18 @@ pub unsafe fn call_value(pc: Pc, function: Base, vm: &State, count: usize) -> Pc
 
 #[inline(never)]
 unsafe extern "C" fn call_other(pc: Pc, function: Base, vm: &State, count: usize) -> Pc {
+    if let Some(native) = function.get().as_native().filter(|native| native.intrinsic() != Intrinsic::None)
+        && vm.hooks.get() == 0
+        && let Some(results) = try_shortcut(vm, native, function, count)
+    {
+        let next = resume_caller(vm, function, pc, results);
+        return dispatch(next.pc, next.base, vm);
+    }
+    call_with_frame(pc, function, vm, count)
+}
+
+#[inline(never)]
+unsafe extern "C" fn call_with_frame(pc: Pc, function: Base, vm: &State, count: usize) -> Pc {
     let next = call_slowly(pc, function, vm, count);
     dispatch(next.pc, next.base, vm)
 }

@@ -25,6 +25,7 @@ pub(crate) mod loops;
 mod metamethods;
 pub(crate) mod natives;
 pub(crate) mod poll;
+mod shortcuts;
 mod table;
 pub(crate) mod unwind;
 mod varargs;
