@@ -44,8 +44,9 @@ pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
 #[inline(always)]
 pub unsafe fn conclude(vm: &State, outcome: Result<Outcome>) -> Next {
     match outcome {
-        Ok(Outcome(count)) if count as usize <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count as usize),
+        // This comes first, because after a transfer the state's `base` and `top` need not be a frame's.
         Ok(Outcome::TRANSFERRED) => vm.next.get(),
+        Ok(Outcome(count)) if count as usize <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count as usize),
         _ => conclude_slowly(vm, outcome.err()),
     }
 }
