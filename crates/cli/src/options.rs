@@ -23,6 +23,7 @@ Available options are:
   --sandbox                   withhold files, processes, the environment, debug and binary chunks
   --max-memory=SIZE           fail past this much memory, such as 64M
   --timeout=TIME              fail after this long, such as 1s or 200ms
+  --jit-report                say at the end what was compiled, and where guards failed
   --compile [-s] -o OUT FILE  write FILE as a binary chunk; -s strips debug information
   --list FILE                 list the bytecode of FILE
   --version                   show version information and exit
@@ -54,6 +55,7 @@ pub struct Run<'a> {
     pub show_version: bool,
     pub ignore_environment: bool,
     pub limits: Limits,
+    pub jit_report: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -87,6 +89,7 @@ pub fn parse<'a>(arguments: &[&'a [u8]], preset: Option<OsString>) -> Result<Inv
                 index += usize::from(attached.is_empty());
                 run.steps.push(if *letter == b'e' { Step::Execute(value) } else { require(value) });
             }
+            b"--jit-report" => run.jit_report = true,
             b"--help" => break Task::Help,
             b"--version" => break Task::ShowVersion,
             b"--compile" | b"--list" if !is_first => {

@@ -28,6 +28,8 @@ use crate::value::{Slot, Stored, Tag, Value};
 pub const TAIL_CALLED: u64 = 1;
 /// A link's flag: the rest is the distance in bytes to the function's original slot.
 pub const MOVED: u64 = 2;
+/// A link's flag: the call is a fragment's, which holds the address that compiled code returns to.
+pub const COMPILED_CALLER: u64 = 4;
 /// The upper four bits of the flags count the `__call` metamethods that led to the function.
 pub(crate) const CHAIN_SHIFT: u32 = 4;
 /// The flags take a link's lowest byte. Addresses fit in the 48 bits above it.

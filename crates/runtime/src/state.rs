@@ -6,6 +6,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use perilune_bytecode::Version;
@@ -42,6 +43,11 @@ pub struct State {
     pub(crate) next: Cell<Next>,
     /// The running thread's hook mask.
     pub(crate) hooks: Cell<u8>,
+    /// For machine code: the `INVOKE` instruction, what helpers answer, a counter, and room to spill registers.
+    pub(crate) invoke: Pc,
+    pub(crate) results: [Slot; 2],
+    pub(crate) countdown: Cell<u32>,
+    pub(crate) spills: [Cell<MaybeUninit<u64>>; crate::engine::layout::SPILL_WORDS],
     pub(crate) world: World,
     pub(crate) version: Version,
     pub(crate) main: Thread<'static>,
@@ -113,6 +119,10 @@ impl State {
             thread: Cell::new(main),
             next: Cell::new(Next { pc: Pc::halt(), base }),
             hooks: Cell::new(0),
+            invoke: Pc::invoke(),
+            results: [Slot::new(Value::NIL), Slot::new(Value::NIL)],
+            countdown: Cell::new(1),
+            spills: [const { Cell::new(MaybeUninit::uninit()) }; _],
             version,
             main,
             registry: Table::with_capacity(&world, 4, 8).expect("a cell is never refused").erase(),

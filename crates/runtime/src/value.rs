@@ -33,6 +33,26 @@ pub enum Tag {
 }
 
 impl Tag {
+    /// Each tag at its number, with the dead key's for the number that has none.
+    pub(crate) const ALL: [Tag; 14] = {
+        use Tag::*;
+        [
+            Nil,
+            False,
+            True,
+            Integer,
+            Float,
+            LightUserdata,
+            DeadKey,
+            DeadKey,
+            String,
+            Table,
+            Closure,
+            Native,
+            Userdata,
+            Thread,
+        ]
+    };
     /// The bit that the tags of collected objects have.
     pub const OBJECT_BIT: u8 = 8;
 

@@ -7,7 +7,7 @@ use crate::event::Event;
 use crate::heap::{Heap, Object, OutOfMemory, Source, state};
 use crate::string::{Interner, LONGEST_SHORT, Str};
 use crate::table::{ShapeId, Shapes, Slice};
-use crate::value::{Type, Value};
+use crate::value::{Tag, Type, Value};
 
 /// A fact that compiled code assumes rather than checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,12 +33,17 @@ pub struct World {
     pub(crate) seed: u64,
     event_names: [Str<'static>; Event::ALL.len()],
     pub(crate) type_names: [Str<'static>; Type::NAMES.len()],
+    /// The same by tag.
+    pub(crate) tag_names: [Str<'static>; Tag::ALL.len()],
     pub(crate) strings: Interner,
     /// Parts of big tables that the collector has yet to scan, or must scan again.
     pub(crate) slices: RefCell<Vec<Slice>>,
     /// Objects that own memory outside the heap, oldest first.
     pub(crate) owners: RefCell<Vec<Object>>,
     pub(crate) watcher: OnceCell<Rc<dyn Watcher>>,
+    pub(crate) watches_broken: Cell<u32>,
+    /// Where machine code jumps to call a function that has none.
+    pub(crate) interpreted_entry: Cell<usize>,
     /// An open upvalue has been joined to another closure, so source no longer shows who assigns a variable.
     pub(crate) rewired: Cell<bool>,
 }
@@ -54,11 +59,14 @@ impl World {
             seed: strings.hash(b"low") as u64 | (strings.hash(b"high") as u64) << 32,
             event_names,
             type_names,
+            tag_names: Tag::ALL.map(|tag| type_names[tag.lua_type() as usize]),
             heap,
             strings,
             slices: RefCell::default(),
             owners: RefCell::default(),
             watcher: OnceCell::new(),
+            watches_broken: Cell::new(0),
+            interpreted_entry: Cell::new(0),
             rewired: Cell::new(false),
         }
     }
@@ -119,6 +127,7 @@ impl World {
 
     #[cold]
     pub(crate) fn break_watch(&self, watch: Watch) {
+        self.watches_broken.set(self.watches_broken.get().wrapping_add(1));
         if let Some(watcher) = self.watcher.get() {
             watcher.broken(watch);
         }

@@ -28,6 +28,8 @@ unsafe fn create(allocator: Rc<Allocator>) -> State {
     let mut runtime = Runtime::new(Options { version: Version::Lua54, source, ..Options::from_environment() });
     let state = State::of(runtime.lua().main_thread());
     let lua = state.lua();
+    #[cfg(feature = "jit")]
+    perilune_jit::install(&lua, perilune_jit::Options::from_environment().unwrap_or_default());
     modules::allow_modules(&lua);
     modules::prepare_for_c(&lua);
     if lua.is_overdrawn() {

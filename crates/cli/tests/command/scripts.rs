@@ -29,16 +29,37 @@ fn check_folder(folder: &str, options: &[&str], environment: &[(&str, &str)]) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-const STRESS: &[(&str, &str)] = &[("PERILUNE_GC", "stress")];
+fn check_all(environment: &[(&str, &str)]) {
+    check_folder("", &[], environment);
+    check_folder("5.5", &["--lua=5.5"], environment);
+}
 
 #[test]
 fn scripts_print_what_is_expected() {
-    check_folder("", &[], &[]);
-    check_folder("5.5", &["--lua=5.5"], &[]);
+    check_all(&[("PERILUNE_JIT", "on")]);
+}
+
+#[test]
+fn scripts_print_the_same_when_interpreted() {
+    check_all(&[("PERILUNE_JIT", "off")]);
+}
+
+#[test]
+fn scripts_print_the_same_when_compiled_at_once() {
+    check_all(&[("PERILUNE_JIT", "eager")]);
+}
+
+#[test]
+fn scripts_print_the_same_when_guards_fail_for_no_reason() {
+    check_all(&[("PERILUNE_JIT", "fail")]);
 }
 
 #[test]
 fn scripts_print_the_same_when_the_collector_runs_at_every_chance() {
-    check_folder("", &[], STRESS);
-    check_folder("5.5", &["--lua=5.5"], STRESS);
+    check_all(&[("PERILUNE_JIT", "off"), ("PERILUNE_GC", "stress")]);
+}
+
+#[test]
+fn compiled_scripts_print_the_same_when_the_collector_runs_at_every_chance() {
+    check_all(&[("PERILUNE_JIT", "eager"), ("PERILUNE_GC", "stress")]);
 }

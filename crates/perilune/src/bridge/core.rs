@@ -61,6 +61,8 @@ impl Lua {
     pub(crate) fn from_options(options: rt::Options) -> Lua {
         // SAFETY: values enter a state only through handles and keys that are checked to be its own.
         let mut runtime = unsafe { rt::Runtime::new(options) };
+        #[cfg(feature = "jit")]
+        perilune_jit::install(&runtime.lua(), perilune_jit::Options::from_environment().unwrap_or_default());
         let (pointer, extras) = (Cell::new(runtime.lua().as_pointer()), Extras::new(runtime.interrupter()));
         let runtime = RefCell::new(Some(runtime));
         let core = Core { owners: Counter::default(), lock: Lock::default(), pointer, runtime, extras };

@@ -5,11 +5,16 @@
 use super::{Lua, Outcome};
 use crate::error::Result;
 use crate::frame::Link;
-use crate::function::{Intrinsic, Native};
+use crate::function::{Intrinsic, Native, NativeFn};
 use crate::interpreter::coroutines;
 use crate::interpreter::natives::protect;
 use crate::thread::{Thread, Waiter};
+use crate::value::Value;
 use crate::world::World;
+
+fn switching<'a>(world: &'a World, upvalues: &[Value<'_>], function: NativeFn) -> Native<'a> {
+    Native::with(world, function, Intrinsic::Switch, 0, upvalues)
+}
 
 pub fn pcall(world: &World) -> Native<'_> {
     fn pcall(lua: &mut Lua<'_>) -> Result<Outcome> {
@@ -22,7 +27,7 @@ pub fn pcall(world: &World) -> Native<'_> {
 }
 
 pub fn xpcall(world: &World) -> Native<'_> {
-    Native::new(world, |lua| {
+    switching(world, &[], |lua| {
         let handler = lua.check_function(2)?;
         lua.set(2, lua.arg(1));
         lua.set(1, handler);
@@ -40,7 +45,7 @@ fn resume_as(lua: &Lua<'_>, thread: Thread<'_>, waiter: Waiter, count: usize) ->
 
 /// `coroutine.resume`
 pub fn resume(world: &World) -> Native<'_> {
-    Native::new(world, |lua| resume_as(lua, lua.check_thread(1)?, Waiter::Resume, lua.count() - 1))
+    switching(world, &[], |lua| resume_as(lua, lua.check_thread(1)?, Waiter::Resume, lua.count() - 1))
 }
 
 /// What `coroutine.wrap` returns for a thread.
@@ -49,12 +54,12 @@ pub fn wrap<'a>(world: &'a World, thread: Thread<'_>) -> Native<'a> {
         let thread = lua.upvalue(0).as_thread().ok_or_else(|| lua.error("cannot resume dead coroutine"))?;
         resume_as(lua, thread, Waiter::Wrap, lua.count())
     }
-    Native::with(world, wrapped, Intrinsic::None, 0, &[thread.into()])
+    switching(world, &[thread.into()], wrapped)
 }
 
 /// `coroutine.yield`
 pub fn yield_values(world: &World) -> Native<'_> {
-    Native::new(world, |lua| {
+    switching(world, &[], |lua| {
         // SAFETY: the values are the frame's.
         lua.vm.next.set(unsafe { coroutines::suspend(lua.vm, lua.count(), None) }?);
         Ok(Outcome::TRANSFERRED)

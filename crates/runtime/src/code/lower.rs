@@ -326,7 +326,7 @@ pub(crate) fn lower(world: &crate::world::World, proto: Proto<'_>) -> Result<Cod
 
 /// The fragment for the bytecode at `pc` of a function that has been lowered. Its last three instructions are
 /// the `RESUME` for falling through, the `RESUME` for jumping, and the `ORIGIN`.
-pub fn fragment(proto: Proto<'_>, pc: usize) -> Vec<Instr> {
+pub(crate) fn fragment(proto: Proto<'_>, pc: usize) -> Vec<Instr> {
     let code = proto.code().expect("the function has been called");
     let (instruction, next) = proto.prototype().decode(pc);
     let mut emitter = Emitter { proto, instrs: Vec::with_capacity(5), in_fragment: true };

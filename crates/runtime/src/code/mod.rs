@@ -12,8 +12,7 @@ mod records;
 
 use std::cell::Cell;
 
-pub use lower::fragment;
-pub(crate) use lower::lower;
+pub(crate) use lower::{fragment, lower};
 pub use op::Op;
 pub(crate) use op::{cache, comparand, form, source};
 
@@ -149,12 +148,5 @@ impl Code {
     /// The first instruction for the bytecode at `origin`.
     pub fn instr_for(&self, origin: usize) -> &Instr {
         &self.instrs[self.index_for(origin)]
-    }
-
-    /// Starts or stops showing the engine each bytecode instruction that `wanted` picks by its index.
-    pub fn observe(&self, wanted: impl Fn(usize) -> bool) {
-        for (instr, site) in self.instrs.iter().zip(&self.sites) {
-            instr.op.set(if site.leads && wanted(site.origin as usize) { Op::OBSERVE } else { instr.real.get() });
-        }
     }
 }

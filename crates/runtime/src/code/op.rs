@@ -170,6 +170,10 @@ impl Op {
         HALT,
     }
 
+    pub const fn number(self) -> u8 {
+        self.0
+    }
+
     pub(crate) const fn plus(self, variant: u8) -> Op {
         Op(self.0 + variant)
     }

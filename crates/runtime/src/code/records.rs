@@ -22,12 +22,11 @@ pub(super) struct Records<'a> {
     world: &'a World,
     proto: Proto<'a>,
     open: Vec<Record>,
-    last_pinned: ShapeId,
 }
 
 impl<'a> Records<'a> {
     pub fn new(world: &'a World, proto: Proto<'a>) -> Self {
-        Records { world, proto, open: Vec::new(), last_pinned: ShapeId::EMPTY }
+        Records { world, proto, open: Vec::new() }
     }
 
     pub fn begin(&mut self, register: u8, made_at: usize) {
@@ -53,9 +52,7 @@ impl<'a> Records<'a> {
             if stores.is_empty() {
                 continue;
             }
-            if std::mem::replace(&mut self.last_pinned, shape) != shape {
-                self.proto.pin_shape(self.world, shape);
-            }
+            self.proto.pin_shape(self.world, shape);
             let new_table = &instrs[made_at];
             new_table.set_template(Template::new(shape, stores.len(), new_table.template().items()));
             for (slot, store) in stores.into_iter().map(|index| &instrs[index]).enumerate() {

@@ -342,6 +342,11 @@ impl State {
         }
     }
 
+    pub(crate) fn has_protos(&self) -> bool {
+        let lists = [&self.owners, &self.collector.old_owners, &self.collector.unswept_owners];
+        lists.iter().any(|list| list.borrow().iter().any(|object| object.kind == Kind::Proto))
+    }
+
     pub(crate) fn finish_cycle(&self) {
         while self.collector.is_in_cycle() {
             self.advance(usize::MAX);

@@ -5,7 +5,7 @@ mod native;
 mod proto;
 mod upvalue;
 
-pub use closure::Closure;
-pub use native::{Intrinsic, Native, NativeFn};
-pub use proto::Proto;
-pub use upvalue::Upvalue;
+pub use closure::{Closure, ClosureData};
+pub use native::{Intrinsic, Native, NativeData, NativeFn};
+pub use proto::{Proto, ProtoData};
+pub use upvalue::{Upvalue, UpvalueData};

@@ -15,6 +15,8 @@ pub enum Intrinsic {
     None,
     /// Not a standard function: one that tracebacks and levels pass over, such as the body of a C hook.
     Hidden,
+    /// Any of `xpcall`, `coroutine.resume`, `coroutine.yield` and a wrapped coroutine.
+    Switch,
     Assert,
     GetMetatable,
     /// `ipairs`, whose first upvalue is the iterator.

@@ -23,11 +23,12 @@ pub struct ProtoData {
     pub(crate) arity: u32,
     /// The frame's size in bytes. Until the code is lowered it is more than any stack has.
     pub(crate) frame_bytes: Cell<u32>,
+    pub(crate) heat: Cell<u16>,
     /// How many closures have been made of it, up to 255.
     pub(crate) closures: Cell<u8>,
     /// Where the interpreter starts.
     pub(crate) entry: Cell<*const Instr>,
-    /// Where compiled callers start, or zero.
+    /// Where compiled callers start.
     pub(crate) machine_code: Cell<usize>,
     parts: NonNull<Parts>,
 }
@@ -100,7 +101,8 @@ impl<'a> Proto<'a> {
                 arity: if prototype.varargs == Varargs::None { prototype.parameters.into() } else { u32::MAX },
                 frame_bytes: Cell::new(i32::MAX as u32),
                 entry: Cell::new(std::ptr::null()),
-                machine_code: Cell::new(0),
+                machine_code: Cell::new(world.interpreted_entry.get()),
+                heat: Cell::new(0),
                 closures: Cell::new(0),
                 frame_slots: u16::from(prototype.frame_size) + 2,
                 parts: NonNull::from(Box::leak(parts)),
@@ -144,6 +146,12 @@ impl<'a> Proto<'a> {
         self.data().frame_slots.into()
     }
 
+    /// The slots that a call needs, which is more than a frame's if compiled code has inlined others.
+    #[inline(always)]
+    pub(crate) fn reach(self) -> usize {
+        self.data().frame_bytes.get() as usize / 16
+    }
+
     /// The code, if the function has been called.
     #[inline(always)]
     pub fn code(self) -> Option<&'a Code> {
@@ -163,8 +171,11 @@ impl<'a> Proto<'a> {
 
     /// Keeps a live shape for as long as this function, whose code gives it to tables.
     pub(crate) fn pin_shape(self, world: &World, shape: ShapeId) {
-        world.shapes.pin(&world.heap, shape);
-        self.parts().pinned_shapes.borrow_mut().push(shape);
+        let mut pinned = self.parts().pinned_shapes.borrow_mut();
+        if !pinned.iter().rev().take(32).any(|&known| known == shape) {
+            world.shapes.pin(&world.heap, shape);
+            pinned.push(shape);
+        }
     }
 
     /// # Safety

@@ -134,7 +134,7 @@ unsafe extern "C" fn enter_slowly(vm: &State, function: Base, count: usize) -> N
         }
         vm.engine.get().into_iter().for_each(|engine| engine.lowered(vm, proto));
     }
-    let base = match ensure_stack(vm, function.plus(1), proto.frame_slots()) {
+    let base = match ensure_stack(vm, function.plus(1), proto.reach()) {
         Ok(base) => base,
         Err(error) => return overflow(vm, function, error),
     };
@@ -222,7 +222,7 @@ unsafe fn replace_frame(base: Base, callee: Base, count: usize, flags: u64) -> B
     function.slot().bits.set(callee.bits());
     function
         .slot()
-        .set_tag_and_spare(Tag::Closure, function.slot().spare() >> FLAG_BITS << FLAG_BITS | flags | TAIL_CALLED);
+        .set_tag_and_spare(Tag::Closure, function.slot().spare() & !(15 << CHAIN_SHIFT) | flags | TAIL_CALLED);
     function.plus(1).copy_from(callee.plus(1), count);
     function
 }

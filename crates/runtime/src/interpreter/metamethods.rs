@@ -9,7 +9,7 @@ use crate::state::State;
 use crate::value::Stored;
 
 /// What is left of an instruction once its metamethod has returned.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Then {
     /// The result goes to the register `A`.
     Store,
@@ -24,7 +24,7 @@ pub enum Then {
 
 impl Then {
     /// As a marker's context.
-    fn pack(self) -> u32 {
+    pub fn pack(self) -> u32 {
         match self {
             Then::Store => 0,
             Then::Discard => 1,

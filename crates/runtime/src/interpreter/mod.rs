@@ -18,11 +18,11 @@ pub(crate) mod calls;
 mod constructors;
 pub(crate) mod coroutines;
 pub(crate) mod faults;
-mod fields;
+pub(crate) mod fields;
 pub(crate) mod hooks;
 mod indexing;
 pub(crate) mod loops;
-mod metamethods;
+pub(crate) mod metamethods;
 pub(crate) mod natives;
 pub(crate) mod poll;
 mod shortcuts;
@@ -109,12 +109,12 @@ unsafe extern "C" fn halt(_: Pc, base: Base, vm: &State) -> Pc {
 
 unsafe extern "C" fn observe(pc: Pc, base: Base, vm: &State) -> Pc {
     let elsewhere = show_engine(pc, base, vm);
-    if elsewhere == Pc::NONE { run_unwatched(pc, base, vm) } else { dispatch(elsewhere, base, vm) }
+    if elsewhere.pc == Pc::NONE { run_unwatched(pc, base, vm) } else { dispatch(elsewhere.pc, elsewhere.base, vm) }
 }
 
 #[inline(never)]
-unsafe extern "C" fn show_engine(pc: Pc, base: Base, vm: &State) -> Pc {
-    vm.engine.get().and_then(|engine| engine.observe(vm, pc, base)).unwrap_or(Pc::NONE)
+unsafe extern "C" fn show_engine(pc: Pc, base: Base, vm: &State) -> Next {
+    vm.engine.get().and_then(|engine| engine.observe(vm, pc, base)).unwrap_or(Next { pc: Pc::NONE, base })
 }
 
 unsafe extern "C" fn resume(pc: Pc, base: Base, vm: &State) -> Pc {

@@ -24,7 +24,7 @@ unsafe fn move_frame(base: Base, top: Base, parameters: usize) -> Base {
 
 pub unsafe extern "C" fn prepare(pc: Pc, base: Base, vm: &State) -> Pc {
     let (top, parameters) = (vm.top.get(), usize::from(pc.instr().b.get()));
-    if pc.instr().c.get() != 0 || top.plus(parameters + 1 + base.proto().frame_slots()) > vm.stack_limit.get() {
+    if pc.instr().c.get() != 0 || top.plus(parameters + 1 + base.proto().reach()) > vm.stack_limit.get() {
         return via(pc, base, vm, prepare_slowly);
     }
     proceed(pc, move_frame(base, top, parameters), vm)
@@ -40,7 +40,7 @@ unsafe fn overflow(pc: Pc, base: Base, vm: &State, error: Option<Error>) -> Next
 pub unsafe extern "C" fn prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next {
     let (count, parameters) = (vm.top.get().slots_above(base), usize::from(pc.instr().b.get()));
     if pc.instr().c.get() == 0 {
-        return match ensure_stack(vm, base, count.max(parameters) + 1 + base.proto().frame_slots()) {
+        return match ensure_stack(vm, base, count.max(parameters) + 1 + base.proto().reach()) {
             Ok(base) => Next { pc: pc.next(), base: move_frame(base, base.plus(count), parameters) },
             Err(error) => overflow(pc, base, vm, error),
         };

@@ -13,6 +13,10 @@ const SKIPPING: usize = 64;
 /// Up to this size an array may be roomier than the reference's would be.
 const GENEROUS: usize = 16;
 
+fn doubled(capacity: usize) -> usize {
+    (capacity + 1).next_power_of_two().max(4)
+}
+
 fn block_size(capacity: usize) -> usize {
     Columns::size(capacity) + if capacity >= SKIPPING { 8 } else { 0 }
 }
@@ -74,20 +78,10 @@ impl<'a> Table<'a> {
         }
         let slot = slot as usize;
         if slot == capacity {
-            // A full array doubles at once. Any other waits for a rehash to weigh it.
-            // SAFETY: the tags are within the length.
-            let is_full = || length == capacity && memchr::memchr(0, unsafe { self.items().tags(0, length) }).is_none();
-            // Only a new key may move others, since a traversal is free to assign to those that are present.
-            if value.is_nil() || capacity == MOST_ITEMS || self.find_node(index.into()).is_some() || !is_full() {
+            if value.is_nil() || !self.would_append(index) {
                 return self.set_node(world, index.into(), value);
             }
-            let doubled = (capacity + 1).next_power_of_two().max(4);
-            // Nor may a guess take in keys from beyond a gap.
-            let reaches_keys = || (index + 1..=doubled as i64).any(|key| !self.get_integer(key).is_nil());
-            if doubled <= GENEROUS && self.has(flag::INTEGER_KEYS) && reaches_keys() {
-                return self.set_node(world, index.into(), value);
-            }
-            self.reserve_array(world, doubled)?;
+            self.reserve_array(world, doubled(capacity))?;
         } else if slot >= length && value.is_nil() {
             return Ok(());
         } else if slot > length && capacity <= GENEROUS {
@@ -101,6 +95,27 @@ impl<'a> Table<'a> {
         self.place_item(slot, value);
         self.item_barrier(world, slot, value);
         Ok(())
+    }
+
+    /// Whether a value for `index` would make the array one longer. A full array doubles at once for that, but
+    /// one with holes waits for a rehash to weigh it.
+    pub fn would_append(self, index: i64) -> bool {
+        let length = self.array_length();
+        // SAFETY: the tags are within the length.
+        let is_full = || length < MOST_ITEMS && memchr::memchr(0, unsafe { self.items().tags(0, length) }).is_none();
+        // Only a new key may move others, since a traversal is free to assign to those that are present. Nor may
+        // room that is a guess take in keys from beyond a gap.
+        let disturbs_keys = || {
+            let reaches_keys = || (index + 1..=doubled(length) as i64).any(|key| !self.get_integer(key).is_nil());
+            self.find_node(index.into()).is_some() || (doubled(length) <= GENEROUS && reaches_keys())
+        };
+        index == length as i64 + 1
+            && (length < self.capacity() || (!(self.has(flag::INTEGER_KEYS) && disturbs_keys()) && is_full()))
+    }
+
+    /// Whether filling a hole in the array part takes more than a store.
+    pub fn skips_holes(self) -> bool {
+        self.has(flag::SKIPS)
     }
 
     /// Writes a slot within the capacity, with no barrier.

@@ -32,7 +32,7 @@ pub use hash::Node;
 use perilune_bytecode::number;
 pub use record::Template;
 pub(crate) use shape::Shapes;
-pub use shape::{Field, History, MOST_FIELDS, NO_SLOT, ShapeId};
+pub use shape::{Field, History, MOST_FIELDS, NO_SLOT, Shape, ShapeId};
 pub use traverse::{Position, UnknownKey};
 
 use crate::event::Event;

@@ -1,0 +1,64 @@
+//! What the compiler keeps about one function. It hangs on the prototype, and goes with it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use perilune_runtime::Proto;
+
+use crate::analysis::Analysis;
+use crate::feedback::Site;
+
+/// A place where compiled code could be entered: the function's start, or the head of a loop.
+pub struct Trigger {
+    pub pc: usize,
+    /// How often the interpreter has come by, since the function was last called for a loop's.
+    pub arrivals: Cell<u32>,
+}
+
+pub struct Function {
+    pub analysis: Analysis,
+    /// By index in the bytecode.
+    pub sites: RefCell<Vec<Site>>,
+    /// By `pc`.
+    pub triggers: Vec<Trigger>,
+    /// How many of its instructions have been seen to run.
+    pub reached: Cell<usize>,
+    /// It runs enough to be compiled for its own sake, and not only to be inlined.
+    pub hot: Cell<bool>,
+    /// How many times it has been compiled, and how many of those were thrown away for failing guards.
+    pub compilations: Cell<u32>,
+    pub failures: Cell<u32>,
+    /// Its instructions are being observed.
+    pub warm: Cell<bool>,
+}
+
+impl Function {
+    /// Roughly what is kept for each word of bytecode.
+    pub const BYTES_A_WORD: usize = 192;
+
+    pub fn new(proto: Proto<'_>) -> Function {
+        let analysis = Analysis::new(proto.prototype());
+        let mut heads: Vec<_> =
+            [analysis.entry].into_iter().chain(analysis.loops.iter().map(|known| known.head)).collect();
+        heads.dedup();
+        Function {
+            analysis,
+            sites: RefCell::new(vec![Site::default(); proto.prototype().code.len()]),
+            triggers: heads.into_iter().map(|pc| Trigger { pc, arrivals: Cell::new(0) }).collect(),
+            reached: Cell::new(0),
+            hot: Cell::new(false),
+            compilations: Cell::new(0),
+            failures: Cell::new(0),
+            warm: Cell::new(false),
+        }
+    }
+
+    pub fn trigger(&self, pc: usize) -> Option<&Trigger> {
+        self.triggers.binary_search_by_key(&pc, |trigger| trigger.pc).ok().map(|index| &self.triggers[index])
+    }
+
+    /// The function's record, if it is warm.
+    pub fn of(proto: Proto<'_>) -> Option<&Rc<Function>> {
+        crate::unit::Attachment::of(proto).map(|attachment| &attachment.function)
+    }
+}

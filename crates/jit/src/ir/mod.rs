@@ -1,0 +1,359 @@
+//! The intermediate form: SSA over words and floats, in blocks with parameters.
+//!
+//! Lua's values are gone by this point. A tag is a word like any other, and tables are loads and stores. The few
+//! larger operations are those whose slow path has to keep every register.
+//!
+//! Invariants, which [`verify`] checks:
+//! - Blocks are in `order` so that definitions come before uses. Constants are in no block.
+//! - No value lives across a call of Lua or native code. What is live there is in the Lua stack.
+//! - A block with several successors is their only predecessor.
+
+mod print;
+pub mod simplify;
+pub mod snapshot;
+pub mod verify;
+
+use smallvec::SmallVec;
+use snapshot::Snapshot;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Ref(pub u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct BlockId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SnapshotId(pub u32);
+
+/// An index into the unit's fragments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FragmentId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    Byte,
+    /// 32 bits.
+    Half,
+    Word,
+    Float,
+}
+
+/// A place in memory. It takes its base and its index, if it has them, from the first arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// In bytes from the function's slot of the outermost frame, which is slot 0.
+    Frame(i32),
+    State(i32),
+    /// The word at an index from 0 of an array in the state.
+    StateItem(i32),
+    Object(i32),
+    /// The word at an index from 1 of a column of payloads.
+    Item,
+    /// The tag at an index from 1.
+    ItemTag,
+    /// The byte at an index from 0, after this many.
+    Byte(i32),
+}
+
+impl Place {
+    pub fn arguments(self) -> usize {
+        match self {
+            Place::Frame(_) | Place::State(_) => 0,
+            Place::Object(_) | Place::StateItem(_) => 1,
+            Place::Item | Place::ItemTag | Place::Byte(_) => 2,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Equal,
+    Less,
+    LessEqual,
+    /// Less, without signs.
+    Below,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    Words(Relation),
+    /// False if either is NaN.
+    Floats(Relation),
+    /// Between what is in a place and the last argument.
+    Memory(Width, Place, Relation),
+    /// The byte in a place has none of these bits.
+    Clear(Place, u8),
+    /// The table's shape has no field for any of these events.
+    Lacks(u32),
+    /// The table has no metatable, or one that `Lacks` these events.
+    Plain(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Condition {
+    pub test: Test,
+    /// What the test gives when the condition holds.
+    pub outcome: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WordOp {
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    /// As Lua shifts, by any distance.
+    ShiftLeft,
+    /// As Lua divides, by a divisor that is neither 0 nor -1.
+    FloorDiv,
+    Mod,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Negate,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+}
+
+/// A function outside, with the C calling convention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Helper {
+    pub address: usize,
+    pub name: &'static &'static str,
+}
+
+/// What a barrier has stored into. An item's index is the last argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Field,
+    Item,
+    Upvalue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Constant(u64),
+    FloatConstant(u64),
+    /// Names a table that has not been allocated. It is never an argument.
+    Virtual,
+    Parameter {
+        float: bool,
+    },
+    Address(Place),
+    Word(WordOp),
+    Float(FloatOp),
+    ToFloat,
+    /// Towards zero. What is out of range gives the least integer.
+    Truncate,
+    FloatFromBits,
+    BitsOfFloat,
+    /// The last two arguments are the result if the condition holds and if it does not.
+    Select(Condition),
+    Load(Width, Place),
+    /// The last argument is the value.
+    Store(Width, Place),
+    /// Exits unless the condition holds.
+    Guard(Condition),
+    /// A leaf that takes the state and words, and returns a word.
+    Call(Helper),
+    /// A pure function of floats.
+    CallFloat(Helper),
+    /// A cell of a size class.
+    Allocate(u8),
+    /// Brings the collector nearer, in place of allocations that were removed.
+    Charge,
+    /// Takes the holder, and the tag and payload that were stored.
+    Barrier(Holder),
+    /// Makes the table's index one of its array part's, which it is or is about to be. Exits if it cannot.
+    Append,
+    /// Gives the table this shape, with room for this slot. Exits if it cannot.
+    AddField {
+        shape: u32,
+        slot: u16,
+    },
+    Border,
+    /// Exits, and may come back, if something needs attention.
+    Poll,
+    /// Calls the Lua function in a slot. Takes its prototype, or nothing to call this code itself.
+    CallLua(Call),
+    CallNative(Call),
+    /// Calls a value of any type, without expecting it to come straight back.
+    CallAny(Call),
+}
+
+/// A call from the frame at the slot `frame`, whose link is the fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub fragment: FragmentId,
+    pub frame: u16,
+    pub function: u16,
+    pub arguments: u16,
+    /// Or `ALL`.
+    pub results: u16,
+}
+
+impl Op {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Op::Constant(_) | Op::FloatConstant(_))
+    }
+
+    /// Whether it can go if nothing uses its result.
+    pub fn is_pure(self) -> bool {
+        self.has_result() && !matches!(self, Op::Call(_) | Op::Allocate(_) | Op::Border)
+    }
+
+    pub fn has_result(self) -> bool {
+        use Op::{AddField, Append, Barrier, CallAny, CallLua, CallNative, Charge, Guard, Poll, Store};
+        !matches!(
+            self,
+            Store(..)
+                | Guard(_)
+                | Charge
+                | Barrier(_)
+                | Append
+                | AddField { .. }
+                | Poll
+                | CallLua(_)
+                | CallNative(_)
+                | CallAny(_)
+        )
+    }
+
+    pub fn is_float(self) -> bool {
+        use Op::{CallFloat, Float, FloatConstant, FloatFromBits, Load, Parameter, ToFloat};
+        matches!(
+            self,
+            FloatConstant(_)
+                | Parameter { float: true }
+                | Float(_)
+                | ToFloat
+                | FloatFromBits
+                | Load(Width::Float, _)
+                | CallFloat(_)
+        )
+    }
+}
+
+pub type Arguments = SmallVec<[Ref; 4]>;
+
+pub struct Node {
+    pub op: Op,
+    pub arguments: Arguments,
+    pub exit: Option<SnapshotId>,
+}
+
+/// How a block ends. Its successors and its arguments are the block's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Open,
+    Jump,
+    /// To the first successor if the condition holds.
+    Branch(Condition),
+    Exit(SnapshotId),
+    /// The results are in place, from the function's slot. Takes the word that has the link.
+    Return {
+        count: u16,
+    },
+    /// The function and the arguments are in place. Takes the prototype, or nothing for this code itself.
+    TailCall {
+        arguments: u16,
+    },
+    /// Has the interpreter run a fragment in the frame at a slot. The successors are the ways out of `back`,
+    /// which is in the frame at `back_frame`.
+    Interpret {
+        fragment: FragmentId,
+        frame: u16,
+        back: FragmentId,
+        back_frame: u16,
+    },
+}
+
+pub struct Block {
+    pub parameters: Vec<Ref>,
+    pub nodes: Vec<Ref>,
+    pub end: End,
+    pub arguments: Arguments,
+    pub successors: SmallVec<[BlockId; 2]>,
+    /// It only joins a branch to a merge, so it is laid out apart.
+    pub aside: bool,
+    pub is_loop: bool,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    pub order: Vec<BlockId>,
+    pub snapshots: Vec<Snapshot>,
+}
+
+impl Graph {
+    pub fn add(&mut self, op: Op, arguments: &[Ref], exit: Option<SnapshotId>) -> Ref {
+        self.nodes.push(Node { op, arguments: arguments.into(), exit });
+        Ref(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn add_block(&mut self) -> BlockId {
+        let (parameters, nodes, arguments, successors) = Default::default();
+        self.blocks.push(Block {
+            parameters,
+            nodes,
+            end: End::Open,
+            arguments,
+            successors,
+            aside: false,
+            is_loop: false,
+        });
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    /// The bits of a constant.
+    pub fn constant(&self, value: Ref) -> Option<u64> {
+        match self[value].op {
+            Op::Constant(bits) | Op::FloatConstant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// What an exit needs.
+    pub fn exit_values(&self, exit: Option<SnapshotId>) -> &[Ref] {
+        exit.map_or(&[], |exit| &self.snapshots[exit.0 as usize].values)
+    }
+}
+
+impl End {
+    pub fn exit(self) -> Option<SnapshotId> {
+        if let End::Exit(exit) = self { Some(exit) } else { None }
+    }
+}
+
+impl std::ops::Index<Ref> for Graph {
+    type Output = Node;
+
+    fn index(&self, value: Ref) -> &Node {
+        &self.nodes[value.0 as usize]
+    }
+}
+
+impl std::ops::Index<BlockId> for Graph {
+    type Output = Block;
+
+    fn index(&self, block: BlockId) -> &Block {
+        &self.blocks[block.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<BlockId> for Graph {
+    fn index_mut(&mut self, block: BlockId) -> &mut Block {
+        &mut self.blocks[block.0 as usize]
+    }
+}

@@ -1,0 +1,47 @@
+//! What passes between the rest of the compiler and a back end.
+
+use perilune_runtime::engine::Fragment;
+
+use crate::ir::SnapshotId;
+
+pub struct Settings<'a> {
+    /// The address of the unit, which its exits pass on.
+    pub unit: usize,
+    pub fragments: &'a [Fragment],
+    /// For code that compiled callers enter directly, how many parameters it has.
+    pub parameters: Option<u8>,
+    /// How many slots from the base it uses.
+    pub reach: usize,
+    /// Polls burn fuel.
+    pub metered: bool,
+    /// Guards exit now and then for no reason.
+    pub fails_guards: bool,
+}
+
+/// Where an exit finds a value.
+#[derive(Clone, Copy)]
+pub enum Home {
+    /// An index into the registers that the exit has saved.
+    Register(u8),
+    Spill(u8),
+}
+
+pub struct ExitPoint {
+    pub snapshot: SnapshotId,
+    /// For each of the snapshot's values that is not a constant.
+    pub homes: Box<[Home]>,
+    /// For a poll, where the code goes on.
+    pub back: Option<usize>,
+}
+
+/// Code that can run at any address, and offsets into it.
+pub struct Assembled {
+    pub code: Vec<u8>,
+    pub entry: usize,
+    pub call_entry: Option<usize>,
+    /// A fragment, one of its ways out, and where that leads.
+    pub resumes: Vec<(usize, usize, usize)>,
+    /// A call's fragment, and where a compiled callee returns.
+    pub returns: Vec<(usize, usize)>,
+    pub exits: Vec<ExitPoint>,
+}

@@ -1,0 +1,94 @@
+//! Telling a user what was compiled and what kept failing, and telling `perf` what the code is called.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+use std::io::Write;
+use std::time::Duration;
+
+use perilune_runtime::Proto;
+
+use crate::ir::snapshot::Reason;
+
+/// A file and a line.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Position(String, u32);
+
+impl Position {
+    fn of(proto: Proto<'_>, pc: Option<usize>) -> Position {
+        let prototype = proto.prototype();
+        let source = perilune_bytecode::short_source(prototype.source.as_deref().unwrap_or(b"=?"));
+        let name = String::from_utf8_lossy(&source).replace(char::is_control, "?");
+        Position(name, pc.and_then(|pc| prototype.line(pc)).unwrap_or(prototype.line_defined))
+    }
+}
+
+impl Display for Position {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.pad(&format!("{}:{}", self.0, self.1))
+    }
+}
+
+#[derive(Default)]
+struct Compiled {
+    times: u32,
+    bytes: usize,
+    took: Duration,
+}
+
+/// What the compiler has done in a state. It prints as text.
+#[derive(Default)]
+pub struct Report {
+    /// By position, and whether it is a loop's.
+    compiled: BTreeMap<(Position, bool), Compiled>,
+    failed: BTreeMap<(Position, Reason), u64>,
+}
+
+impl Report {
+    /// `head` is the loop's, for code that starts at one.
+    pub(crate) fn note_compiled(&mut self, proto: Proto<'_>, head: Option<usize>, bytes: usize, took: Duration) {
+        let entry = self.compiled.entry((Position::of(proto, head), head.is_some())).or_default();
+        *entry = Compiled { times: entry.times + 1, bytes: entry.bytes + bytes, took: entry.took + took };
+    }
+
+    pub(crate) fn note_failed(&mut self, proto: Proto<'_>, pc: usize, reason: Reason) {
+        *self.failed.entry((Position::of(proto, Some(pc)), reason)).or_default() += 1;
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let all = || self.compiled.values();
+        let (times, bytes) =
+            (all().map(|entry| entry.times).sum::<u32>(), all().map(|entry| entry.bytes).sum::<usize>());
+        writeln!(
+            out,
+            "compiled: {times} times, {bytes} bytes, {:.1?}",
+            all().map(|entry| entry.took).sum::<Duration>()
+        )?;
+        for ((position, is_loop), Compiled { times, bytes, took }) in &self.compiled {
+            writeln!(
+                out,
+                "  {position:32} {:8} {times:2} times {bytes:7} bytes  {took:.1?}",
+                if *is_loop { "loop" } else { "function" }
+            )?;
+        }
+        let mut failed: Vec<_> = self.failed.iter().collect();
+        failed.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        writeln!(out, "guards failed: {} times", self.failed.values().sum::<u64>())?;
+        failed.into_iter().try_for_each(|((position, reason), count)| {
+            writeln!(out, "  {position:32} {count:8} times: {}", reason.describe())
+        })
+    }
+}
+
+/// Adds a line to the file in which `perf` looks up the names of this process's compiled code.
+pub(crate) fn name_for_perf(proto: Proto<'_>, head: Option<usize>, address: usize, size: usize) -> std::io::Result<()> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let path = format!("/tmp/perf-{}.map", std::process::id());
+    let mut file = std::fs::File::options().create(true).append(true).custom_flags(libc::O_NOFOLLOW).open(path)?;
+    file.write_all(format!("{address:x} {size:x} lua {}\n", describe(proto, head)).as_bytes())
+}
+
+pub(crate) fn describe(proto: Proto<'_>, head: Option<usize>) -> String {
+    format!("{} {}", if head.is_some() { "loop" } else { "function" }, Position::of(proto, head))
+}

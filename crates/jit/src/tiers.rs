@@ -1,0 +1,395 @@
+//! When to observe, when to compile, and when to throw code away.
+//!
+//! The interpreter's poll samples which function is running. One that is sampled often is *hot*: its instructions
+//! are observed, and so are those of what it calls. After some more calls, or passes of one of its loops, it is
+//! compiled from there. Code whose guards have cost about as much as compiling it again is thrown away.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+use std::time::Instant;
+
+use foldhash::HashMap;
+use perilune_bytecode::Varargs;
+use perilune_runtime::Proto;
+use perilune_runtime::engine::{Base, Engine, Fragment, Next, Pc, State, Watch, Watcher};
+
+use crate::build::{self, Built, Daring, Request};
+use crate::exit::{Exit, Found};
+use crate::feedback::Observer;
+use crate::function::Function;
+use crate::ir::snapshot::Reason;
+use crate::ir::{Graph, simplify, verify};
+use crate::machine::{ExitPoint, Settings};
+use crate::memory::CodeSpace;
+use crate::report::{self, Report};
+use crate::unit::{Attachment, Code, Unit};
+use crate::{Mode, Options, backend};
+
+struct Thresholds {
+    /// Samples that make a function hot.
+    samples: u16,
+    /// Calls, and passes of a loop in one call, after which a hot function is compiled.
+    calls: u32,
+    passes: u32,
+    /// Failures of guards that any code may have, before its size is taken into account.
+    failures: usize,
+}
+
+const USUAL: Thresholds = Thresholds { samples: 8, calls: 60, passes: 150, failures: 20 };
+const EAGER: Thresholds = Thresholds { samples: 0, calls: 2, passes: 2, failures: 0 };
+/// Polls between samples, on average, and after one in compiled code.
+const PERIOD: u32 = 96;
+const COMPILED_PERIOD: i32 = 2000;
+/// How many runs of an instruction are observed at first, and after each exit to it.
+const FIRST_RUNS: u8 = 50;
+const RUNS_AFTER_EXIT: u8 = 2;
+/// A function stops watching after this many compilations, then stops speculating, and then is left as it is.
+const TRUSTING_COMPILATIONS: u32 = 14;
+const GUARDED_COMPILATIONS: u32 = 22;
+const MOST_COMPILATIONS: u32 = 28;
+
+pub struct Jit {
+    this: Weak<Jit>,
+    options: Options,
+    thresholds: &'static Thresholds,
+    space: CodeSpace,
+    /// The system has refused executable memory.
+    refused: Cell<bool>,
+    functions: RefCell<Vec<Weak<Function>>>,
+    units: RefCell<Vec<Weak<Unit>>>,
+    dependents: RefCell<HashMap<Watch, Vec<Weak<Unit>>>>,
+    random: Cell<u32>,
+    /// Where the last exit went, until an instruction is next observed.
+    exited_to: Cell<Option<Pc>>,
+    pub report: Option<Rc<RefCell<Report>>>,
+}
+
+impl Jit {
+    pub fn new(options: Options) -> Rc<Jit> {
+        Rc::new_cyclic(|this| Jit {
+            this: this.clone(),
+            thresholds: if options.mode == Mode::On { &USUAL } else { &EAGER },
+            report: options.report.then(Rc::default),
+            options,
+            space: CodeSpace::default(),
+            refused: Cell::new(false),
+            functions: RefCell::default(),
+            units: RefCell::default(),
+            dependents: RefCell::default(),
+            random: Cell::new(1),
+            exited_to: Cell::new(None),
+        })
+    }
+
+    /// Keeps samples from falling in step with a loop.
+    fn random_below(&self, bound: u32) -> u32 {
+        self.random.set(self.random.get().wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+        (self.random.get() >> 16) % bound
+    }
+
+    /// Starts observing a function that has been called.
+    fn warm<'a>(&self, vm: &State, proto: Proto<'a>) -> Option<&'a Function> {
+        let function = &Attachment::ensure(vm, proto).filter(|_| proto.code().is_some())?.function;
+        if !function.warm.replace(true) {
+            self.functions.borrow_mut().push(Rc::downgrade(function));
+            for (pc, ..) in function.analysis.instructions().filter(|(pc, ..)| *pc >= function.analysis.entry) {
+                function.sites.borrow_mut()[pc].to_observe = FIRST_RUNS;
+                proto.observe_at(pc, true);
+            }
+        }
+        Some(function)
+    }
+
+    fn heat(&self, vm: &State, proto: Proto<'_>) {
+        if let Some(function) = self.warm(vm, proto).filter(|function| !function.hot.replace(true)) {
+            function.triggers.iter().for_each(|trigger| proto.observe_at(trigger.pc, true));
+        }
+    }
+
+    /// The code to run from a trigger, compiled now if it is time.
+    fn arrive(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Option<Rc<Unit>> {
+        let function = &attachment.function;
+        let trigger = function.trigger(pc).filter(|_| function.hot.get())?;
+        if let Some(unit) = attachment.unit_at(pc) {
+            return Some(unit);
+        }
+        let is_call = pc == function.analysis.entry;
+        if is_call && self.options.mode == Mode::On {
+            // A short loop is better compiled with its function.
+            function.triggers[1..].iter().for_each(|trigger| trigger.arrivals.set(0));
+        }
+        trigger.arrivals.set(trigger.arrivals.get().saturating_add(1));
+        if trigger.arrivals.get() < if is_call { self.thresholds.calls } else { self.thresholds.passes } {
+            return None;
+        }
+        trigger.arrivals.set(0);
+        let unit = self.compile(vm, attachment, running, pc);
+        if unit.is_none() {
+            function.compilations.set(u32::MAX);
+        }
+        unit
+    }
+
+    fn compile(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Option<Rc<Unit>> {
+        let (function, started) = (&attachment.function, Instant::now());
+        // Each loop may need code of its own before the function does.
+        let daring = match function.compilations.get().saturating_sub(function.triggers.len() as u32) {
+            _ if self.refused.get() => return None,
+            ..TRUSTING_COMPILATIONS => Daring::Trusting,
+            ..GUARDED_COMPILATIONS => Daring::Guarded,
+            ..MOST_COMPILATIONS => Daring::Generic,
+            _ => return None,
+        };
+        function.compilations.set(function.compilations.get() + 1);
+        // SAFETY: the frame is running, and compiling does not move the stack.
+        let (closure, register) = unsafe { vm.frame(running.base) };
+        let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
+        let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
+        let mut built = build::build(&Request { vm, running, closure, pc, daring, types })?;
+        self.optimise(&mut built.graph);
+        let Built { graph, fragments, mut references, watches, reach, size } = built;
+        references.sort_unstable_by_key(|reference| reference.address());
+        references.dedup();
+        let has_varargs = proto.prototype().varargs != Varargs::None;
+        let entries = [Some(Fragment::before(proto, pc)), (is_call && has_varargs).then(|| Fragment::copy(proto, 0))];
+        let unit = Rc::new(Unit {
+            jit: self.this.clone(),
+            proto: proto.address(),
+            pc,
+            reach,
+            size,
+            valid: Cell::new(true),
+            entries: entries.into_iter().flatten().collect(),
+            fragments,
+            references: RefCell::new(references),
+            failures: Cell::new(0),
+            code: Default::default(),
+        });
+        let parameters = (is_call && !has_varargs).then_some(proto.prototype().parameters);
+        let (address, length) = self.install(vm, &unit, &graph, is_call, parameters)?;
+        attachment.count(unit.code.get().map_or(0, |code| code.bytes));
+        attachment.units.borrow_mut().push(unit.clone());
+        self.register(&unit, watches);
+        let head = (!is_call).then_some(pc);
+        self.report.iter().for_each(|report| report.borrow_mut().note_compiled(proto, head, length, started.elapsed()));
+        if self.options.perf_map {
+            // A profile without names is no reason to stop the program.
+            let _ = report::name_for_perf(proto, head, address, length);
+        }
+        if self.options.print_ir {
+            eprintln!("-- {}\n{graph}", report::describe(proto, head));
+        }
+        Some(unit)
+    }
+
+    fn optimise(&self, graph: &mut Graph) {
+        for pass in [|_: &mut Graph| {}, simplify::merge_parameters, simplify::remove_dead] {
+            pass(graph);
+            if cfg!(debug_assertions) {
+                verify::verify(graph);
+            }
+        }
+    }
+
+    /// Gives a unit its machine code, and returns where that is and how long.
+    fn install(
+        &self,
+        vm: &State,
+        unit: &Rc<Unit>,
+        graph: &Graph,
+        is_call: bool,
+        parameters: Option<u8>,
+    ) -> Option<(usize, usize)> {
+        let (metered, fails_guards) = (vm.is_metered(), self.options.mode == Mode::FailGuards);
+        let settings = Settings {
+            unit: Rc::as_ptr(unit) as usize,
+            fragments: &unit.fragments,
+            parameters,
+            reach: unit.reach,
+            metered,
+            fails_guards,
+        };
+        let assembled = backend::assemble(graph, &settings)?;
+        let Some((address, chunk)) = self.space.add(&assembled.code) else {
+            // Code that shares the page may have lost its right to run.
+            self.refused.set(true);
+            self.broken(Watch::Everything);
+            return None;
+        };
+        let exit = |ExitPoint { snapshot, homes, back }| {
+            let (snapshot, mut homes, mut constants) =
+                (&graph.snapshots[snapshot.0 as usize], homes.into_iter(), Vec::new());
+            let found = |&value| match graph.constant(value) {
+                None => Found::At(homes.next().expect("each value has a home")),
+                Some(bits) => {
+                    constants.push(bits);
+                    Found::Constant(constants.len() as u16 - 1)
+                }
+            };
+            let (values, back) = (snapshot.values.iter().map(found).collect(), back.map(|offset| address + offset));
+            Exit {
+                reason: snapshot.reason,
+                layout: snapshot.layout.clone(),
+                values,
+                constants: constants.into(),
+                back,
+                taken: Cell::new(0),
+            }
+        };
+        let exits: Vec<_> = assembled.exits.into_iter().map(exit).collect();
+        let described: usize = exits.iter().map(|exit| size_of::<Exit>() + 24 * exit.layout.writes.len()).sum();
+        unit.code.get_or_init(|| Code {
+            exits,
+            bytes: assembled.code.len() + described + 96 * unit.fragments.len(),
+            _chunk: chunk,
+        });
+        assembled
+            .returns
+            .iter()
+            .for_each(|&(fragment, offset)| unit.fragments[fragment].set_return_address(address + offset));
+        // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
+        unsafe {
+            assembled
+                .resumes
+                .iter()
+                .for_each(|&(fragment, way, offset)| unit.fragments[fragment].resume_at(way, address + offset));
+            unit.entries.iter().for_each(|entry| entry.resume_at(0, address + assembled.entry));
+            if let Some(entry) = unit.entries.last().filter(|_| is_call) {
+                let direct = assembled
+                    .call_entry
+                    .map_or(backend::stubs::call_interpreted as *const () as usize, |offset| address + offset);
+                unit.proto().set_entry(entry.start(), direct, unit.reach);
+            }
+        }
+        Some((address, assembled.code.len()))
+    }
+
+    fn register(&self, unit: &Rc<Unit>, watches: Vec<Watch>) {
+        self.units.borrow_mut().push(Rc::downgrade(unit));
+        for watch in watches {
+            let mut dependents = self.dependents.borrow_mut();
+            let (units, unit) = (dependents.entry(watch).or_default(), Rc::downgrade(unit));
+            if !units.last().is_some_and(|last| last.ptr_eq(&unit)) {
+                units.push(unit);
+            }
+        }
+    }
+
+    /// Has the interpreter learn from an exit, and throws the code away if it has failed too often.
+    pub fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool) {
+        let (proto, pc) = (exit.proto(), exit.layout.pc as usize);
+        self.exited_to.set(Some(proto.instruction_at(pc)).filter(|_| is_forced || exit.reason.is_failure()));
+        if is_forced {
+            let longest = if self.random_below(4) == 0 { 2000 } else { 40 };
+            return vm.countdown().set(1 + self.random_below(longest));
+        }
+        let Some((function, owner)) =
+            Function::of(proto).zip(Function::of(unit.proto())).filter(|_| exit.reason.is_failure())
+        else {
+            return;
+        };
+        self.report.iter().for_each(|report| report.borrow_mut().note_failed(proto, pc, exit.reason));
+        let site = &mut function.sites.borrow_mut()[pc];
+        site.to_observe = site.to_observe.max(RUNS_AFTER_EXIT);
+        proto.observe_at(pc, true);
+        exit.taken.set(exit.taken.get() + 1);
+        unit.failures.set(unit.failures.get() + 1);
+        let patience = match self.options.mode {
+            Mode::On => (self.thresholds.failures + unit.size) << owner.failures.get().min(8),
+            _ => self.thresholds.failures + owner.failures.get() as usize,
+        };
+        if unit.failures.get() > patience && unit.valid.get() {
+            // The exit that tips the balance is, most likely, the one that is taken most.
+            let is_to_blame = exit.reason != Reason::Unreached && exit.taken.get() as usize > patience / 4;
+            site.failures = site.failures.saturating_add(is_to_blame.into());
+            owner.failures.set(owner.failures.get() + 1);
+            unit.invalidate();
+        }
+    }
+}
+
+impl Watcher for Jit {
+    fn broken(&self, watch: Watch) {
+        let units = match watch {
+            Watch::Everything => self.units.take(),
+            _ => self.dependents.borrow_mut().remove(&watch).unwrap_or_default(),
+        };
+        units.iter().filter_map(Weak::upgrade).for_each(|unit| unit.invalidate());
+    }
+}
+
+impl Engine for Jit {
+    fn lowered(&self, vm: &State, proto: Proto<'_>) {
+        if proto.heat().get() >= self.thresholds.samples {
+            self.heat(vm, proto);
+        } else if Attachment::of(proto).is_some() {
+            self.warm(vm, proto);
+        }
+    }
+
+    fn sample(&self, vm: &State, proto: Proto<'_>) -> i32 {
+        proto.heat().set(proto.heat().get().saturating_add(1));
+        if proto.heat().get() == self.thresholds.samples {
+            self.heat(vm, proto);
+        }
+        // Code that is hot already has nothing to gain from more samples.
+        if proto.heat().get() > 8 * USUAL.samples && vm.is_metered() {
+            COMPILED_PERIOD
+        } else {
+            (PERIOD / 2 + self.random_below(PERIOD)) as i32
+        }
+    }
+
+    unsafe fn observe(&self, vm: &State, instruction: Pc, base: Base) -> Option<Next> {
+        // SAFETY: the caller's promise.
+        let (closure, register) = unsafe { vm.frame(base) };
+        let (proto, running) = (closure.proto(), Next { pc: instruction, base });
+        // SAFETY: as above.
+        let (attachment, pc) = (Attachment::of(proto)?, unsafe { proto.code()?.origin(instruction.0) });
+        let function = &attachment.function;
+        // An exit to the very place where code is entered has to get past it.
+        if self.exited_to.take() != Some(instruction)
+            && let Some(unit) = self.arrive(vm, attachment, running, pc)
+            && let Some(base) = vm.reserve_frame(base, unit.reach)
+        {
+            return Some(Next { pc: unit.entries[0].start(), base });
+        }
+        let mut sites = function.sites.borrow_mut();
+        let (site, mut callee) = (&mut sites[pc], None);
+        if site.to_observe > 0 {
+            site.to_observe -= 1;
+            function.reached.set(function.reached.get() + usize::from(site.runs == 0));
+            let observer = Observer { vm, closure, register, top: vm.registers_to_top(base) };
+            callee = observer.observe(site, function.analysis.instruction(pc).0);
+        }
+        let may_compile = function.hot.get() && function.compilations.get() != u32::MAX;
+        if site.to_observe == 0 && !(may_compile && function.trigger(pc).is_some()) {
+            proto.observe_at(pc, false);
+        }
+        drop(sites);
+        // What a hot function calls is observed too, for inlining, to any depth.
+        callee.into_iter().for_each(|callee| _ = self.warm(vm, callee.proto()));
+        None
+    }
+
+    fn forget_dead(&self, vm: &State) {
+        self.functions.borrow_mut().retain(|function| {
+            function
+                .upgrade()
+                .map(|function| function.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm)))
+                .is_some()
+        });
+        for unit in self.units.borrow().iter().filter_map(Weak::upgrade) {
+            // SAFETY: a valid unit's references have been valid until now.
+            if unit.references.borrow().iter().any(|&reference| !unsafe { vm.is_alive(reference) }) {
+                unit.invalidate();
+            }
+        }
+        let is_valid = |unit: &Weak<Unit>| unit.upgrade().is_some_and(|unit| unit.valid.get());
+        self.units.borrow_mut().retain(is_valid);
+        self.dependents.borrow_mut().retain(|_, units| {
+            units.retain(is_valid);
+            !units.is_empty()
+        });
+    }
+}

@@ -1,0 +1,102 @@
+//! Sets of tags: what is known of a value, or what has been seen of it.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+
+use perilune_runtime::Tag;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Types(u16);
+
+const TAGS: [Tag; 12] = [
+    Tag::Nil,
+    Tag::False,
+    Tag::True,
+    Tag::Integer,
+    Tag::Float,
+    Tag::LightUserdata,
+    Tag::String,
+    Tag::Table,
+    Tag::Closure,
+    Tag::Native,
+    Tag::Userdata,
+    Tag::Thread,
+];
+
+impl Types {
+    pub const NONE: Types = Types(0);
+    pub const NIL: Types = Types::of(Tag::Nil);
+    pub const INTEGER: Types = Types::of(Tag::Integer);
+    pub const FLOAT: Types = Types::of(Tag::Float);
+    pub const STRING: Types = Types::of(Tag::String);
+    pub const TABLE: Types = Types::of(Tag::Table);
+    pub const FALSY: Types = Types(0b11);
+    pub const BOOLEAN: Types = Types(0b110);
+    /// Those whose payload means nothing.
+    pub const BARE: Types = Types(0b111);
+    pub const NUMBER: Types = Types(0b1_1000);
+    pub const OBJECT: Types = Types(0b11_1111 << 8);
+    pub const ANY: Types = Types(0b11_1111 | Types::OBJECT.0);
+
+    pub const fn of(tag: Tag) -> Types {
+        Types(1 << tag as u8)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Types::NONE
+    }
+
+    pub fn within(self, other: Types) -> bool {
+        self.0 & !other.0 == 0
+    }
+
+    pub fn overlaps(self, other: Types) -> bool {
+        !(self & other).is_empty()
+    }
+
+    pub fn without(self, other: Types) -> Types {
+        Types(self.0 & !other.0)
+    }
+
+    pub fn tags(self) -> impl Iterator<Item = Tag> {
+        TAGS.into_iter().filter(move |&tag| self.overlaps(Types::of(tag)))
+    }
+
+    /// The tag, if there is just one.
+    pub fn single(self) -> Option<Tag> {
+        let position = self.0.trailing_zeros() as usize;
+        self.0.is_power_of_two().then(|| TAGS[if position < 8 { position } else { position - 2 }])
+    }
+}
+
+/// The tag with this number.
+pub fn tag_numbered(number: u8) -> Tag {
+    Types(1 << number).single().filter(|&tag| tag as u8 == number).expect("the number is a tag's")
+}
+
+impl BitOr for Types {
+    type Output = Types;
+
+    fn bitor(self, other: Types) -> Types {
+        Types(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Types {
+    fn bitor_assign(&mut self, other: Types) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Types {
+    type Output = Types;
+
+    fn bitand(self, other: Types) -> Types {
+        Types(self.0 & other.0)
+    }
+}
+
+impl std::fmt::Debug for Types {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.tags()).finish()
+    }
+}

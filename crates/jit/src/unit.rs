@@ -1,0 +1,124 @@
+//! Compiled code, and what a prototype holds of it.
+//!
+//! Code that has become invalid is never entered again, but frames may still be linked to its fragments. So it stays
+//! until its prototype dies, and the number of times that a function is compiled is bounded.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
+
+use perilune_runtime::Proto;
+use perilune_runtime::engine::{Fragment, Reference, State};
+
+use crate::backend::stubs;
+use crate::exit::Exit;
+use crate::function::Function;
+use crate::memory::Chunk;
+use crate::tiers::Jit;
+
+/// Larger functions, in words of bytecode, are left to the interpreter.
+const LARGEST_FUNCTION: usize = 30_000;
+
+/// The machine code for a function from one place on: its start, or the head of a loop.
+pub struct Unit {
+    pub jit: Weak<Jit>,
+    /// The address of the prototype, which owns this.
+    pub proto: usize,
+    pub pc: usize,
+    pub reach: usize,
+    /// How many instructions it translates.
+    pub size: usize,
+    pub valid: Cell<bool>,
+    /// Leads to its start from `pc`. A function with extra arguments has a second, which starts with their moving.
+    pub entries: Vec<Fragment>,
+    pub fragments: Vec<Fragment>,
+    /// The objects that it has as constants.
+    pub references: RefCell<Vec<Reference>>,
+    /// How often its guards have failed.
+    pub failures: Cell<usize>,
+    pub code: OnceCell<Code>,
+}
+
+pub struct Code {
+    pub exits: Vec<Exit>,
+    pub bytes: usize,
+    pub _chunk: Rc<Chunk>,
+}
+
+impl Unit {
+    pub fn proto(&self) -> Proto<'_> {
+        // SAFETY: a prototype drops its units before its memory is reused.
+        unsafe { Proto::from_address(self.proto) }
+    }
+
+    /// Sends whatever would enter the code, or return to it, to the interpreter.
+    pub fn invalidate(&self) {
+        if !self.valid.replace(false) {
+            return;
+        }
+        self.entries
+            .iter()
+            .chain(&self.fragments)
+            .for_each(|fragment| fragment.invalidate(stubs::return_to_interpreter as *const () as usize));
+        self.references.take();
+        let Some(function) = Function::of(self.proto()) else { return };
+        if self.pc == function.analysis.entry {
+            // SAFETY: this is how the function began.
+            unsafe {
+                self.proto().set_entry(self.proto().instruction_at(0), stubs::call_interpreted as *const () as usize, 0)
+            };
+        }
+        function.triggers.iter().for_each(|trigger| trigger.arrivals.set(0));
+    }
+}
+
+pub struct Attachment {
+    pub function: Rc<Function>,
+    pub units: RefCell<Vec<Rc<Unit>>>,
+    /// The memory that has been counted for it, and the state that counts it, which drops its prototypes first.
+    bytes: Cell<usize>,
+    vm: *const State,
+}
+
+impl Attachment {
+    pub fn of(proto: Proto<'_>) -> Option<&Attachment> {
+        proto.attachment().get()?.downcast_ref()
+    }
+
+    /// `None` if the function is too large to compile.
+    pub fn ensure<'a>(vm: &State, proto: Proto<'a>) -> Option<&'a Attachment> {
+        let words = proto.prototype().code.len();
+        if proto.attachment().get().is_none()
+            && words <= LARGEST_FUNCTION
+            && vm.has_room_for(words * Function::BYTES_A_WORD)
+        {
+            let attachment = Attachment {
+                function: Rc::new(Function::new(proto)),
+                units: RefCell::default(),
+                bytes: Cell::new(0),
+                vm,
+            };
+            attachment.count(words * Function::BYTES_A_WORD);
+            proto.attachment().get_or_init(|| Box::new(attachment));
+        }
+        Attachment::of(proto)
+    }
+
+    pub fn count(&self, bytes: usize) {
+        self.bytes.set(self.bytes.get() + bytes);
+        // SAFETY: the state outlives its prototypes.
+        unsafe { &*self.vm }.count_compiled_bytes(bytes as isize);
+    }
+
+    pub fn unit_at(&self, pc: usize) -> Option<Rc<Unit>> {
+        self.units.borrow().iter().rfind(|unit| unit.pc == pc && unit.valid.get()).cloned()
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        // An exit under way may hold a unit a little longer, and must then leave the prototype alone.
+        self.units.borrow().iter().for_each(|unit| unit.valid.set(false));
+        // SAFETY: as in `count`.
+        unsafe { &*self.vm }.count_compiled_bytes(-(self.bytes.get() as isize));
+    }
+}

@@ -1,0 +1,180 @@
+//! Code for entering, calling, returning and branching. `stubs` has the conventions.
+
+use perilune_runtime::Tag;
+use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, layout};
+
+use super::assembler::{Alu, Flags, Label, Location, R15, RAX, RBX, RCX, RDI, RDX, RSI, Shift, Size, at};
+use super::{Emitter, Input, Operands, stubs};
+use crate::ir::{Call, End};
+
+/// The distance from the outermost frame's base to a slot.
+fn distance(slot: u16) -> i32 {
+    16 * (i32::from(slot) - 1)
+}
+
+impl Emitter<'_> {
+    fn jump_to(&mut self, address: usize) {
+        let target = self.pooled(address as u64);
+        self.code.jump_through(target);
+    }
+
+    /// Returns the flags that mean that something needs attention.
+    pub(super) fn poll(&mut self) -> Flags {
+        if self.settings.metered {
+            self.code.alu_constant(Alu::Sub, Size::Dword, at(R15, layout::FUEL), 1);
+            return Flags::SIGN;
+        }
+        self.code.alu_constant(Alu::Compare, Size::Byte, at(R15, layout::REASONS), 0);
+        !Flags::EQUAL
+    }
+
+    /// Sets up the fixed registers from a handler's arguments, whose base is that of the frame at a slot.
+    fn take_over(&mut self, frame: u16) {
+        self.code.copy(R15, RDX);
+        self.code.address(RBX, at(RSI, -distance(frame)));
+    }
+
+    /// Makes nil the slots from `ecx` up to `wanted`, counting from the one at an offset.
+    fn fill_nil(&mut self, first: i32, wanted: u16) {
+        self.code.alu_constant(Alu::Compare, Size::Dword, Location::Register(RCX), wanted.into());
+        self.aside_if(Flags::BELOW, move |emitter| {
+            emitter.code.shift(Shift::Left, RCX, Some(4));
+            let again = emitter.code.here();
+            let tag = Location::Memory { base: RBX, index: Some((RCX, 0)), offset: first + layout::SLOT_TAG };
+            emitter.code.store_constant(Size::Byte, tag, Tag::Nil as i32);
+            emitter.code.address(RCX, at(RCX, 16));
+            emitter.code.alu_constant(Alu::Compare, Size::Dword, Location::Register(RCX), 16 * i32::from(wanted));
+            emitter.code.jump_if(Flags::BELOW, again);
+        });
+    }
+
+    /// Returns where the interpreter enters. The first block follows.
+    pub(super) fn prologue(&mut self) -> Label {
+        let Some(parameters) = self.settings.parameters else {
+            let entry = self.code.here();
+            self.take_over(1);
+            return entry;
+        };
+        self.code.bind(self.call_entry);
+        self.code.pop(RAX);
+        self.code.bind(self.tail_entry);
+        let slowly = self.defer(|emitter| emitter.jump_to(stubs::call_interpreted as *const () as usize + 1));
+        self.code.address(RAX, at(RBX, 16 * self.settings.reach as i32));
+        self.code.alu(Alu::Compare, Size::Qword, RAX, at(R15, layout::STACK_LIMIT));
+        self.code.jump_if(Flags::ABOVE, slowly);
+        let is_due = self.poll();
+        self.code.jump_if(is_due, slowly);
+        if parameters > 0 {
+            self.fill_nil(0, parameters.into());
+        }
+        let body = self.code.here();
+        self.defer(move |emitter| {
+            emitter.take_over(1);
+            emitter.code.jump(body);
+        })
+    }
+
+    pub(super) fn call_lua(&mut self, call: Call, proto: Option<Input>) {
+        let (callee, fragment) = (distance(call.function + 1), call.fragment.0 as usize);
+        self.code.address(RBX, at(RBX, callee));
+        self.code.constant(RCX, call.arguments.into());
+        match proto.map(|proto| self.register(proto, RAX)) {
+            Some(proto) => self.code.call_through(at(proto, layout::PROTO_MACHINE_CODE)),
+            None => self.code.call(self.call_entry),
+        }
+        let back = self.code.here();
+        self.code.address(RBX, at(RBX, -callee));
+        if call.results == ALL {
+            self.code.shift(Shift::Left, RCX, Some(4));
+            self.code
+                .address(RCX, Location::Memory { base: RBX, index: Some((RCX, 0)), offset: distance(call.function) });
+            self.code.store(Size::Qword, at(R15, layout::TOP), RCX);
+        } else if call.results > 1 {
+            self.fill_nil(distance(call.function), call.results);
+        }
+        // The interpreter's return comes by a `ret` too, which keeps the processor's stack of predictions in step.
+        let from_interpreter = self.defer(move |emitter| {
+            emitter.code.copy(R15, RDX);
+            emitter.code.address(RBX, at(RSI, callee - distance(call.frame)));
+            if call.results == ALL {
+                emitter.code.load(Size::Qword, RCX, at(R15, layout::TOP));
+                emitter.code.address(RCX, at(RCX, 16));
+                emitter.code.alu(Alu::Sub, Size::Qword, RCX, Location::Register(RBX));
+                emitter.code.shift(Shift::Right, RCX, Some(4));
+            } else {
+                emitter.code.constant(RCX, call.results.into());
+            }
+            emitter.code.address(RAX, Location::Relative(back));
+            emitter.code.push(Location::Register(RAX));
+            emitter.code.leave();
+        });
+        self.returns.push((fragment, back));
+        self.resumes.push((fragment, 0, from_interpreter));
+    }
+
+    pub(super) fn call_native(&mut self, call: Call, comes_back: bool) {
+        self.code.address(RSI, at(RBX, distance(call.function)));
+        self.code.constant(RDX, call.arguments.into());
+        if comes_back {
+            let stub = self.pooled(stubs::call_native as *const () as u64);
+            self.code.call_through(stub);
+        } else {
+            self.jump_to(stubs::call_any as *const () as usize);
+        }
+        self.resumes.push((call.fragment.0 as usize, 0, self.code.here()));
+        self.take_over(call.frame);
+    }
+
+    fn jump_unless_next(&mut self, target: Label, next: Option<Label>) {
+        if Some(target) != next {
+            self.code.jump(target);
+        }
+    }
+
+    /// `next` is the block that follows in memory.
+    pub(super) fn end(&mut self, end: End, operands: &Operands, successors: &[Label], next: Option<Label>) {
+        let inputs = &operands.inputs;
+        match end {
+            End::Open => unreachable!("every block ends"),
+            End::Jump => self.jump_unless_next(successors[0], next),
+            End::Branch(condition) => {
+                let (holds, falls) = (self.condition(condition, inputs), Some(successors[0]) == next);
+                self.code.jump_if(if falls { !holds } else { holds }, successors[usize::from(falls)]);
+                self.jump_unless_next(successors[usize::from(!falls)], next);
+            }
+            End::Exit(_) => self.take_exit(operands.exit),
+            End::Return { count } => {
+                let link = self.register(inputs[0], RDX);
+                self.code.copy(RAX, link);
+                self.code.shift(Shift::Right, RAX, Some(8 + FLAG_BITS as u8));
+                self.code.constant(RCX, count.into());
+                self.code.test_constant(Size::Dword, Location::Register(link), (COMPILED_CALLER << 8) as u32);
+                let interpreted =
+                    self.defer(|emitter| emitter.jump_to(stubs::return_to_interpreter as *const () as usize));
+                self.code.jump_if(Flags::EQUAL, interpreted);
+                self.code.push(at(RAX, layout::INSTR_K));
+                self.code.leave();
+            }
+            End::TailCall { arguments } => {
+                self.code.constant(RCX, arguments.into());
+                let Some(&proto) = inputs.first() else { return self.code.jump(self.tail_entry) };
+                let proto = self.register(proto, RAX);
+                self.code.load(Size::Qword, RAX, at(proto, layout::PROTO_MACHINE_CODE));
+                self.code.address(RAX, at(RAX, 1));
+                self.code.jump_through(Location::Register(RAX));
+            }
+            End::Interpret { fragment, frame, back, back_frame } => {
+                self.code.constant(RDI, self.settings.fragments[fragment.0 as usize].start().0 as u64);
+                self.code.address(RSI, at(RBX, distance(frame)));
+                self.code.copy(RDX, R15);
+                self.code.load(Size::Byte, RAX, at(RDI, 0));
+                self.code.jump_through(Location::Memory { base: R15, index: Some((RAX, 3)), offset: layout::HANDLERS });
+                for (way, &successor) in successors.iter().enumerate().rev() {
+                    self.resumes.push((back.0 as usize, way, self.code.here()));
+                    self.take_over(back_frame);
+                    self.jump_unless_next(successor, next.filter(|_| way == 0));
+                }
+            }
+        }
+    }
+}

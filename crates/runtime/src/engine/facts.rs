@@ -1,0 +1,265 @@
+//! What a compiler may ask of a state, and rely on.
+
+use super::{Base, Field, Next, ShapeId, State, Template, Watch};
+use crate::error::Result;
+use crate::event::Event;
+use crate::frame::Link;
+use crate::function::{Closure, Proto, Upvalue};
+use crate::heap::attention::reason;
+use crate::heap::{Object, state};
+use crate::interpreter::poll;
+use crate::string::Str;
+use crate::table::{History, Table};
+use crate::value::{Slot, Value};
+
+/// An object that a compiler holds weakly. It is valid until a [`super::Engine::forget_dead`] at which it is not alive.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reference(Object);
+
+impl Reference {
+    pub fn address(self) -> usize {
+        self.0.address()
+    }
+}
+
+impl State {
+    fn refer(&self, object: Object) -> Reference {
+        // Minor collections do not tell the engine of their dead.
+        self.heap.shade(object);
+        Reference(object)
+    }
+
+    pub fn refer_to(&self, value: Value<'_>) -> Option<Reference> {
+        value.object().map(|object| self.refer(object))
+    }
+
+    pub fn refer_to_proto(&self, proto: Proto<'_>) -> Reference {
+        self.refer(proto.object())
+    }
+
+    pub fn refer_to_upvalue(&self, upvalue: Upvalue<'_>) -> Reference {
+        self.refer(upvalue.object())
+    }
+
+    /// # Safety
+    /// The reference is valid.
+    pub unsafe fn is_alive(&self, reference: Reference) -> bool {
+        self.heap.is_marked(reference.0)
+    }
+
+    pub fn metatable(&self, value: Value<'_>) -> Option<Table<'_>> {
+        self.metatable_of(value)
+    }
+
+    /// Whether a budget or a slice has been set, so that compiled code has to burn fuel.
+    pub fn is_metered(&self) -> bool {
+        self.metered.get()
+    }
+
+    /// Whether the debug library has let a function assign a variable that its source does not.
+    pub fn has_rewired_upvalues(&self) -> bool {
+        self.rewired.get()
+    }
+
+    /// Counts memory towards the limit, but not towards what a program sees.
+    pub fn count_compiled_bytes(&self, bytes: isize) {
+        self.heap.count_hidden(bytes);
+    }
+
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.heap.has_room_for(bytes)
+    }
+
+    /// Makes all the strings of one byte, so that machine code finds each in its place.
+    pub fn intern_single_bytes(&self) {
+        (0..=u8::MAX).for_each(|byte| _ = self.strings.intern(&self.heap, &[byte]));
+    }
+
+    /// How many fields a shape has, if it is still alive.
+    pub fn field_count(&self, shape: ShapeId) -> Option<usize> {
+        self.shapes.living(shape).map(|shape| shape.count.into())
+    }
+
+    pub fn field_of(&self, shape: ShapeId, name: Str<'_>) -> Option<Field> {
+        self.shapes.living(shape)?.find(name)
+    }
+
+    /// The shape with one more field, which `owner`'s code may then give to tables.
+    pub fn transition(&self, owner: Proto<'_>, shape: ShapeId, name: Str<'_>) -> Option<ShapeId> {
+        self.shapes.living(shape).filter(|known| shape != ShapeId::DICTIONARY && known.find(name).is_none())?;
+        self.shapes.child(self, shape, name, false).inspect(|&child| owner.pin_shape(self, child))
+    }
+
+    /// A template for a live shape of at most [`Template::MOST_FIELDS`], which `owner`'s code may then give to tables.
+    pub fn template(&self, owner: Proto<'_>, shape: ShapeId, fields: usize, items: usize) -> Template {
+        let count = self.field_count(shape).filter(|&count| count <= Template::MOST_FIELDS).expect("the shape is fit");
+        owner.pin_shape(self, shape);
+        Template::new(shape, fields.clamp(count, Template::MOST_FIELDS), items)
+    }
+
+    /// Relies on a table's metatable, and on its staying a record. `None` if it is not one, or is weak.
+    pub fn watch_table(&self, table: Table<'_>) -> Option<Watch> {
+        let is_weak = !self.metamethod(table.into(), Event::Mode).is_nil();
+        (!table.is_dictionary() && !is_weak).then(|| self.watch(table.object()))
+    }
+
+    /// Relies on a field's never being overwritten. `None` if it has been.
+    pub fn watch_field(&self, field: Field) -> Option<Watch> {
+        (!self.is_overwritten(field)).then(|| self.shapes.set_history(field, History::Watched))
+    }
+
+    /// Relies on which upvalues a closure has.
+    pub fn watch_closure(&self, closure: Closure<'_>) -> Watch {
+        self.watch(closure.object())
+    }
+
+    /// Relies on a native function's upvalues.
+    pub fn watch_native(&self, native: crate::function::Native<'_>) -> Watch {
+        self.watch(native.object())
+    }
+
+    /// Relies on no closure's assigning an upvalue. `None` if one has.
+    pub fn watch_upvalue(&self, upvalue: Upvalue<'_>) -> Option<Watch> {
+        (!upvalue.data().assigned.get()).then(|| self.watch(upvalue.object()))
+    }
+
+    /// Whether a closure has assigned the upvalue, so that it is never watched again.
+    pub fn is_assigned(&self, upvalue: Upvalue<'_>) -> bool {
+        upvalue.data().assigned.get()
+    }
+
+    fn watch(&self, object: Object) -> Watch {
+        object.set(state::WATCHED);
+        Watch::Object(object.address())
+    }
+
+    /// The function, bytecode index and register of the variable of an open upvalue, if its thread is at hand.
+    ///
+    /// # Safety
+    /// `running` is the running thread's top frame, which is a Lua function's.
+    pub unsafe fn variable_of(&self, upvalue: Upvalue<'_>, running: Next) -> Option<(Proto<'_>, usize, usize)> {
+        let (slot, current) = (Base(upvalue.data().location.get().cast_mut()), self.thread.get());
+        let thread = [current, self.main].into_iter().find(|thread| thread.block().0 == upvalue.stack_block().0)?;
+        let running = crate::frame::Activation { base: running.base, top: running.base, pc: running.pc };
+        let top = if thread == current { running } else { self.top_frame(thread) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            let frame =
+                top.and_callers(thread).take(4000).find(|frame| frame.base <= slot).filter(|frame| frame.is_lua())?;
+            Some((frame.base.proto(), frame.origin(), slot.slots_above(frame.base)))
+        }
+    }
+
+    /// The function of a Lua frame, and the values from its first register to the end of the stack.
+    ///
+    /// # Safety
+    /// The frame is on the running thread, and the stack does not move during `'a`.
+    pub unsafe fn frame<'a>(&self, base: Base) -> (Closure<'a>, impl Fn(usize) -> Value<'a> + use<'a>) {
+        let slots: &'a [Slot] = &self.thread.get().slots()[self.thread.get().index_of(base.0)..];
+        // SAFETY: the caller's promise.
+        (unsafe { base.closure() }, move |register| slots.get(register).map_or(Value::NIL, |slot: &Slot| slot.get()))
+    }
+
+    /// How many registers are in use, between an instruction that produces all values and the one that takes them.
+    pub fn registers_to_top(&self, base: Base) -> usize {
+        self.top.get().max(base).slots_above(base)
+    }
+
+    /// Makes room for `slots` from `base`, and returns where that then is. `None` if the stack cannot grow so far.
+    pub fn reserve_frame(&self, base: Base, slots: usize) -> Option<Base> {
+        let thread = self.thread.get();
+        let index = thread.index_of(base.0);
+        let fits = base.plus(slots) <= self.stack_limit.get() || self.grow_stack(thread, index + slots) == Ok(true);
+        fits.then(|| Base(thread.data().stack.get()).plus(index))
+    }
+
+    /// Writes a slot of a frame that compiled code is leaving, with the spare bytes of a link or a marker if given.
+    ///
+    /// # Safety
+    /// The slot is on the running thread, and is left as the interpreter would have it.
+    pub unsafe fn restore_slot(&self, base: Base, index: usize, value: Value<'_>, spare: u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            base.plus(index).slot().bits.set(value.bits);
+            base.plus(index).slot().set_tag_and_spare(value.tag, spare);
+        }
+    }
+
+    /// # Safety
+    /// As for [`State::restore_slot`].
+    pub unsafe fn restore_top(&self, base: Base, index: usize) {
+        self.top.set(base.plus(index));
+    }
+
+    /// An empty table for one whose allocation was removed. The template is from [`State::template`].
+    pub fn restore_table(&self, template: Template) -> Table<'_> {
+        template.instantiate(self)
+    }
+
+    /// Fills a table from [`State::restore_table`] with its metatable, its fields and then its items.
+    pub fn restore_contents(&self, table: Table<'_>, mut values: impl Iterator<Item = Value<'static>>) -> Result<()> {
+        table.attach_metatable(self, values.next().and_then(Value::as_table));
+        for (slot, value) in (0..self.shapes.get(table.shape()).count.into()).zip(values.by_ref()) {
+            // SAFETY: the slot is the shape's, and the table is young.
+            unsafe { table.fields().set(slot, value) };
+        }
+        values.enumerate().try_for_each(|(index, value)| Ok(table.set_items(self, index, &[Slot::new(value)])?))
+    }
+
+    /// The spare bytes of the function's slot of a metamethod's frame.
+    pub fn metamethod_link(&self) -> u64 {
+        (Link::Metamethod.pc().0 as u64) << crate::frame::FLAG_BITS
+    }
+
+    /// The word at an index of the area that machine code spills to.
+    ///
+    /// # Safety
+    /// The code has written it.
+    pub unsafe fn spilled(&self, index: usize) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.spills[index].get().assume_init() }
+    }
+
+    /// A word that is the engine's to use.
+    pub fn countdown(&self) -> &std::cell::Cell<u32> {
+        &self.countdown
+    }
+
+    /// Issues more fuel to compiled code, unless something needs attention.
+    pub fn refuel(&self) -> bool {
+        poll::refill(self, poll::LONG_PERIOD)
+    }
+
+    /// Runs the collector for compiled code that waits at a poll with `live` registers written back. Returns `true`
+    /// if that was all that was wanted and the program can see no change, so that the code may go on where it is.
+    ///
+    /// # Safety
+    /// `at` is the running thread's top frame.
+    pub unsafe fn collect_in_place(&self, at: Next, live: usize) -> bool {
+        let (heap, collector) = (&self.heap, &self.collector);
+        let has_room = at.base.plus(live + 2) <= self.stack_limit.get();
+        if heap.attention.reasons() != reason::COLLECT || heap.allowance.get() >= 0 || !has_room {
+            return false;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { poll::interrupt(self, at, live, 0, Link::Interruption) };
+        collector.stack_pinned.set(true);
+        collector.cleared_weak.set(false);
+        self.collect_step();
+        collector.stack_pinned.set(false);
+        let has_chores = !collector.to_finalize.borrow().is_empty() || !collector.graveyard.borrow().is_empty();
+        if has_chores || !heap.has_room_for(0) || heap.is_starved() {
+            heap.attention.request(reason::COLLECT);
+        }
+        !collector.cleared_weak.get() && self.refuel()
+    }
+
+    /// Does what a poll is for, on behalf of a Lua frame with `live` registers, and says where to go on.
+    ///
+    /// # Safety
+    /// `at` is the running thread's top frame.
+    pub unsafe fn attend_at(&self, at: Next, live: usize) -> Next {
+        // SAFETY: the caller's promise.
+        unsafe { poll::attend_in_lua(self, at, live, |_| Ok(())) }
+    }
+}

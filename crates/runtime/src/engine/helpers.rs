@@ -1,0 +1,211 @@
+//! Functions that machine code calls. All but the first two are leaves: they run no Lua code and never collect.
+//!
+//! One that answers with a value leaves it in the state's `results`. One that returns zero has declined, having done
+//! nothing that the interpreter will not do again when it runs the instruction.
+//!
+//! # Safety
+//! Objects are live and of the kind that the parameter says. Tags and payloads make valid values.
+#![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "all share the contract above")]
+
+use perilune_bytecode::number::{self, Number};
+
+use super::{Base, Next, ShapeId, State};
+use crate::event::Event;
+use crate::function::{Closure, Proto, Upvalue};
+use crate::heap::attention::reason;
+use crate::interpreter::{calls, fields, natives, variables};
+use crate::operations::Step;
+use crate::string::Str;
+use crate::table::{Node, Position, Table, flag};
+use crate::value::{Stored, Tag, Value};
+
+#[inline(always)]
+unsafe fn value(tag: usize, bits: u64) -> Stored {
+    Value::new(std::mem::transmute::<u8, Tag>(tag as u8), bits)
+}
+
+#[inline(always)]
+fn answer(vm: &State, value: Option<Value<'_>>) -> usize {
+    value.map_or(0, |value| {
+        vm.results[0].set(value);
+        1
+    })
+}
+
+/// Calls the native function in a slot whose link has been set.
+pub unsafe extern "C" fn call_native(vm: &State, function: Base, count: usize) -> Next {
+    natives::call_native(vm, function, count)
+}
+
+/// Calls the value in a slot whose link has been set.
+pub unsafe extern "C" fn call_any(vm: &State, function: Base, count: usize) -> Next {
+    if function.tag() == Tag::Native {
+        natives::call_native(vm, function, count)
+    } else {
+        calls::invoke(vm, function, count)
+    }
+}
+
+/// `table[name]` for a short string, unless that takes a call.
+pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
+    answer(vm, fields::look_up(vm, table, name))
+}
+
+/// `table[key]`, unless that takes a call.
+pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
+    let key = value(tag, bits);
+    let found = match key.as_string() {
+        Some(name) if name.is_short() => return answer(vm, fields::look_up(vm, table, name)),
+        None if key.tag.is_object() => {
+            table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value)
+        }
+        _ => table.get(vm, key),
+    };
+    if found.is_nil() && table.metatable().is_some() {
+        get_inherited(vm, table, tag, bits)
+    } else {
+        answer(vm, Some(found))
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn get_inherited(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
+    answer(vm, if let Ok(Step::Done(found)) = vm.index(table.into(), value(tag, bits)) { Some(found) } else { None })
+}
+
+pub unsafe extern "C" fn raw_get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
+    answer(vm, Some(table.get(vm, value(tag, bits))))
+}
+
+/// Bits of the `tags` of [`set`], above the key's tag and the value's.
+pub const CONSTANT_KEY: usize = 1 << 16;
+pub const RAW: usize = 1 << 17;
+
+/// `table[key] = value`, unless that takes a call or fails. It also declines after breaking a watch.
+pub unsafe extern "C" fn set(vm: &State, table: Table<'static>, tags: usize, key: u64, bits: u64) -> usize {
+    let (key, stored, broken) = (value(tags, key), value(tags >> 8, bits), vm.watches_broken.get());
+    if tags & RAW == 0
+        && !table.is_plain_for(vm, Event::NewIndex)
+        && has_new_index(vm, table, key.tag as usize, key.bits)
+    {
+        return 0;
+    }
+    let done = match key.as_string().filter(|_| tags & CONSTANT_KEY != 0) {
+        Some(name) => table.set_constant(vm, name, stored).is_ok(),
+        None => table.set(vm, key, stored).is_ok(),
+    };
+    (done && vm.watches_broken.get() == broken).into()
+}
+
+#[inline(never)]
+unsafe fn has_new_index(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> bool {
+    !vm.metamethod(table.into(), Event::NewIndex).is_nil() && table.get(vm, value(tag, bits)).is_nil()
+}
+
+/// Makes the array part one longer, if `index` is the next key and the array is the place for it.
+pub unsafe extern "C" fn append_slot(vm: &State, table: Table<'static>, index: i64) -> usize {
+    (table.would_append(index) && !table.has(flag::SKIPS) && table.set_integer(vm, index, true.into()).is_ok()).into()
+}
+
+/// Gives a record the child of its shape, making room for the new field.
+pub unsafe extern "C" fn add_field(vm: &State, table: Table<'static>, child: u32) -> usize {
+    table.add_field(vm, ShapeId(child)).is_ok().into()
+}
+
+pub unsafe extern "C" fn border(_: &State, table: Table<'static>) -> i64 {
+    table.border()
+}
+
+/// The next entry's key and value go to the results. Returns the position after it, or zero at the end.
+pub unsafe extern "C" fn next_entry(vm: &State, table: Table<'static>, position: u64) -> u64 {
+    let position =
+        if position == 0 { table.position_after(vm, Value::NIL).unwrap_or_default() } else { Position(position) };
+    table.entry_from(vm, position).map_or(0, |(Position(after), key, value)| {
+        vm.results[0].set(key);
+        vm.results[1].set(value);
+        after
+    })
+}
+
+/// The barrier's slow paths, for a clean holder and an unmarked object.
+pub unsafe extern "C" fn remember_field(vm: &State, table: Table<'static>, object: u64) {
+    // Any object's tag will do: the barrier looks only at the header.
+    table.remember_value(vm, Value::new(Tag::Table, object));
+}
+
+pub unsafe extern "C" fn remember_item(vm: &State, table: Table<'static>, index: usize) {
+    table.remember_item(vm, index - 1);
+}
+
+pub unsafe extern "C" fn remember_upvalue(vm: &State, upvalue: Upvalue<'static>) {
+    vm.heap.revisit(upvalue.object(), 0);
+}
+
+/// A cell of a class whose run is used up.
+pub unsafe extern "C" fn refill(vm: &State, class: usize) -> usize {
+    vm.heap.refill(class)
+}
+
+/// The allowance has run out on allocations that were removed.
+pub unsafe extern "C" fn request_collection(vm: &State) {
+    vm.heap.attention.request(reason::COLLECT);
+}
+
+pub unsafe extern "C" fn closure(vm: &State, base: Base, proto: Proto<'static>) -> Closure<'static> {
+    variables::make_closure(vm, base, proto)
+}
+
+/// Closes the upvalues from a slot up, as far as the first to-be-closed variable.
+pub unsafe extern "C" fn close(vm: &State, level: Base) -> usize {
+    while let Some(upvalue) = vm.thread.get().highest_open(level.0) {
+        if upvalue.data().to_be_closed.get() {
+            return 0;
+        }
+        vm.thread.get().data().open.set(upvalue.next());
+        upvalue.close(vm);
+    }
+    1
+}
+
+/// Joins the values in some slots if they are all strings and numbers.
+pub unsafe extern "C" fn join(vm: &State, first: Base, count: usize) -> usize {
+    let pieces = std::slice::from_raw_parts(first.0, count);
+    let all_text = pieces.iter().all(|piece| matches!(piece.tag.get(), Tag::String | Tag::Integer | Tag::Float));
+    if all_text { vm.join(pieces).map_or(0, Str::address) } else { 0 }
+}
+
+/// 1 if two values differ, and 2 if they are equal, unless that takes a call. `tags` has the left's lowest.
+pub unsafe extern "C" fn equal(vm: &State, tags: usize, left: u64, right: u64) -> usize {
+    match vm.compare(perilune_bytecode::CompareOp::Equal, value(tags, left), value(tags >> 8, right)) {
+        Ok((Step::Done(equal), _)) => equal.tag as usize,
+        _ => 0,
+    }
+}
+
+pub unsafe extern "C" fn order_strings(vm: &State, left: Str<'static>, right: Str<'static>) -> i64 {
+    vm.order_strings(left, right) as i64
+}
+
+/// The bytes of a string from an offset within it.
+pub unsafe extern "C" fn substring(vm: &State, string: Str<'static>, start: usize, end: usize) -> usize {
+    vm.string(string.as_bytes().get(start..end).unwrap_or_default()).map_or(0, Str::address)
+}
+
+pub unsafe extern "C" fn number_text(vm: &State, tag: usize, bits: u64) -> usize {
+    value(tag, bits).as_number().map_or(0, |number| vm.number_text(number).address())
+}
+
+pub unsafe extern "C" fn parse_number(vm: &State, string: Str<'static>) -> usize {
+    answer(vm, Some(number::parse(string.as_bytes()).map_or(Value::NIL, Number::into)))
+}
+
+/// Stores the values in some slots under the keys after `offset`, as a constructor does.
+pub unsafe extern "C" fn set_list(
+    vm: &State,
+    table: Table<'static>,
+    first: Base,
+    count: usize,
+    offset: usize,
+) -> usize {
+    table.set_items(vm, offset, std::slice::from_raw_parts(first.0, count)).is_ok().into()
+}

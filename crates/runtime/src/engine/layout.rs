@@ -1,0 +1,82 @@
+//! Where machine code finds things, as offsets in bytes.
+
+use std::mem::offset_of;
+
+use crate::code::Instr;
+use crate::function::{ClosureData, NativeData, ProtoData, UpvalueData};
+use crate::heap::{Header, Run};
+use crate::state::State;
+use crate::string::StringData;
+use crate::table::{Node, Shape, TableData};
+use crate::thread::ThreadData;
+use crate::userdata::UserdataData;
+use crate::value::Slot;
+
+macro_rules! offsets {
+    ($($name:ident = $container:ty, $($field:ident).+;)*) => {
+        $(pub const $name: i32 = offset_of!($container, $($field).+) as i32;)*
+    };
+}
+
+offsets! {
+    HANDLERS = State, handlers;
+    STACK_LIMIT = State, stack_limit;
+    TOP = State, top;
+    THREAD = State, thread;
+    HOOKS = State, hooks;
+    INVOKE = State, invoke;
+    RESULTS = State, results;
+    SPILLS = State, spills;
+    COUNTDOWN = State, countdown;
+    FUEL = State, world.heap.attention.signals.fuel;
+    REASONS = State, world.heap.attention.signals.reasons;
+    EPOCH = State, world.heap.epoch;
+    RUNS = State, world.heap.runs;
+    ALLOWANCE = State, world.heap.allowance;
+    SHAPES = State, world.shapes.first;
+    SINGLE_BYTES = State, world.strings.single_bytes;
+    TAG_NAMES = State, world.tag_names;
+    RUN_END = Run, end;
+    SLOT_TAG = Slot, tag;
+    HEADER_STATE = Header, state;
+    TABLE_FLAGS = TableData, flags;
+    TABLE_ROOM = TableData, room;
+    TABLE_SHAPE = TableData, shape;
+    TABLE_LENGTH = TableData, length;
+    TABLE_CAPACITY = TableData, capacity;
+    TABLE_METATABLE = TableData, metatable;
+    TABLE_ARRAY = TableData, array;
+    TABLE_FIELDS = TableData, fields;
+    SHAPE_NODES = Shape, nodes;
+    SHAPE_EVENTS = Shape, events;
+    SHAPE_COUNT = Shape, count;
+    SHAPE_INDEX_SLOT = Shape, index_slot;
+    SHAPE_MASK = Shape, mask;
+    NODE_VALUE_TAG = Node, value_tag;
+    NODE_KEY_TAG = Node, key_tag;
+    NODE_NEXT = Node, next;
+    NODE_KEY = Node, key_bits;
+    STRING_HASH = StringData, hash;
+    STRING_LENGTH = StringData, length;
+    USERDATA_METATABLE = UserdataData, metatable;
+    NATIVE_INTRINSIC = NativeData, intrinsic;
+    CLOSURE_PROTO = ClosureData, proto;
+    PROTO_MACHINE_CODE = ProtoData, machine_code;
+    UPVALUE_ASSIGNED = UpvalueData, assigned;
+    UPVALUE_LOCATION = UpvalueData, location;
+    UPVALUE_OWN = UpvalueData, own;
+    THREAD_OPEN = ThreadData, open;
+    INSTR_A = Instr, a;
+    INSTR_C = Instr, c;
+    INSTR_K = Instr, k;
+}
+
+pub const RUN_SIZE: i32 = size_of::<Run>() as i32;
+pub const SHAPE_SIZE: i32 = size_of::<Shape>() as i32;
+pub const INSTR_SIZE: i32 = size_of::<Instr>() as i32;
+pub const STRING_BYTES: i32 = size_of::<StringData>() as i32;
+pub const CLOSURE_UPVALUES: i32 = size_of::<ClosureData>() as i32;
+/// How many words machine code may spill to.
+pub const SPILL_WORDS: usize = 192;
+/// How many slots a compiled frame may take, with all that it inlines. A stack that shrinks keeps more than this.
+pub const MOST_FRAME_SLOTS: usize = 900;
