@@ -73,6 +73,7 @@ pub(crate) struct Collector {
     phase: Cell<Phase>,
     /// The allowance last granted.
     granted: Cell<usize>,
+    /// It leaves out the garbage that outlasts a cycle, or each cycle would allow more of that than the last.
     live_after_major: Cell<usize>,
     allocated_since_major: Cell<usize>,
     /// Marking that allocation has paid for and that no step has done yet.
@@ -256,22 +257,23 @@ impl State {
         if marker.drain(work) {
             marker.roots();
             if marker.drain(work.max(self.nursery() / 4)) {
-                self.finish_marking(marker, true);
+                let resurrected = self.finish_marking(marker, true);
                 self.shapes.sweep(&self.heap);
                 self.strings.begin_sweep();
                 let mut owners = self.collector.old_owners.take();
                 owners.append(&mut self.owners.borrow_mut());
                 self.collector.unswept_owners.replace(owners);
                 self.collector.phase.set(Phase::Sweeping);
-                self.collector.live_after_major.set(self.heap.old_bytes());
+                self.collector.live_after_major.set(self.heap.old_bytes().saturating_sub(resurrected));
                 self.collector.allocated_since_major.set(0);
             }
         }
     }
 
     /// All that is strongly reachable is marked. Sees to weak tables and finalizers, and frees the rest.
-    fn finish_marking(&self, mut marker: Marker<'_>, major: bool) {
-        let collector = &self.collector;
+    /// Returns the bytes that are kept only for finalizers.
+    fn finish_marking(&self, mut marker: Marker<'_>, major: bool) -> usize {
+        let (collector, reachable) = (&self.collector, self.heap.old_bytes());
         // An object that is about to be finalized leaves weak values first, but stays as a weak key.
         marker.clear_weak_tables(false);
         let mut finalizable = collector.finalizable.borrow_mut();
@@ -281,6 +283,7 @@ impl State {
         dead.iter().for_each(|&object| marker.object(object));
         collector.to_finalize.borrow_mut().extend(dead.into_iter().rev());
         marker.drain(usize::MAX);
+        let resurrected = self.heap.old_bytes().saturating_sub(reachable);
         marker.clear_weak_tables(true);
         drop(marker);
         self.strings.promote(|string| self.heap.is_marked(string.object()));
@@ -289,6 +292,7 @@ impl State {
             engine.forget_dead(self);
         }
         self.heap.finish_marking();
+        resurrected
     }
 
     fn sweep(&self, work: usize) {
@@ -297,7 +301,9 @@ impl State {
             let kept = unswept.len().saturating_sub(work / 512);
             unswept.split_off(kept)
         };
+        let before = self.heap.old_bytes();
         self.sweep_owners(owners.into_iter());
+        self.collector.live_after_major.update(|live| live.saturating_sub(before - self.heap.old_bytes()));
         let done = self.strings.sweep(&self.heap, (work >> 18).max(1))
             && self.collector.unswept_owners.borrow().is_empty()
             // SAFETY: the interner and the owners are done with the dead.

@@ -1,8 +1,10 @@
 //! The collector, as native code sees it: barriers, weak tables, finalizers, and memory going back.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ptr::NonNull;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use perilune_runtime::{Kind, Lua, Mode, Native, Options, Position, Runtime, Source, System, Table, Userdata, Value};
 
@@ -217,11 +219,11 @@ fn the_census_and_the_layout_agree_with_the_count() {
     assert_eq!(lua.used_memory(), used + bytes);
 }
 
-/// The bytes that a state has taken from its source and not released, and those that it has discarded.
+/// The bytes that a state has taken from its source and not released, and the stretches of them that it has discarded.
 #[derive(Default)]
 struct Account {
     held: Cell<usize>,
-    discarded: Cell<usize>,
+    discarded: RefCell<BTreeMap<usize, usize>>,
 }
 
 struct Counted(Rc<Account>);
@@ -235,12 +237,14 @@ unsafe impl Source for Counted {
 
     unsafe fn release(&self, block: NonNull<u8>, size: usize) {
         self.0.held.update(|held| held - size);
+        let start = block.addr().get();
+        self.0.discarded.borrow_mut().retain(|address, _| !(start..start + size).contains(address));
         // SAFETY: the caller's promise.
         unsafe { System.release(block, size) }
     }
 
-    unsafe fn discard(&self, _: NonNull<u8>, size: usize) {
-        self.0.discarded.update(|discarded| discarded + size);
+    unsafe fn discard(&self, pages: NonNull<u8>, size: usize) {
+        self.0.discarded.borrow_mut().insert(pages.addr().get(), size);
     }
 }
 
@@ -264,7 +268,7 @@ fn released_memory_goes_back_to_the_source() {
     assert!(account.held.get() > 40_000_000);
     lua.pop();
     lua.collect_garbage().unwrap();
-    assert!(account.held.get() - account.discarded.get() < 6 << 20);
+    assert!(account.held.get() - account.discarded.borrow().values().sum::<usize>() < 6 << 20);
     drop(runtime);
     assert_eq!(account.held.get(), 0);
 }
@@ -288,4 +292,38 @@ fn storage_that_old_tables_replace_is_used_again() {
     }
     let (held, used) = (account.held.get(), lua.used_memory());
     assert!(held < 2 * used + (10 << 20), "{held} bytes are held for {used} in use");
+}
+
+/// Keeps replacing the objects of a ring that is large enough for them to die old, and checks that the most memory
+/// in use stops growing.
+fn stays_level(ring: i64, make: impl for<'a> Fn(&'a Lua<'_>) -> Value<'a>) {
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    lua.push(Table::new(&lua));
+    let mut peak = |laps: i64| {
+        let replace = |turn: i64| {
+            table_at(&lua, 1).set_integer(&lua, turn % ring + 1, make(&lua)).unwrap();
+            lua.safepoint().unwrap();
+            lua.used_memory()
+        };
+        (0..laps * ring).map(replace).max().unwrap()
+    };
+    let (early, late) = (peak(8), peak(20));
+    assert!(late < early + early / 4, "the peak rose from {early} to {late} bytes");
+}
+
+#[test]
+fn dead_functions_do_not_put_off_the_next_major_cycle() {
+    let source = format!("return function() return '{}' end", "x".repeat(2000));
+    let prototype = perilune_compiler::compile(source.as_bytes(), b"=test", Default::default(), &mut |_| true);
+    let prototype = Arc::new(prototype.unwrap());
+    stays_level(1000, |lua| lua.instantiate(&prototype, Value::NIL).unwrap().into());
+}
+
+#[test]
+fn objects_that_await_their_finalizers_do_not_put_off_the_next_major_cycle() {
+    stays_level(2000, |lua| {
+        let finalizer = Native::new(lua, |lua| lua.results(0));
+        with_metafield(lua, Userdata::new(lua, 2000, 0).unwrap().into(), "__gc", finalizer.into())
+    });
 }
