@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use perilune_runtime::{Intrinsic, Lua, Native, NativeFn, Outcome, Result, Str, Table, Value};
+use perilune_runtime::{Error, Intrinsic, Lua, Native, NativeFn, Outcome, Result, Str, Table, Value};
 
 use crate::system::process::Ending;
 use crate::system::{describe, until_zero};
@@ -79,11 +79,14 @@ pub fn optional_bytes<'a>(lua: &'a Lua<'_>, index: usize, default: &'a [u8]) -> 
 
 /// A name, a mode or a command, which ends at a zero byte as it does in C.
 pub fn check_name<'a>(lua: &'a Lua<'_>, index: usize) -> Result<&'a [u8]> {
-    check_bytes(lua, index).map(until_zero)
+    /// A name is copied up to this many times on its way to the system or into a message.
+    const COPIES: usize = 4;
+    let name = until_zero(check_bytes(lua, index)?);
+    if name.len() <= NEVER_REFUSED || lua.has_room_for(COPIES * name.len()) { Ok(name) } else { Err(Error::Memory) }
 }
 
 pub fn optional_name<'a>(lua: &'a Lua<'_>, index: usize) -> Result<Option<&'a [u8]>> {
-    Ok(lua.optional_string(index)?.map(|name| until_zero(name.as_bytes())))
+    if lua.arg(index).is_nil() { Ok(None) } else { check_name(lua, index).map(Some) }
 }
 
 /// Reads again a string that has been checked. Anything that has taken its place counts as empty.
@@ -108,13 +111,14 @@ pub fn reserve_values(lua: &Lua<'_>, count: usize, complaint: &str) -> Result<()
     if lua.reserve_stack(count) { lua.charge(count) } else { Err(lua.error(format!("stack overflow ({complaint})"))) }
 }
 
+/// A string up to this long may overdraw the memory limit until the next safepoint.
+const NEVER_REFUSED: usize = 1024;
 /// How many bytes are copied or scanned for one unit of work.
 pub const BYTES_PER_UNIT: usize = 32;
 
 /// Sees to the limits before a string of this length is made. It may collect, but runs no Lua code.
 #[inline(always)]
 pub fn reserve_string(lua: &mut Lua<'_>, length: usize) -> Result<()> {
-    const NEVER_REFUSED: usize = 1024;
     if length <= NEVER_REFUSED {
         return Ok(());
     }
@@ -138,7 +142,7 @@ pub fn push_part(lua: &mut Lua<'_>, index: usize, part: Range<usize>) -> Result<
 #[inline(always)]
 pub fn with_memory<T>(lua: &mut Lua<'_>, action: impl Fn(&Lua<'_>) -> Result<T>) -> Result<T> {
     match action(lua) {
-        Err(perilune_runtime::Error::Memory) => lua.collect_garbage().and_then(|()| action(lua)),
+        Err(Error::Memory) => lua.collect_garbage().and_then(|()| action(lua)),
         outcome => outcome,
     }
 }

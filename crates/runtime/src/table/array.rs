@@ -249,14 +249,16 @@ impl<'a> Table<'a> {
         if length < self.capacity() as i64 || !has_value(length + 1) {
             return length;
         }
+        // A few keys at the powers of two must not yield a border that a loop up to it would never reach.
+        let plausible = length + self.hash_part().map_or(0, |part| part.nodes().len() as i64) + (1 << 16);
         let mut present = length + 1;
         loop {
-            let next = present.saturating_mul(2);
+            let next = present * 2;
             if !has_value(next) {
                 return bisect(present, next, has_value);
             }
-            if next == i64::MAX {
-                return next;
+            if next > plausible {
+                return (length + 1..).find(|&key| !has_value(key + 1)).unwrap_or(length);
             }
             present = next;
         }
