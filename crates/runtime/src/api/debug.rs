@@ -94,8 +94,13 @@ impl<'a> Frame<'a> {
 
     /// What the caller called it: `namewhat` and `name`.
     pub fn name(self) -> Option<(&'static str, Vec<u8>)> {
+        let caller = self.below().filter(|_| !self.is_tail_call())?;
+        // What a host's hook calls is named as the hook itself would be.
+        if caller.function().is_function() && !caller.is_shown() {
+            return caller.name();
+        }
         // SAFETY: a frame lasts until the next safepoint.
-        unsafe { callee_name(self.below().filter(|_| !self.is_tail_call())?.activation()) }
+        unsafe { callee_name(caller.activation()) }
     }
 
     /// The first local, and the count, of the values passed by the call or return that a hook is being told of.

@@ -94,6 +94,14 @@ static void a_script_hook_can_be_put_back(lua_State *L) {
   GIVES("local x\n return lines", "2");
 }
 
+static void pass_on(lua_State *L, lua_Debug *record) { lua_getglobal(L, "watch"), lua_call(L, 0, 0); }
+
+static void a_hook_that_calls_lua(lua_State *L) {
+  RUN("function watch() seen = debug.getinfo(1).namewhat .. debug.getinfo(2).what end");
+  lua_sethook(L, pass_on, LUA_MASKLINE, 0);
+  GIVES("return seen", "hookmain");
+}
+
 static void give_way(lua_State *L, lua_Debug *record) {
   if (lua_isyieldable(L)) lua_yield(L, 0);
 }
@@ -123,5 +131,5 @@ static void a_signal_handler_stops_a_loop(lua_State *L) {
   STACK(L, "stopped");
 }
 
-CASES(frames, suspended_frames, functions_and_upvalues, hook_events, a_script_hook_can_be_put_back, a_hook_that_yields,
-      a_signal_handler_stops_a_loop)
+CASES(frames, suspended_frames, functions_and_upvalues, hook_events, a_script_hook_can_be_put_back,
+      a_hook_that_calls_lua, a_hook_that_yields, a_signal_handler_stops_a_loop)
