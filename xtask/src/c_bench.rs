@@ -9,6 +9,7 @@ use crate::project::{self, Result};
 /// Makes a folder that has the programs and the module that one of them needs, where any `package.cpath` finds it.
 pub fn prepare() -> Result<PathBuf> {
     let folder = project::target()?.join("c-bench");
+    project::clear(&folder)?;
     project::copy_files(&project::root().join("benches/c"), &folder)?;
     let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
     compiler.current_dir(&folder).args(["-O2", "-shared", "-fPIC", "arithmetic.c", "-o", "arithmetic.so", "-I"]);

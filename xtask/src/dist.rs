@@ -30,9 +30,7 @@ pub fn run(arguments: Arguments) -> Result {
     let (root, parent, name) =
         (project::root(), project::target()?.join("dist"), format!("perilune-{VERSION}-{ARCH}-{OS}"));
     let tree = parent.join(&name);
-    if tree.exists() {
-        fs::remove_dir_all(&tree)?;
-    }
+    project::clear(&tree)?;
     for folder in ["bin", "lib/pkgconfig", "lib/perilune/bin", "share/man/man1", "share/doc/perilune"] {
         fs::create_dir_all(tree.join(folder))?;
     }

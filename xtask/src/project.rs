@@ -29,6 +29,14 @@ pub fn build_release(selection: &[&str]) -> Result<PathBuf> {
     Ok(target()?.join("release"))
 }
 
+/// Removes what an earlier run has left in a folder of the output.
+pub fn clear(folder: &Path) -> Result {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(())
+}
+
 /// Copies the files of one folder to another, which is made if need be.
 pub fn copy_files(from: &Path, to: &Path) -> Result {
     fs::create_dir_all(to)?;
