@@ -152,7 +152,9 @@ impl State {
         if !collector.is_in_cycle() && (!generational || self.major_is_due() || bytes > self.heap.old_bytes()) {
             self.begin_major();
         }
-        let mut work = bytes.max(8 << 10).saturating_mul(STEP_WORK / STEP_ALLOWANCE);
+        // The first bytes count for more, so that even the smallest steps make headway, and larger ones make more.
+        let weighted = if bytes == 0 { 8 << 10 } else { bytes.saturating_add(16 * bytes.min(128)) };
+        let mut work = weighted.saturating_mul(STEP_WORK / STEP_ALLOWANCE);
         while collector.is_in_cycle() && work > 0 {
             self.advance(work.min(STEP_WORK));
             work = work.saturating_sub(STEP_WORK);
@@ -296,6 +298,8 @@ impl State {
     }
 
     fn sweep(&self, work: usize) {
+        // Sweeping goes by whole pages, so less than this would do nothing.
+        let work = work.max(32 << 10);
         let owners = {
             let mut unswept = self.collector.unswept_owners.borrow_mut();
             let kept = unswept.len().saturating_sub(work / 512);
