@@ -17,6 +17,8 @@ enum Way {
     Perilune(&'static str, &'static str),
 }
 
+const INTERPRETER: Way = Way::Perilune("off", "");
+
 impl fmt::Display for Way {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -31,8 +33,8 @@ impl fmt::Display for Way {
 fn ways(flavour: Flavour) -> &'static [Way] {
     use Way::Perilune;
     match flavour {
-        Flavour::Broad => &[Perilune("off", ""), Perilune("off", "stress"), Perilune("eager", "stress")],
-        Flavour::Hot => &[Perilune("off", ""), Perilune("on", ""), Perilune("eager", ""), Perilune("fail", "")],
+        Flavour::Broad => &[INTERPRETER, Perilune("off", "stress"), Perilune("eager", "stress")],
+        Flavour::Hot => &[INTERPRETER, Perilune("on", ""), Perilune("eager", ""), Perilune("fail", "")],
     }
 }
 
@@ -106,7 +108,8 @@ impl Rig {
         }
         let Some(found) = self.check(failure.way, &expected)? else { return Ok(None) };
         // Cutting a program down can make it print an address, or depend on the order of a table.
-        Ok((found.crashed == failure.crashed && self.run(Way::Reference)? == expected).then_some(found))
+        let witness = if failure.way == INTERPRETER { Way::Reference } else { INTERPRETER };
+        Ok((found.crashed == failure.crashed && self.run(witness)? == expected).then_some(found))
     }
 
     fn expectation(&self, program: &str) -> io::Result<Run> {

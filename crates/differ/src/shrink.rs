@@ -3,20 +3,23 @@
 //! It knows nothing of Lua but that a block is indented under its first line, and that parentheses pair up. A cut
 //! that breaks the program is simply not interesting.
 
+use std::collections::BTreeSet;
+
 /// The smallest program that could be reached from this one through those that `is_interesting` accepts.
 pub fn shrink<E>(program: &str, mut is_interesting: impl FnMut(&str) -> Result<bool, E>) -> Result<String, E> {
     let mut lines: Vec<String> = program.lines().map(String::from).collect();
-    let text = |lines: &[String]| lines.join("\n") + "\n";
     loop {
         let before = lines.clone();
+        let margins: BTreeSet<_> = lines.iter().map(|line| indent(line)).collect();
         for cuts in [without_statement, without_wrapping, with_simpler_operand] {
-            // From the end, so that uses go before the declarations that they need.
-            for index in (0..lines.len()).rev() {
-                let mut candidates = cuts(&lines, index).into_iter();
-                while let Some(candidate) = candidates.next() {
-                    if is_interesting(&text(&candidate))? {
-                        lines = candidate;
-                        candidates = cuts(&lines, index).into_iter();
+            // Outer statements first, as they take the most with them. From the end, so that uses go before the
+            // declarations that they need.
+            for &margin in &margins {
+                for index in (0..lines.len()).rev() {
+                    while lines.get(index).is_some_and(|line| indent(line) == margin)
+                        && let Some(smaller) = first_interesting(cuts(&lines, index), &mut is_interesting)?
+                    {
+                        lines = smaller;
                     }
                 }
             }
@@ -25,6 +28,22 @@ pub fn shrink<E>(program: &str, mut is_interesting: impl FnMut(&str) -> Result<b
             return Ok(text(&lines));
         }
     }
+}
+
+fn text(lines: &[String]) -> String {
+    lines.join("\n") + "\n"
+}
+
+fn first_interesting<E>(
+    candidates: Vec<Vec<String>>,
+    is_interesting: &mut impl FnMut(&str) -> Result<bool, E>,
+) -> Result<Option<Vec<String>>, E> {
+    for candidate in candidates {
+        if is_interesting(&text(&candidate))? {
+            return Ok(Some(candidate));
+        }
+    }
+    Ok(None)
 }
 
 fn indent(line: &str) -> usize {
@@ -41,16 +60,13 @@ fn closing_line(lines: &[String], index: usize) -> Option<usize> {
 }
 
 fn without_statement(lines: &[String], index: usize) -> Vec<Vec<String>> {
-    if index >= lines.len() {
-        return Vec::new();
-    }
     // An emptied block is two lines that can only go together.
     let ends = closing_line(lines, index).map_or(vec![index, index + 1], |end| vec![end]);
     ends.into_iter().filter_map(|end| Some([&lines[..index], lines.get(end + 1..)?].concat())).collect()
 }
 
 fn without_wrapping(lines: &[String], index: usize) -> Vec<Vec<String>> {
-    let Some(end) = lines.get(index).and_then(|_| closing_line(lines, index)) else { return Vec::new() };
+    let Some(end) = closing_line(lines, index) else { return Vec::new() };
     let inside: Vec<_> =
         lines[index + 1..end].iter().map(|line| line.strip_prefix("  ").unwrap_or(line).into()).collect();
     vec![[&lines[..index], &inside, &lines[end + 1..]].concat()]
