@@ -6,9 +6,10 @@ use fastrand::Rng;
 
 use crate::grammar::{self, KINDS, Kind};
 
-/// How many times a scenario calls its hot loop, and how many rounds that makes.
+/// How many times a scenario calls its hot loop.
 const CALLS: u32 = 3;
-const ROUNDS: u32 = 1000;
+/// The rounds of a call. Few are enough for the eager modes, and more programs find more than longer ones.
+const ROUNDS: [u32; 4] = [20, 20, 60, 1000];
 /// What a short loop multiplies the cost of its statements by.
 const SHORT_LOOP: u32 = 4;
 /// The most statements that one call may run, with the loops around it, in one round.
@@ -39,13 +40,14 @@ pub fn generate(flavour: Flavour, seed: u64) -> String {
         random: Rng::with_seed(seed),
         flavour,
         menu: 0..1,
+        rounds: ROUNDS[seed as usize % ROUNDS.len()],
         text: include_str!("prelude.lua").into(),
         variables: Vec::new(),
         names: 0,
         cost: 0,
         may_fail: false,
     };
-    let scenarios = if flavour == Flavour::Hot { 2 } else { 8 };
+    let scenarios = if flavour == Flavour::Hot { 4 } else { 8 };
     (0..scenarios).for_each(|_| generator.scenario());
     generator.text
 }
@@ -89,6 +91,7 @@ struct Generator {
     /// The seeds from which templates are picked. A scenario with few has loops made of just a few constructs,
     /// which an optimiser takes further than a mixture of all.
     menu: Range<u64>,
+    rounds: u32,
     text: String,
     variables: Vec<Variable>,
     names: u32,
@@ -129,8 +132,8 @@ impl Generator {
         }
         self.report(lasting, inner);
         self.variables.truncate(lasting);
-        let callee = self.pick(&["main", "main", "drive, main"]);
-        self.statement(&format!("end\nfor i = 1, {CALLS} do try({callee}, {ROUNDS}, i, nil) end"), outer);
+        let (callee, rounds) = (self.pick(&["main", "main", "drive, main"]), self.rounds);
+        self.statement(&format!("end\nfor i = 1, {CALLS} do try({callee}, {rounds}, i, nil) end"), outer);
         self.report(0, outer);
         self.statement("end", top);
         self.variables.clear();
@@ -162,6 +165,7 @@ impl Generator {
                 28..32 if place.in_loop => grammar::LEAVE_LOOP,
                 32..36 if place.may_return => grammar::LEAVE_FUNCTION,
                 36..48 => grammar::LATE_UPHEAVAL,
+                48 => grammar::COLLECT_AT_TIMES,
                 _ => self.pick(grammar::SIMPLE),
             };
             self.statement(template, place);
@@ -262,7 +266,7 @@ impl Generator {
     }
 
     fn late_condition(&mut self) -> String {
-        let last = if self.flavour == Flavour::Hot { CALLS * ROUNDS } else { CALLS };
+        let last = if self.flavour == Flavour::Hot { CALLS * self.rounds } else { CALLS };
         format!("tick == {}", self.random.u32(last / 4..=last))
     }
 

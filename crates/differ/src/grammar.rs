@@ -227,6 +227,24 @@ pub const SIMPLE: &[&str] = &[
     "note(pcall(function() return `int` // `int` % `int`, `any` + `any` end))",
     "note(pcall(function() if `bool` then error(`any`, tick % 3) end return `list` end))",
     "`=any` = pause(`list`)",
+    // Loads on both sides of a store that may or may not alias them.
+    "do local a, b = `object`, `object`; local x = a.x; b.x = `number`; `=number` = x + a.x end",
+    "do local a, b = `object`, `object`; local x = a.x; b[`bool` and 'x' or 'y'] = 3; `=number` = x - a.x end",
+    "do local a, b = `array`, `array`; local x = a[1]; b[tick % 2 + 1] = tick; `=number` = x + a[1] end",
+    "do local a, b = `array`, `array`; local n = #a; if #b < 9 then b[#b + 1] = n end; `=int` = n * 16 + #a end",
+    "do local a = `array`; for i = 2, #a do a[i - 1], a[i] = a[i], a[i - 1] end end",
+    "do local a = `array`; for i = 1, #a + 1 do `=number` = `same` + (a[i] or 0) end end",
+    // Tables and closures that escape only now and then, or that live round a loop.
+    "do local t = { x = `number`, y = 1 }; t.y = `number`; if tick % 37 == 0 then `=object` = setmetatable(t, Point) end; t.x = 2 end",
+    "do local t = { `number` or 0, 2 }; local u = { t, t }; u[1][1] = tick; if `bool` then `=array` = u[2] end; note(u[2][1], #t) end",
+    "do local t = { n = 0 }; t.self = t; for i = 1, 3 do t.self.n = t.n + `number` end; note(t.n, t.self == t) end",
+    "do local a, b = point(1, 2), `object`; for i = 1, tick % 4 do a, b = b + a, a end; `=number` = a.x - b.y end",
+    "do local a = {}; local b = `bool` and a or {}; a.x = `any`; b.x = `any`; note(a.x, a == b, next(b)) end",
+    "do local n = `number`; local function add(x) n = n + x end; add(1); if `bool` then add(`number`) end; note(n) end",
+    "do local n = tick; if n % 29 == 0 then `=function` = function() return n end end; n = -n end",
+    "do local n = 0; pcall(function() n = 1; n = n + `any`; n = n + 1 end); note(n) end",
+    "do local v = vector(`int`); note(#v, (-v).size, v .. 'x', 1 .. v, v(`list`), v.other, v < v) end",
+    "do local v = vector(1); v.a, v[1.0], v.b = `list`; v.a = `any`; note(v.a, v.size) end",
 ];
 
 pub const COMPOUND: &[&str] = &[
@@ -236,6 +254,7 @@ pub const COMPOUND: &[&str] = &[
     "do\n  `block`\nend",
     "do\n  local `1` <close> = `bool` and closing(`any`) or nil\n  `block`\nend",
     "for `:int` = 1, `int` % 5 do\n  `loop`\nend",
+    "for `;int` = `int` % 2, 2.5 do\n  `loop`\nend",
     "for `:int` = 3, -4, -3 do\n  `loop`\nend",
     "for `:int` = math.maxinteger - 2, math.huge do\n  `loop`\nend",
     "for `:int` = whole(`int`) % 3, 4, whole(`int`) % 3 + 1 do\n  `loop`\nend",
@@ -254,6 +273,7 @@ pub const COMPOUND: &[&str] = &[
 
 pub const LEAVE_LOOP: &str = "if `bool` then break end";
 pub const LEAVE_FUNCTION: &str = "if `bool` then return `number` end";
+pub const COLLECT_AT_TIMES: &str = "if tick % 50 == 0 then collectgarbage(tick % 500 == 0 and 'collect' or 'step') end";
 pub const LATE_UPHEAVAL: &str = "if `when` then\n  `upheaval`\nend";
 
 /// What compiled code may have come to rely on stops being true.
@@ -319,6 +339,11 @@ pub const UPHEAVALS: &[&str] = &[
     "error(`any`, 2)",
     "note(pause(`list`))",
     "collectgarbage()",
+    "collectgarbage('step')",
+    "function Vector:__index(key) return pause(key) end",
+    "Vector.__newindex = nil",
+    "Point.__index = Derived.__index == Derived and { sum = Point.both, both = Point.both, move = Point.move, scale = 3 }",
+    "debug.upvaluejoin(point, 2, derived, 2)",
 ];
 
 /// Loops that run hot. Each advances `tick`, and takes `rounds` from its caller.

@@ -114,6 +114,15 @@ Point.__index, Derived.__index, Derived.__add = Point, Derived, Point.__add
 setmetatable(Derived, Point)
 local Callable = { __call = function(self, ...) return self[1](...) end }
 local function callable(action) return setmetatable({ action }, Callable) end
+local Vector = {}
+local function vector(size) return setmetatable({ size = whole(size) }, Vector) end
+function Vector:__len() return self.size end
+function Vector:__unm() return vector(-self.size) end
+function Vector.__concat(a, b) return type_of(a) .. type_of(b) end
+function Vector:__call(...) return choose("#", ...) + self.size, ... end
+function Vector:__index(key) return self.size + #key end
+function Vector:__newindex(key, value) self.size = self.size * 3 + weigh(key) + weigh(value) end
+function Vector.__lt(a, b) return a.size % 3 > 0 or nil end
 local function upto(last, current)
   if current < last then return current + 1, current * 0.5 end
 end

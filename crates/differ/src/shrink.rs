@@ -92,7 +92,10 @@ mod tests {
     #[test]
     fn only_the_culprit_is_left() {
         let program = "a()\nif b then\n  c()\n  culprit((x + y), (z))\nend\ndo\n  d()\nend\n";
-        let is_interesting = |text: &str| Ok::<_, ()>(text.contains("culprit") && text.contains('z'));
+        let is_interesting = |text: &str| {
+            let blocks = text.matches("then").count() + text.matches("do").count();
+            Ok::<_, ()>(text.contains("culprit") && text.contains('z') && blocks == text.matches("end").count())
+        };
         assert_eq!(super::shrink(program, is_interesting).unwrap(), "culprit((1), (z))\n");
     }
 }
