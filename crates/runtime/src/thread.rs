@@ -37,6 +37,7 @@ pub enum Status {
 
 /// Who is waiting for a thread to yield or to finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Waiter {
     Resume,
     Wrap,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::event::Event;
 use crate::heap::{Heap, Object, OutOfMemory, Source, state};
 use crate::string::{Interner, LONGEST_SHORT, Str};
-use crate::table::{ShapeId, Shapes, Slice};
+use crate::table::{Lookups, ShapeId, Shapes, Slice};
 use crate::value::{Tag, Type, Value};
 
 /// A fact that compiled code assumes rather than checks.
@@ -30,21 +30,22 @@ pub trait Watcher {
 pub struct World {
     pub(crate) heap: Heap,
     pub(crate) shapes: Shapes,
+    pub(crate) lookups: Lookups,
     pub(crate) seed: u64,
     event_names: [Str<'static>; Event::ALL.len()],
     pub(crate) type_names: [Str<'static>; Type::NAMES.len()],
     /// The same by tag.
     pub(crate) tag_names: [Str<'static>; Tag::ALL.len()],
+    pub(crate) number_names: [Str<'static>; 2],
     pub(crate) strings: Interner,
     /// Parts of big tables that the collector has yet to scan, or must scan again.
     pub(crate) slices: RefCell<Vec<Slice>>,
     /// Objects that own memory outside the heap, oldest first.
     pub(crate) owners: RefCell<Vec<Object>>,
     pub(crate) watcher: OnceCell<Rc<dyn Watcher>>,
-    pub(crate) watches_broken: Cell<u32>,
     /// Where machine code jumps to call a function that has none.
     pub(crate) interpreted_entry: Cell<usize>,
-    /// An open upvalue has been joined to another closure, so source no longer shows who assigns a variable.
+    /// The debug library has set or joined an open upvalue, so source no longer shows who assigns a variable.
     pub(crate) rewired: Cell<bool>,
 }
 
@@ -54,18 +55,20 @@ impl World {
         heap.allowance.set(isize::MAX);
         let intern = |name: &str| strings.intern(&heap, name.as_bytes()).erase();
         let (event_names, type_names) = (Event::ALL.map(|event| intern(event.name())), Type::NAMES.map(intern));
+        let number_names = ["integer", "float"].map(intern);
         World {
             shapes: Shapes::new(),
+            lookups: Lookups::default(),
             seed: strings.hash(b"low") as u64 | (strings.hash(b"high") as u64) << 32,
             event_names,
             type_names,
+            number_names,
             tag_names: Tag::ALL.map(|tag| type_names[tag.lua_type() as usize]),
             heap,
             strings,
             slices: RefCell::default(),
             owners: RefCell::default(),
             watcher: OnceCell::new(),
-            watches_broken: Cell::new(0),
             interpreted_entry: Cell::new(0),
             rewired: Cell::new(false),
         }
@@ -108,7 +111,7 @@ impl World {
 
     /// The strings that are never collected.
     pub(crate) fn fixed_strings(&self) -> impl Iterator<Item = Str<'static>> {
-        self.event_names.into_iter().chain(self.type_names)
+        self.event_names.into_iter().chain(self.type_names).chain(self.number_names)
     }
 
     /// Whether storing `value` in `holder` would hide it from the collector.
@@ -127,9 +130,15 @@ impl World {
 
     #[cold]
     pub(crate) fn break_watch(&self, watch: Watch) {
-        self.watches_broken.set(self.watches_broken.get().wrapping_add(1));
         if let Some(watcher) = self.watcher.get() {
             watcher.broken(watch);
+        }
+    }
+
+    /// To be called before the debug library gives access to a live variable that no source shows.
+    pub(crate) fn rewire(&self) {
+        if !self.rewired.replace(true) {
+            self.break_watch(Watch::Everything);
         }
     }
 

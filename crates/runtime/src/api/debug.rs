@@ -167,7 +167,7 @@ impl Lua<'_> {
         let (name, _) = self.function_upvalue(function, index)?;
         if let Some(upvalue) = function.as_closure().and_then(|closure| closure.upvalue(index)) {
             if upvalue.is_open() {
-                self.break_watch(Watch::Everything);
+                self.rewire();
             }
             upvalue.set(self, value);
         } else {

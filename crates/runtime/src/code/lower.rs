@@ -3,7 +3,7 @@
 use perilune_bytecode::{CompareOp, Count, ForEach, Instruction, Operand, Register, UnaryOp, Varargs};
 
 use super::records::Records;
-use super::{ALL, Code, Instr, Op, Site, cache, comparand, form, source};
+use super::{ALL, Code, Instr, Op, PAIR_FIRSTS, PAIR_SECONDS, Site, cache, comparand, form, source};
 use crate::function::Proto;
 use crate::heap::OutOfMemory;
 use crate::string::Str;
@@ -321,7 +321,22 @@ pub(crate) fn lower(world: &crate::world::World, proto: Proto<'_>) -> Result<Cod
         }
         instrs[index].set_jump(distance(index, target));
     }
+    pair_up(&instrs[..in_order]);
     Ok(Code { instrs: instrs.into(), sites: sites.into(), in_order })
+}
+
+/// Joins instructions two by two, from the end, since a run of copies mostly leads up to a call.
+fn pair_up(mut instrs: &[Instr]) {
+    while let [rest @ .., first, second] = instrs {
+        let index = |ops: &[Op], instr: &Instr| ops.iter().position(|&op| op == instr.real.get());
+        instrs = match index(&PAIR_FIRSTS, first).zip(index(&PAIR_SECONDS, second)) {
+            Some((first_index, second_index)) => {
+                first.op.set(Op::PAIR.plus((first_index * PAIR_SECONDS.len() + second_index) as u8));
+                rest
+            }
+            None => &instrs[..instrs.len() - 1],
+        };
+    }
 }
 
 /// The fragment for the bytecode at `pc` of a function that has been lowered. Its last three instructions are

@@ -14,7 +14,7 @@ use std::cell::Cell;
 
 pub(crate) use lower::{fragment, lower};
 pub use op::Op;
-pub(crate) use op::{cache, comparand, form, source};
+pub(crate) use op::{PAIR_FIRSTS, PAIR_SECONDS, cache, comparand, form, source};
 
 use crate::table::{ShapeId, Template};
 
@@ -24,7 +24,7 @@ pub const ALL: u16 = u16::MAX;
 #[derive(Clone)]
 #[repr(C, align(16))]
 pub struct Instr {
-    /// What is dispatched on: `real`, or `OBSERVE`.
+    /// What is dispatched on: `real`, a `PAIR` that starts with it, or `OBSERVE`.
     pub(crate) op: Cell<Op>,
     pub(crate) real: Cell<Op>,
     pub(crate) a: u16,

@@ -63,6 +63,9 @@ pub(crate) mod cache {
     pub const COUNT: u8 = 5;
 }
 
+pub(crate) const PAIR_FIRSTS: [Op; 3] = [Op::MOVE, Op::LOAD, Op::GET_UPVALUE];
+pub(crate) const PAIR_SECONDS: [Op; 5] = [Op::MOVE, Op::LOAD, Op::GET_UPVALUE, Op::CALL, Op::GET];
+
 impl Op {
     ops! { 0;
         /// `A = B`
@@ -147,6 +150,8 @@ impl Op {
         GET_VARARG,
         /// `K` is the name, or zero.
         CHECK_UNDEFINED,
+        /// Dispatched in place of an instruction, to run the next one too. By the two operations.
+        PAIR[3 * 5],
 
         /// Shows the instruction to the engine before it runs.
         OBSERVE,

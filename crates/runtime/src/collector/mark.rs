@@ -72,7 +72,7 @@ pub(super) struct Marker<'a> {
     gray: Vec<Object>,
     pub pending: RefMut<'a, Pending>,
     /// Roughly the bytes scanned.
-    work: usize,
+    pub work: usize,
 }
 
 impl Drop for Marker<'_> {
@@ -98,9 +98,8 @@ impl<'a> Marker<'a> {
     pub fn object(&mut self, object: Object) {
         if !self.is_marked(object) {
             self.vm.heap.mark(object);
-            if object.kind == Kind::String {
-                self.work += 32;
-            } else {
+            self.work += 32;
+            if object.kind != Kind::String {
                 self.gray.push(object);
             }
         }
@@ -144,7 +143,7 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     fn scan(&mut self, object: Object) {
-        self.work += 64;
+        self.work += 32;
         if object.has(state::AWAITED) {
             self.release_awaiting(object);
         }
@@ -238,7 +237,7 @@ impl<'a> Marker<'a> {
             }
             (start..end).for_each(|slot| self.item(table.items().get(slot), weakness));
         }
-        self.work += 16 * (end - start);
+        self.work += 32 * (end - start);
     }
 
     #[inline(always)]
@@ -246,7 +245,7 @@ impl<'a> Marker<'a> {
         if let Some(part) = table.hash_part() {
             let nodes = &part.nodes()[..end.min(1 << part.bits)];
             nodes.iter().skip(start).for_each(|node| self.scan_node(node, weakness));
-            self.work += 48 * (end - start);
+            self.work += 80 * (end - start);
         }
     }
 

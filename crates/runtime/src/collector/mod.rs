@@ -34,6 +34,8 @@ use crate::world::World;
 
 const SMALLEST_NURSERY: usize = 512 << 10;
 const LARGEST_NURSERY: usize = 3 << 20;
+/// The nursery shrinks until about this much of it survives, which is what a minor collection's time goes to.
+const MINOR_WORK: usize = 768 << 10;
 /// Bytes of allocation between the steps of a major cycle, and bytes of marking that a step does.
 const STEP_ALLOWANCE: usize = 128 << 10;
 const STEP_WORK: usize = 768 << 10;
@@ -76,8 +78,11 @@ pub(crate) struct Collector {
     /// It leaves out the garbage that outlasts a cycle, or each cycle would allow more of that than the last.
     live_after_major: Cell<usize>,
     allocated_since_major: Cell<usize>,
+    allocated_since_minor: Cell<usize>,
     /// Marking that allocation has paid for and that no step has done yet.
     debt: Cell<usize>,
+    /// How much of the last nursery had to be scanned.
+    sixteenths_surviving: Cell<usize>,
     stress_turn: Cell<usize>,
     pending: RefCell<Pending>,
     pub roots: RefCell<Roots>,
@@ -119,6 +124,7 @@ impl State {
         let collector = &self.collector;
         let allocated = (collector.granted.get() as isize).saturating_sub(self.heap.allowance.get()).max(0) as usize;
         collector.allocated_since_major.set(collector.allocated_since_major.get().saturating_add(allocated));
+        collector.allocated_since_minor.update(|before| before.saturating_add(allocated));
         if collector.stress.get() {
             return self.stress_step();
         }
@@ -131,6 +137,9 @@ impl State {
                 }
             }
             Phase::Idle => self.begin_major(),
+            Phase::Sweeping if generational && collector.allocated_since_minor.get() > self.nursery() => {
+                self.collect_minor()
+            }
             _ => {
                 // A step is short unless the program allocates in such leaps that the cycle would never end.
                 let debt = collector.debt.get().saturating_add(allocated.saturating_mul(STEP_WORK / STEP_ALLOWANCE));
@@ -199,7 +208,8 @@ impl State {
 
     fn nursery(&self) -> usize {
         let stack = self.thread.get().index_of(self.top.get().0) * 32;
-        (self.heap.old_bytes() / 2).clamp(SMALLEST_NURSERY, LARGEST_NURSERY) + stack
+        let affordable = MINOR_WORK * 16 / (self.collector.sixteenths_surviving.get() + 1);
+        (self.heap.old_bytes() / 2).min(affordable).clamp(SMALLEST_NURSERY, LARGEST_NURSERY) + stack
     }
 
     /// Sets how much may be allocated before the next step.
@@ -228,6 +238,9 @@ impl State {
         let mut marker = Marker::new(self);
         marker.roots();
         marker.drain(usize::MAX);
+        self.collector
+            .sixteenths_surviving
+            .set(16 * marker.work / self.collector.allocated_since_minor.get().max(SMALLEST_NURSERY));
         self.finish_marking(marker, false);
         let owners = self.owners.take();
         self.sweep_owners(owners.into_iter());
@@ -294,6 +307,7 @@ impl State {
             engine.forget_dead(self);
         }
         self.heap.finish_marking();
+        collector.allocated_since_minor.set(0);
         resurrected
     }
 

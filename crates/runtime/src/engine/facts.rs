@@ -70,6 +70,11 @@ impl State {
         self.heap.has_room_for(bytes)
     }
 
+    /// What `math.type` returns for an integer and for a float. They are never collected.
+    pub fn number_kind_names(&self) -> [Str<'_>; 2] {
+        self.number_names
+    }
+
     /// Makes all the strings of one byte, so that machine code finds each in its place.
     pub fn intern_single_bytes(&self) {
         (0..=u8::MAX).for_each(|byte| _ = self.strings.intern(&self.heap, &[byte]));
@@ -236,7 +241,7 @@ impl State {
     /// # Safety
     /// `at` is the running thread's top frame.
     pub unsafe fn collect_in_place(&self, at: Next, live: usize) -> bool {
-        let (heap, collector) = (&self.heap, &self.collector);
+        let (heap, collector, live) = (&self.heap, &self.collector, poll::with_captured(self, at.base, live));
         let has_room = at.base.plus(live + 2) <= self.stack_limit.get();
         if heap.attention.reasons() != reason::COLLECT || heap.allowance.get() >= 0 || !has_room {
             return false;

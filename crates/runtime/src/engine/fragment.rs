@@ -98,7 +98,12 @@ impl Proto<'_> {
 
     /// Starts or stops showing the engine the bytecode at `pc`.
     pub fn observe_at(self, pc: usize, observed: bool) {
-        let instr = code_of(self).instr_for(pc);
+        let (instrs, index) = (code_of(self).instrs(), code_of(self).index_for(pc));
+        // A pair would run this instruction unseen.
+        if let Some(before) = instrs[..index].last().filter(|before| before.op.get() != Op::OBSERVE) {
+            before.op.set(before.real.get());
+        }
+        let instr = &instrs[index];
         instr.op.set(if observed { Op::OBSERVE } else { instr.real.get() });
     }
 

@@ -13,10 +13,11 @@ use super::{Base, Next, ShapeId, State};
 use crate::event::Event;
 use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::attention::reason;
-use crate::interpreter::{calls, fields, natives, variables};
+use crate::heap::state;
+use crate::interpreter::{calls, fields, natives, varargs, variables};
 use crate::operations::Step;
 use crate::string::Str;
-use crate::table::{Node, Position, Table, flag};
+use crate::table::{Field, History, Node, Position, Table, flag};
 use crate::value::{Stored, Tag, Value};
 
 #[inline(always)]
@@ -48,7 +49,15 @@ pub unsafe extern "C" fn call_any(vm: &State, function: Base, count: usize) -> N
 
 /// `table[name]` for a short string, unless that takes a call.
 pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
-    answer(vm, fields::look_up(vm, table, name))
+    #[inline(never)]
+    unsafe extern "C" fn slowly(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
+        answer(vm, fields::learn(vm, table, name))
+    }
+    #[inline(never)]
+    unsafe extern "C" fn further(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
+        fields::recall(vm, table, name).map_or_else(|| slowly(vm, table, name), |value| answer(vm, Some(value)))
+    }
+    fields::recall_own(vm, table, name).map_or_else(|| further(vm, table, name), |value| answer(vm, Some(value)))
 }
 
 /// `table[key]`, unless that takes a call.
@@ -81,25 +90,41 @@ pub unsafe extern "C" fn raw_get(vm: &State, table: Table<'static>, tag: usize, 
 pub const CONSTANT_KEY: usize = 1 << 16;
 pub const RAW: usize = 1 << 17;
 
-/// `table[key] = value`, unless that takes a call or fails. It also declines after breaking a watch.
+/// `table[key] = value`, unless that takes a call, fails, or may break a watch.
 pub unsafe extern "C" fn set(vm: &State, table: Table<'static>, tags: usize, key: u64, bits: u64) -> usize {
-    let (key, stored, broken) = (value(tags, key), value(tags >> 8, bits), vm.watches_broken.get());
-    if tags & RAW == 0
-        && !table.is_plain_for(vm, Event::NewIndex)
-        && has_new_index(vm, table, key.tag as usize, key.bits)
-    {
-        return 0;
+    if table.try_set_node(vm, value(tags, key), value(tags >> 8, bits)) {
+        1
+    } else {
+        set_slowly(vm, table, tags, key, bits)
     }
-    let done = match key.as_string().filter(|_| tags & CONSTANT_KEY != 0) {
-        Some(name) => table.set_constant(vm, name, stored).is_ok(),
-        None => table.set(vm, key, stored).is_ok(),
-    };
-    (done && vm.watches_broken.get() == broken).into()
 }
 
 #[inline(never)]
-unsafe fn has_new_index(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> bool {
-    !vm.metamethod(table.into(), Event::NewIndex).is_nil() && table.get(vm, value(tag, bits)).is_nil()
+unsafe extern "C" fn set_slowly(vm: &State, table: Table<'static>, tags: usize, key: u64, bits: u64) -> usize {
+    let (key, stored) = (value(tags, key), value(tags >> 8, bits));
+    let is_plain = tags & RAW != 0 || table.is_plain_for(vm, Event::NewIndex);
+    if (!is_plain || table.object().has(state::WATCHED)) && is_for_interpreter(vm, table, tags, key.bits) {
+        return 0;
+    }
+    match key.as_string().filter(|name| name.is_short() && !table.is_dictionary()) {
+        Some(name) => {
+            let computed = tags & CONSTANT_KEY == 0;
+            let field = table.field_for_store(vm, name, computed);
+            let is_watched =
+                |field: Field| vm.shapes.history(field) == History::Watched && !table.field(field.slot.into()).is_nil();
+            (!field.is_some_and(is_watched) && table.store_field(vm, name, field, stored, computed).is_ok()).into()
+        }
+        None => table.set(vm, key, stored).is_ok().into(),
+    }
+}
+
+#[inline(never)]
+unsafe fn is_for_interpreter(vm: &State, table: Table<'static>, tags: usize, key: u64) -> bool {
+    let key = value(tags, key);
+    let stays_record = key.as_integer().is_some_and(|index| table.item(index).is_some() || table.would_append(index))
+        || key.as_string().is_some_and(|name| table.find_field(vm, name).is_some());
+    (table.object().has(state::WATCHED) && !stays_record)
+        || (tags & RAW == 0 && !vm.metamethod(table.into(), Event::NewIndex).is_nil() && table.get(vm, key).is_nil())
 }
 
 /// Makes the array part one longer, if `index` is the next key and the array is the place for it.
@@ -208,4 +233,17 @@ pub unsafe extern "C" fn set_list(
     offset: usize,
 ) -> usize {
     table.set_items(vm, offset, std::slice::from_raw_parts(first.0, count)).is_ok().into()
+}
+
+/// Copies `wanted` extra arguments, or `ALL`, of the frame at `base` to the slots from `to`, if they fit.
+pub unsafe extern "C" fn copy_varargs(vm: &State, base: Base, to: Base, parameters: usize, wanted: usize) -> usize {
+    varargs::try_copy(vm, base, to, parameters, wanted as u16).into()
+}
+
+/// Moves the values from `first` to the top down to a function's slot, and returns their count. None makes it nil.
+pub unsafe extern "C" fn move_results(vm: &State, function: Base, first: Base) -> usize {
+    let count = vm.top.get().slots_above(first);
+    function.set_nil();
+    function.copy_from(first, count);
+    count
 }

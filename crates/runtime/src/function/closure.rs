@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::{Proto, Upvalue};
 use crate::heap::{Header, Kind, handle};
 use crate::value::value_kind;
-use crate::world::{Watch, World};
+use crate::world::World;
 
 #[repr(C)]
 pub struct ClosureData {
@@ -63,9 +63,7 @@ impl<'a> Closure<'a> {
         let Some(cell) = self.cells().get(index) else { return false };
         world.announce_change(self.object());
         if upvalue.is_open() {
-            // A function that its source shows no access to can now assign a live variable.
-            world.rewired.set(true);
-            world.break_watch(Watch::Everything);
+            world.rewire();
         }
         cell.set(upvalue.erase());
         if self.object().has(crate::heap::state::CLEAN) {

@@ -113,7 +113,10 @@ macro_rules! handle {
             #[inline(always)]
             pub unsafe fn from_address(address: usize) -> Self {
                 // SAFETY: no object is at address zero.
-                $name(unsafe { std::ptr::NonNull::new_unchecked(address as *mut $data) }, std::marker::PhantomData)
+                unsafe {
+                    std::hint::assert_unchecked(address != 0);
+                    $name(std::ptr::NonNull::new_unchecked(address as *mut $data), std::marker::PhantomData)
+                }
             }
 
             /// Where the object is. It never moves.

@@ -3,7 +3,7 @@
 use perilune_bytecode::{ArithOp, number};
 
 use super::metamethods::take_step;
-use super::{Next, proceed, via};
+use super::{Next, dispatch_apart, proceed, via};
 use crate::code::{Op, form};
 use crate::frame::{Base, Pc};
 use crate::state::State;
@@ -32,60 +32,82 @@ fn widen(value: Stored) -> Option<f64> {
     value.as_float().or_else(|| value.as_integer().map(|integer| integer as f64))
 }
 
+/// The operations whose result is an integer, but for those by a divisor that is not positive.
 #[inline(always)]
-fn on_integers(op: ArithOp, left: i64, right: i64) -> Option<Stored> {
-    Some(Value::from(match op {
+fn on_integers(op: ArithOp, left: i64, right: i64) -> Option<i64> {
+    Some(match op {
         ArithOp::Add => left.wrapping_add(right),
         ArithOp::Sub => left.wrapping_sub(right),
         ArithOp::Mul => left.wrapping_mul(right),
-        ArithOp::Mod | ArithOp::FloorDiv if right <= 0 => return None,
-        ArithOp::Mod => number::modulo(left, right),
-        ArithOp::FloorDiv => number::floor_div(left, right),
+        ArithOp::Mod if right > 0 => number::modulo(left, right),
+        ArithOp::FloorDiv if right > 0 => number::floor_div(left, right),
         ArithOp::And => left & right,
         ArithOp::Or => left | right,
         ArithOp::Xor => left ^ right,
         ArithOp::Shl => number::shift_left(left, right),
         ArithOp::Shr => number::shift_right(left, right),
-        ArithOp::Div | ArithOp::Pow => return on_floats(op, left as f64, right as f64),
-    }))
+        ArithOp::Mod | ArithOp::FloorDiv | ArithOp::Div | ArithOp::Pow => return None,
+    })
 }
 
 /// The operations that need no call of a library.
 #[inline(always)]
-fn on_floats(op: ArithOp, left: f64, right: f64) -> Option<Stored> {
-    Some(Value::from(match op {
+fn on_floats(op: ArithOp, form: u8, left: f64, right: f64) -> Option<f64> {
+    Some(match op {
         ArithOp::Add => left + right,
+        // The reference adds a negated constant, which makes `-0.0 - 0` positive.
+        ArithOp::Sub if form == form::RIGHT_INTEGER => left + (0.0 - right),
         ArithOp::Sub => left - right,
         ArithOp::Mul => left * right,
         ArithOp::Div => left / right,
         _ => return None,
-    }))
+    })
+}
+
+/// Both operands' tags in one word, so that one comparison tells their types.
+#[inline(always)]
+pub fn tags(left: Tag, right: Tag) -> u32 {
+    u32::from(left as u8) + 16 * u32::from(right as u8)
+}
+
+/// The operands as floats, read so that they go straight to float registers.
+#[inline(always)]
+pub unsafe fn float_operands(base: Base, form: u8, register: u16, other: u64) -> (f64, f64) {
+    let read = |offset: u16| base.at(offset).slot().bits.as_ptr().cast::<f64>().read_volatile();
+    match form {
+        form::REGISTERS => (read(register), read(other as u16)),
+        form::RIGHT_INTEGER | form::RIGHT_FLOAT => (read(register), f64::from_bits(other)),
+        _ => (f64::from_bits(other), read(register)),
+    }
 }
 
 pub unsafe extern "C" fn binary<const OP: usize, const FORM: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
     let (instr, op) = (pc.instr(), OPERATORS[OP]);
     let (left, right) = operands(base, FORM, instr.b.get(), instr.k.get());
-    let on_floats = |op, left, right: f64| match (op, FORM) {
-        // The reference adds a negated constant, which makes `-0.0 - 0` positive.
-        (ArithOp::Sub, form::RIGHT_INTEGER) => on_floats(ArithOp::Add, left, 0.0 - right),
-        _ => on_floats(op, left, right),
-    };
-    // Each case ends in its own dispatch, which gives each its own history in the branch predictor.
-    if left.tag == Tag::Integer && right.tag == Tag::Integer {
-        if let Some(result) = on_integers(op, left.bits as i64, right.bits as i64) {
-            base.at(instr.a).set(result);
-            return proceed(pc, base, vm);
-        }
-    } else if let Some(result) =
-        left.as_float().zip(right.as_float()).and_then(|(left, right)| on_floats(op, left, right))
+    if tags(left.tag, right.tag) == tags(Tag::Integer, Tag::Integer)
+        && let Some(result) = on_integers(op, left.bits as i64, right.bits as i64)
     {
-        base.at(instr.a).set(result);
-        return proceed(pc, base, vm);
-    } else if let Some(result) = widen(left).zip(widen(right)).and_then(|(left, right)| on_floats(op, left, right)) {
-        base.at(instr.a).set(result);
-        return proceed(pc, base, vm);
+        base.at(instr.a).set(result.into());
+        return dispatch_apart::<0>(pc.next(), base, vm);
     }
-    via(pc, base, vm, binary_slowly)
+    if tags(left.tag, right.tag) == tags(Tag::Float, Tag::Float)
+        && let (left, right) = float_operands(base, FORM, instr.b.get(), instr.k.get())
+        && let Some(result) = on_floats(op, FORM, left, right)
+    {
+        base.at(instr.a).set(result.into());
+        return dispatch_apart::<1>(pc.next(), base, vm);
+    }
+    binary_mixed::<OP, FORM>(pc, base, vm)
+}
+
+/// The operands are not two floats, nor two integers for which the operation gives an integer.
+#[inline(never)]
+unsafe extern "C" fn binary_mixed<const OP: usize, const FORM: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let (left, right) = operands(base, FORM, pc.instr().b.get(), pc.instr().k.get());
+    let result = widen(left).zip(widen(right)).and_then(|(left, right)| on_floats(OPERATORS[OP], FORM, left, right));
+    let Some(result) = result else { return via(pc, base, vm, binary_slowly) };
+    base.at(pc.instr().a).set(result.into());
+    proceed(pc, base, vm)
 }
 
 unsafe extern "C" fn binary_slowly(pc: Pc, base: Base, vm: &State) -> Next {

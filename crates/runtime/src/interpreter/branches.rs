@@ -2,12 +2,12 @@
 
 use perilune_bytecode::CompareOp;
 
-use super::arithmetic::operands;
+use super::arithmetic::{float_operands, operands, tags};
 use super::metamethods::{Then, call_metamethod};
-use super::{Next, dispatch, faults, proceed, via};
+use super::{Next, dispatch, dispatch_apart, faults, proceed, via};
 use crate::code::{Op, comparand, form};
 use crate::event::Event;
-use crate::frame::{Base, Pc, as_written};
+use crate::frame::{Base, Pc};
 use crate::operations::Step;
 use crate::state::State;
 use crate::table::Table;
@@ -16,12 +16,7 @@ use crate::value::{Stored, Tag, Value};
 /// Each way has its own dispatch. A conditional move would make the next instruction wait for the comparison.
 #[inline(always)]
 unsafe fn branch(taken: bool, pc: Pc, base: Base, vm: &State) -> Pc {
-    if taken {
-        as_written();
-        dispatch(pc.target(), base, vm)
-    } else {
-        proceed(pc, base, vm)
-    }
+    if taken { dispatch_apart::<0>(pc.target(), base, vm) } else { dispatch_apart::<1>(pc.next(), base, vm) }
 }
 
 pub unsafe extern "C" fn jump(pc: Pc, base: Base, vm: &State) -> Pc {
@@ -101,12 +96,17 @@ pub unsafe extern "C" fn order<const STRICT: bool, const FORM: u8, const EXPECT:
         if strict { left < right } else { left <= right }
     }
     let (left, right) = operands(base, FORM, pc.instr().a, pc.instr().k.get());
-    if let Some((left, right)) = left.as_integer().zip(right.as_integer()) {
-        return branch(holds(STRICT, left, right) == EXPECT, pc, base, vm);
+    if tags(left.tag, right.tag) == tags(Tag::Integer, Tag::Integer) {
+        return branch(holds(STRICT, left.bits as i64, right.bits as i64) == EXPECT, pc, base, vm);
     }
-    if let Some((left, right)) = left.as_float().zip(right.as_float()) {
-        return branch(holds(STRICT, left, right) == EXPECT, pc, base, vm);
+    if tags(left.tag, right.tag) == tags(Tag::Float, Tag::Float) {
+        let (left, right) = float_operands(base, FORM, pc.instr().a, pc.instr().k.get());
+        return match holds(STRICT, left, right) == EXPECT {
+            true => dispatch_apart::<2>(pc.target(), base, vm),
+            false => dispatch_apart::<3>(pc.next(), base, vm),
+        };
     }
+    std::hint::cold_path();
     // An integer of 32 bits is exact as a float.
     let exact = |value: Stored| value.as_float().or_else(|| Some(f64::from(i32::try_from(value.as_integer()?).ok()?)));
     let Some((left, right)) = exact(left).zip(exact(right)) else { return via(pc, base, vm, order_slowly) };

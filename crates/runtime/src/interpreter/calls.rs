@@ -22,6 +22,7 @@ pub unsafe fn count_from(vm: &State, first: Base, operand: u16) -> usize {
     operand.into()
 }
 
+#[inline(always)]
 pub unsafe extern "C" fn call(pc: Pc, base: Base, vm: &State) -> Pc {
     let function = base.at(pc.instr().a);
     call_value(pc, function, vm, count_from(vm, function.plus(1), pc.instr().b.get()))
@@ -36,7 +37,7 @@ pub unsafe fn call_value(pc: Pc, function: Base, vm: &State, count: usize) -> Pc
     function.slot().set_tag_and_spare(Tag::Closure, (pc.0 as u64) << FLAG_BITS);
     match try_enter(vm, function, count) {
         Some(entry) => dispatch(entry, function.plus(1), vm),
-        None => enter_and_dispatch(count, function, vm),
+        None => enter_via_loop(count, function, vm),
     }
 }
 
@@ -69,9 +70,10 @@ pub unsafe extern "C" fn call_slowly(pc: Pc, function: Base, vm: &State, count: 
 
 #[inline(never)]
 #[cold]
-unsafe extern "C" fn enter_and_dispatch(count: usize, function: Base, vm: &State) -> Pc {
-    let next = enter_slowly(vm, function, count);
-    dispatch(next.pc, next.base, vm)
+unsafe extern "C" fn enter_via_loop(count: usize, function: Base, vm: &State) -> Pc {
+    // As in `via_loop`.
+    vm.next.set(enter_slowly(vm, function, count));
+    vm.next.get().pc
 }
 
 /// Readies a Lua function's frame and returns its entry, unless the stack, the code or the poll needs seeing to.
@@ -236,7 +238,7 @@ pub unsafe extern "C" fn tail_call(pc: Pc, base: Base, vm: &State) -> Pc {
     let function = replace_frame(base, callee, count, 0);
     match try_enter(vm, function, count) {
         Some(entry) => dispatch(entry, function.plus(1), vm),
-        None => enter_and_dispatch(count, function, vm),
+        None => enter_via_loop(count, function, vm),
     }
 }
 
@@ -259,9 +261,10 @@ unsafe extern "C" fn tail_call_slowly(pc: Pc, base: Base, vm: &State) -> Next {
 
 /// Where the caller goes on, once `count` results are in place from the function's slot up.
 #[inline(always)]
-unsafe fn resume_caller(vm: &State, function: Base, call: Pc, count: usize) -> Next {
+pub unsafe fn resume_caller(vm: &State, function: Base, call: Pc, count: usize) -> Next {
     let wanted = call.instr().c.get();
     if usize::from(wanted) > count || wanted == ALL {
+        std::hint::cold_path();
         if wanted == ALL {
             vm.top.set(function.plus(count))
         } else {

@@ -1,7 +1,7 @@
 //! Switching between threads: resuming, yielding, finishing, failing, and parking a whole chain of resumes.
 
 use super::Next;
-use super::calls::{check_depth, invoke_later};
+use super::calls::{DEEPEST, check_depth, invoke_later, resume_caller, return_values};
 use super::natives::{conclude, finish, stage, unstage};
 use super::unwind::{close_directly, settle};
 use crate::api::{Continuation, Continued, Lua, Outcome};
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Base, Link, Pc};
 use crate::state::State;
 use crate::thread::{Status, Thread, Waiter};
-use crate::value::Value;
+use crate::value::{Tag, Value};
 
 /// Why a thread cannot be resumed, if it cannot. `pending` is how many arguments are on its stack already.
 #[inline(always)]
@@ -55,6 +55,27 @@ unsafe fn continue_natively(vm: &State, then: Continuation, results: usize) -> N
 /// The body of `coroutine.resume` and of a wrapped coroutine, whose frames have `count` arguments on top.
 #[inline(always)]
 pub unsafe fn resume(vm: &State, thread: Thread<'static>, waiter: Waiter, count: usize) -> Result<Outcome> {
+    let data = thread.data();
+    // The usual case: the arguments go straight to where the call of `yield` wants its results.
+    if data.status.get() == Status::Yielded
+        && (data.continuation.get().is_none() && data.hook_mask.get() == 0 && vm.depth.get() < DEEPEST)
+        && data.base.get().wrapping_add(count) <= data.limit.get()
+    {
+        let first = vm.top.get().minus(count);
+        vm.top.set(first);
+        data.status.set(Status::Active);
+        data.partner.set(Some(vm.thread.get()));
+        data.waiter.set(waiter);
+        vm.depth.set(vm.depth.get() + 1);
+        vm.switch_to(thread);
+        vm.next.set(return_values(vm, Base(data.base.get()).minus(1), first, count));
+        return Ok(Outcome::TRANSFERRED);
+    }
+    resume_slowly(vm, thread, waiter, count)
+}
+
+#[inline(never)]
+unsafe fn resume_slowly(vm: &State, thread: Thread<'static>, waiter: Waiter, count: usize) -> Result<Outcome> {
     let refused = |text: &str| Err(vm.throw(vm.text(text).into()));
     if let Some(text) = refusal(vm, thread, 0) {
         return refused(text);
@@ -91,6 +112,18 @@ unsafe fn hand_back(vm: &State, status: Status, count: usize) -> Next {
         return Next { pc: Pc::halt(), base: vm.base.get() };
     }
     thread.data().top.set(first.0);
+    let function = vm.base.get().minus(1);
+    if vm.hooks.get() == 0 && function.plus(count + 1) <= vm.stack_limit.get() {
+        let (call, extra) = (function.call(), usize::from(waiter == Waiter::Resume));
+        function.slot().tag.set(Tag::True);
+        function.plus(extra).copy_from(first, count);
+        return resume_caller(vm, function, call, extra + count);
+    }
+    deliver_slowly(vm, waiter, first, count)
+}
+
+#[inline(never)]
+unsafe extern "C" fn deliver_slowly(vm: &State, waiter: Waiter, first: Base, count: usize) -> Next {
     if vm.top.get().plus(count + 1) > vm.stack_limit.get()
         && let Some(next) = make_room_for_results(vm, waiter, count)
     {

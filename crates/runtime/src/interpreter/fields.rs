@@ -10,10 +10,10 @@ use super::variables::upvalue;
 use super::{Next, faults, proceed, via};
 use crate::code::{Op, cache, source};
 use crate::event::Event;
-use crate::frame::{Base, Pc};
+use crate::frame::{Base, Pc, as_written};
 use crate::state::State;
 use crate::string::Str;
-use crate::table::{NO_SLOT, Table};
+use crate::table::{Field, NO_SLOT, Node, ShapeId, Table};
 use crate::value::{Stored, Tag, Type, Value};
 
 const MOST_MISSES: u8 = 6;
@@ -36,20 +36,84 @@ pub unsafe fn index_handler(vm: &State, metatable: Table<'static>) -> Stored {
 }
 
 /// A short string's value in a table or in the tables that it inherits from, unless a function has a say.
+/// `find` says in which slot a record has the name, or `NO_SLOT`, or gives up.
 #[inline(always)]
-pub unsafe fn look_up(vm: &State, mut table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+unsafe fn look_up_by(
+    vm: &State,
+    mut table: Table<'static>,
+    name: Str<'_>,
+    find: impl Fn(ShapeId) -> Option<usize>,
+) -> Option<Stored> {
     for _ in 0..DEEPEST_CLASS {
-        let value = table.get_short(vm, name);
-        if !value.is_nil() {
-            return Some(value);
-        }
-        let Some(metatable) = table.metatable() else { return Some(Value::NIL) };
+        let value = match table.hash_part() {
+            Some(part) => part.find(name.into()).map_or(Value::NIL, Node::value),
+            None => field_or_nil(table, find(table.shape())?),
+        };
+        let Some(metatable) = table.metatable().filter(|_| value.is_nil()) else { return Some(value) };
         match index_handler(vm, metatable) {
             handler if handler.tag == Tag::Table => table = Table::from_address(handler.bits as usize),
             handler => return handler.is_nil().then_some(Value::NIL),
         }
+        as_written();
     }
     None
+}
+
+#[inline(always)]
+unsafe fn field_or_nil(table: Table<'static>, slot: usize) -> Stored {
+    if slot == NO_SLOT.into() { Value::NIL } else { table.field(slot) }
+}
+
+fn slot_of(field: Option<Field>) -> Option<usize> {
+    Some(field.map_or(NO_SLOT, |field| field.slot).into())
+}
+
+/// Looks up a name from the source in a record, if the cache of lookups has it and no metatable has a say.
+#[inline(always)]
+pub unsafe fn recall_own(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+    let value = field_or_nil(table, vm.lookups.recall(table.shape(), name)?);
+    (!value.is_nil() || table.metatable().is_none()).then_some(value)
+}
+
+/// Looks up a name from the source, if the cache of lookups has all that it takes.
+#[inline(always)]
+pub unsafe fn recall(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+    look_up_by(vm, table, name, |shape| vm.lookups.recall(shape, name))
+}
+
+/// Looks up a name from the source, and has the cache learn it.
+#[inline(never)]
+pub unsafe fn learn(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+    look_up_by(vm, table, name, |shape| slot_of(vm.lookups.find(&vm.shapes, shape, name)))
+}
+
+/// Looks up a string that the program has computed, of which there may be too many to cache.
+#[inline(always)]
+pub unsafe fn look_up(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+    look_up_by(vm, table, name, |shape| slot_of(vm.shapes.get(shape).find(name)))
+}
+
+#[inline(always)]
+unsafe fn finish<const FROM: u8>(pc: Pc, base: Base, vm: &State, object: Stored, value: Stored) -> Pc {
+    if FROM == source::RECEIVER {
+        base.at(pc.instr().a).plus(1).set(object);
+    }
+    base.at(pc.instr().a).set(value);
+    proceed(pc, base, vm)
+}
+
+/// The rest of a load whose cache has given up: from a dictionary, from a class, or of a string's method.
+#[inline(never)]
+unsafe extern "C" fn get_further<const FROM: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let (object, name) = (operand(base, FROM, pc.instr().b.get()), Str::from_address(pc.instr().k.get() as usize));
+    let table = match object.tag {
+        Tag::String => vm.metatables[Type::String as usize].get().and_then(|table| index_handler_of_record(vm, table)),
+        _ => object.as_table(),
+    };
+    match table.and_then(|table| recall(vm, table, name)) {
+        Some(value) => finish::<FROM>(pc, base, vm, object, value),
+        None => via(pc, base, vm, get_slowly),
+    }
 }
 
 pub unsafe extern "C" fn get<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
@@ -58,22 +122,25 @@ pub unsafe extern "C" fn get<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base
     let value = match (CACHE, object.as_table()) {
         (cache::OWN, Some(table)) if table.shape() == instr.shapes().0 => {
             let value = table.field(instr.c.get().into());
-            if value.is_nil() && table.metatable().is_some() {
-                return via(pc, base, vm, get_vacant);
+            if value.is_nil() {
+                std::hint::cold_path();
+                if table.metatable().is_some() {
+                    return via(pc, base, vm, get_vacant);
+                }
             }
-            Some(value)
+            return finish::<FROM>(pc, base, vm, object, value);
         }
         (cache::INHERITED, Some(table)) if table.shape() == instr.shapes().0 => (table.metatable())
             .and_then(|metatable| index_handler_of_record(vm, metatable))
             .filter(|class| class.shape() == instr.shapes().1)
             .map(|class| class.field(instr.c.get().into()))
             .filter(|value| !value.is_nil()),
-        (cache::GIVEN_UP, Some(table)) => look_up(vm, table, Str::from_address(instr.k.get() as usize)),
-        (cache::GIVEN_UP, None) if FROM == source::RECEIVER && object.tag == Tag::String => {
-            let methods =
-                vm.metatables[Type::String as usize].get().and_then(|table| index_handler_of_record(vm, table));
+        (cache::GIVEN_UP, table) => {
             let name = Str::from_address(instr.k.get() as usize);
-            methods.map(|methods| methods.get_short(vm, name)).filter(|value| !value.is_nil())
+            return match table.filter(|_| FROM != source::RECEIVER).and_then(|table| recall_own(vm, table, name)) {
+                Some(value) => finish::<FROM>(pc, base, vm, object, value),
+                None => get_further::<FROM>(pc, base, vm),
+            };
         }
         _ => None,
     };
@@ -81,11 +148,7 @@ pub unsafe extern "C" fn get<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base
         std::hint::cold_path();
         return via(pc, base, vm, get_slowly);
     };
-    if FROM == source::RECEIVER {
-        base.at(instr.a).plus(1).set(object);
-    }
-    base.at(instr.a).set(value);
-    proceed(pc, base, vm)
+    finish::<FROM>(pc, base, vm, object, value)
 }
 
 #[inline(always)]
@@ -129,7 +192,12 @@ unsafe fn load(pc: Pc, base: Base, vm: &State, from: u8, name: Str<'static>) -> 
     if from == source::RECEIVER {
         base.at(pc.instr().a).plus(1).set(object);
     }
-    finish_get(pc, base, vm, object, name.into())
+    let methods = || vm.metamethod(object, Event::Index).as_table().filter(|_| object.tag == Tag::String);
+    let Some(value) = object.as_table().or_else(methods).and_then(|table| learn(vm, table, name)) else {
+        return finish_get(pc, base, vm, object, name.into());
+    };
+    base.at(pc.instr().a).set(value);
+    Next { pc: pc.next(), base }
 }
 
 /// The cache hit, but the field is nil and there is a metatable to ask.

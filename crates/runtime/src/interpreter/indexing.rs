@@ -20,9 +20,15 @@ pub unsafe fn finish_get(pc: Pc, base: Base, vm: &State, object: Stored, key: St
 /// The value for an index within the array, unless a metamethod may have a say.
 #[inline(always)]
 fn plain_item(table: Table<'static>, index: i64) -> Option<Stored> {
-    table.item(index).filter(|value| !value.is_nil() || table.metatable().is_none())
+    let value = table.item(index)?;
+    if value.is_nil() {
+        std::hint::cold_path();
+        return table.metatable().is_none().then_some(value);
+    }
+    Some(value)
 }
 
+#[inline(always)]
 pub unsafe extern "C" fn get(pc: Pc, base: Base, vm: &State) -> Pc {
     let instr = pc.instr();
     let (object, key) = (base.at(instr.b.get()).get(), base.at(instr.c.get()).get());
@@ -80,30 +86,38 @@ unsafe fn store_operands<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: B
     [base.at(instr.a).get(), key, if CONSTANT { constant(pc, instr.c.get()) } else { base.at(instr.c.get()).get() }]
 }
 
-pub unsafe extern "C" fn set<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
-    unsafe extern "C" fn slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Next {
-        let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
-        if object
-            .as_table()
-            .is_some_and(|table| table.is_plain_for(vm, Event::NewIndex) && table.set(vm, key, value).is_ok())
-        {
-            return Next { pc: pc.next(), base };
-        }
-        finish_set(pc, base, vm, [object, key, value], false)
+unsafe extern "C" fn set_slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Next {
+    let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
+    let stores = |table: Table<'_>| table.is_plain_for(vm, Event::NewIndex) && table.set(vm, key, value).is_ok();
+    if object.as_table().is_some_and(stores) {
+        return Next { pc: pc.next(), base };
     }
+    finish_set(pc, base, vm, [object, key, value], false)
+}
+
+#[inline(never)]
+unsafe extern "C" fn set_keyed<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
+    if !object.as_table().is_some_and(|table| table.try_set_node(vm, key, value)) {
+        return via(pc, base, vm, set_slowly::<CONSTANT, ITEM>);
+    }
+    proceed(pc, base, vm)
+}
+
+pub unsafe extern "C" fn set<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
     let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
     let Some((table, index)) = object.as_table().zip(key.as_integer()) else {
-        return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+        return set_keyed::<CONSTANT, ITEM>(pc, base, vm);
     };
     let (slot, length) = (index.wrapping_sub(1) as u64, table.array_length() as u64);
     if slot < length {
         if table.items().tag(slot as usize) == Tag::Nil && (table.has(flag::SKIPS) || table.metatable().is_some()) {
-            return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+            return via(pc, base, vm, set_slowly::<CONSTANT, ITEM>);
         }
     } else {
         let appends = slot == length && slot < table.capacity() as u64 && !value.is_nil();
         if !appends || table.has(flag::SKIPS) || !table.is_plain_for(vm, Event::NewIndex) {
-            return via(pc, base, vm, slowly::<CONSTANT, ITEM>);
+            return set_keyed::<CONSTANT, ITEM>(pc, base, vm);
         }
         table.data().length.set(length as u32 + 1);
     }

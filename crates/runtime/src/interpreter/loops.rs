@@ -7,7 +7,7 @@ use perilune_bytecode::number::{self, Number};
 
 use super::calls::call_value;
 use super::variables::declare_closing;
-use super::{Next, dispatch, faults, poll, proceed, via};
+use super::{Next, dispatch, faults, poll, proceed, via, via_loop};
 use crate::frame::{Base, Pc};
 use crate::function::Intrinsic;
 use crate::state::State;
@@ -18,7 +18,7 @@ use crate::value::{Stored, Tag, Value};
 pub unsafe extern "C" fn back_edge(pc: Pc, base: Base, vm: &State) -> Pc {
     if vm.heap.attention.tick() {
         std::hint::cold_path();
-        return via(pc, base, vm, poll::at_back_edge);
+        return via_loop(pc, base, vm, poll::at_back_edge);
     }
     dispatch(pc.target(), base, vm)
 }

@@ -24,11 +24,12 @@ mod indexing;
 pub(crate) mod loops;
 pub(crate) mod metamethods;
 pub(crate) mod natives;
+mod pairs;
 pub(crate) mod poll;
 mod shortcuts;
 mod table;
 pub(crate) mod unwind;
-mod varargs;
+pub(crate) mod varargs;
 pub(crate) mod variables;
 
 pub(crate) use natives::Request;
@@ -46,8 +47,7 @@ pub struct Next {
     pub base: Base,
 }
 
-/// Returns null at a `HALT`. Without sibling calls, it otherwise returns the next instruction. Either way the
-/// state's `next` then has the base.
+/// Returns the next instruction, or null at a `HALT`, with the base in the state's `next`.
 pub type Handler = unsafe extern "C" fn(Pc, Base, &State) -> Pc;
 
 /// Calls a handler with the other arguments.
@@ -74,6 +74,20 @@ unsafe fn dispatch(pc: Pc, base: Base, vm: &State) -> Pc {
     pc
 }
 
+/// A dispatch that the optimiser does not merge with others of the same handler that have another `SITE`. Sharing
+/// one costs a taken jump, and mixes their histories in the branch predictor.
+#[inline(always)]
+unsafe fn dispatch_apart<const SITE: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
+    #[cfg(sibling_calls)]
+    {
+        let mut handler = handler_for(pc, vm);
+        std::arch::asm!("/* {} {} */", const SITE, inout(reg) handler, options(nomem, nostack, preserves_flags));
+        handler(pc, base, vm)
+    }
+    #[cfg(not(sibling_calls))]
+    dispatch(pc, base, vm)
+}
+
 /// Goes on to the next instruction.
 #[inline(always)]
 unsafe fn proceed(pc: Pc, base: Base, vm: &State) -> Pc {
@@ -84,6 +98,14 @@ unsafe fn proceed(pc: Pc, base: Base, vm: &State) -> Pc {
 unsafe extern "C" fn via(pc: Pc, base: Base, vm: &State, slow: Slow) -> Pc {
     let next = slow(pc, base, vm);
     dispatch(next.pc, next.base, vm)
+}
+
+/// Like [`via`], but goes on from the loop in [`run`]. The polls do this, so that a handler whose sibling call some
+/// compiler has not made a jump costs a bounded amount of native stack.
+#[inline(never)]
+unsafe extern "C" fn via_loop(pc: Pc, base: Base, vm: &State, slow: Slow) -> Pc {
+    vm.next.set(slow(pc, base, vm));
+    vm.next.get().pc
 }
 
 /// Runs the instruction's own handler, whatever is dispatched in its place.

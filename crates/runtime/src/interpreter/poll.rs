@@ -13,7 +13,7 @@ use crate::state::State;
 use crate::value::{Tag, Value};
 
 /// The most fuel that is issued at a time, which bounds how long a lost signal goes unseen.
-pub const LONG_PERIOD: i32 = 10_000;
+pub const LONG_PERIOD: i32 = 2000;
 /// How far small objects may pass the memory limit before every poll raises an error.
 const OVERDRAFT: usize = 256 << 10;
 const FINALIZERS_AT_ONCE: usize = 256;
@@ -104,12 +104,15 @@ pub unsafe extern "C" fn at_back_edge(pc: Pc, base: Base, vm: &State) -> Next {
     attend_in_lua(vm, next, live, |_| Ok(()))
 }
 
+/// How many registers are in use, given those that are live. No open upvalue may point at the links of a frame above.
+pub fn with_captured(vm: &State, base: Base, live: usize) -> usize {
+    let highest = vm.thread.get().highest_open(base.0).map(|upvalue| Base(upvalue.data().location.get().cast_mut()));
+    live.max(highest.map_or(0, |slot| slot.slots_above(base) + 1))
+}
+
 /// Attends to everything on behalf of a Lua frame with `live` registers, and then runs `more`.
 pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn(&State) -> Result<()>) -> Next {
-    // A damaged chunk may not keep to the rule for registers, but its upvalues must never point at a frame's links.
-    let captured =
-        vm.thread.get().highest_open(next.base.0).map(|upvalue| Base(upvalue.data().location.get().cast_mut()));
-    interrupt(vm, next, live.max(captured.map_or(0, |slot| slot.slots_above(next.base) + 1)), 0, Link::Interruption);
+    interrupt(vm, next, with_captured(vm, next.base, live), 0, Link::Interruption);
     if let Err(error) = attend(vm).and_then(|()| more(vm)) {
         return unwind::throw(vm, error);
     }

@@ -2,7 +2,7 @@
 
 use super::{
     Handler, arithmetic, branches, calls, constructors, coroutines, fields, hooks, indexing, loops, metamethods,
-    natives, poll, varargs, variables, via,
+    natives, pairs, poll, varargs, variables, via,
 };
 use crate::code::Op;
 use crate::frame::{Base, Pc};
@@ -110,6 +110,7 @@ const fn build() -> [Handler; 256] {
     }
     family!(table, GET_FIELD, fields::get, [0 1 2], [0 1 2 3 4]);
     family!(table, SET_FIELD, fields::set, [0 1], [0 1 2 3 4]);
+    family!(table, PAIR, pairs::pair, [0 1 2], [0 1 2 3 4]);
     family!(table, SET, indexing::set, [false true], [false true]);
     family!(table, ARITH, arithmetic::binary, [0 1 2 3 4 5 6 7 8 9 10 11], [0 1 2 3 4]);
     family!(table, EQUAL, branches::equal, [0 1 2 3 4 5], [false true]);

@@ -64,19 +64,27 @@ pub unsafe extern "C" fn copy(pc: Pc, base: Base, vm: &State) -> Pc {
         let slots = usize::from(pc.instr().a / 16) + base.extra_arguments(pc.instr().b.get().into()).1;
         ensure_stack(vm, base, slots).map_or_else(|error| overflow(pc, base, vm, error), |base| Next { pc, base })
     }
-    let (instr, to) = (pc.instr(), base.at(pc.instr().a));
-    let (first, mut count) = base.extra_arguments(instr.b.get().into());
-    if instr.c.get() == ALL {
+    if !try_copy(vm, base, base.at(pc.instr().a), pc.instr().b.get().into(), pc.instr().c.get()) {
+        return via(pc, base, vm, grow);
+    }
+    proceed(pc, base, vm)
+}
+
+/// Copies `wanted` extra arguments, or `ALL`, unless the stack has no room for them.
+#[inline(always)]
+pub unsafe fn try_copy(vm: &State, base: Base, to: Base, parameters: usize, wanted: u16) -> bool {
+    let (first, mut count) = base.extra_arguments(parameters);
+    if wanted == ALL {
         if to.plus(count) > vm.stack_limit.get() {
-            return via(pc, base, vm, grow);
+            return false;
         }
         vm.top.set(to.plus(count));
     } else {
-        count = count.min(instr.c.get().into());
-        to.plus(count).fill_nil(to.plus(instr.c.get().into()));
+        count = count.min(wanted.into());
+        to.plus(count).fill_nil(to.plus(wanted.into()));
     }
     to.copy_from(first, count);
-    proceed(pc, base, vm)
+    true
 }
 
 pub unsafe extern "C" fn copy_from_table(pc: Pc, base: Base, vm: &State) -> Next {

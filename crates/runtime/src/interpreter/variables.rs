@@ -12,6 +12,7 @@ use crate::state::State;
 use crate::string::Str;
 use crate::value::{Tag, Value};
 
+#[inline(always)]
 pub unsafe extern "C" fn copy(pc: Pc, base: Base, vm: &State) -> Pc {
     base.at(pc.instr().a).set(base.at(pc.instr().b.get()).get());
     proceed(pc, base, vm)
@@ -23,6 +24,7 @@ pub unsafe fn constant(pc: Pc, tag: u16) -> Value<'static> {
     Value::new(std::mem::transmute::<u8, Tag>(tag as u8), pc.instr().k.get())
 }
 
+#[inline(always)]
 pub unsafe extern "C" fn load(pc: Pc, base: Base, vm: &State) -> Pc {
     base.at(pc.instr().a).set(constant(pc, pc.instr().b.get()));
     proceed(pc, base, vm)
@@ -44,6 +46,7 @@ pub unsafe fn upvalue(base: Base, index: u16) -> Upvalue<'static> {
     base.closure().cells().get_unchecked(usize::from(index)).get()
 }
 
+#[inline(always)]
 pub unsafe extern "C" fn get_upvalue(pc: Pc, base: Base, vm: &State) -> Pc {
     base.at(pc.instr().a).set(upvalue(base, pc.instr().b.get()).get());
     proceed(pc, base, vm)

@@ -55,7 +55,9 @@ impl<'a> Table<'a> {
     #[inline(always)]
     pub fn set_integer(self, world: &World, index: i64, value: Value<'_>) -> Result<(), OutOfMemory> {
         let (slot, length) = (index.wrapping_sub(1) as u64, self.array_length() as u64);
-        if slot > length || slot >= self.capacity() as u64 || self.has(flag::SKIPS) {
+        if slot > self.capacity() as u64 {
+            return self.set_integer_node(world, index, value);
+        } else if slot > length || slot == self.capacity() as u64 || self.has(flag::SKIPS) {
             return self.set_integer_slowly(world, index, value);
         }
         if slot == length {
@@ -71,15 +73,16 @@ impl<'a> Table<'a> {
     }
 
     #[inline(never)]
+    fn set_integer_node(self, world: &World, index: i64, value: Value<'_>) -> Result<(), OutOfMemory> {
+        self.set_node(world, index.into(), value)
+    }
+
+    #[inline(never)]
     fn set_integer_slowly(self, world: &World, index: i64, value: Value<'_>) -> Result<(), OutOfMemory> {
-        let (slot, length, capacity) = (index.wrapping_sub(1) as u64, self.array_length(), self.capacity());
-        if slot > capacity as u64 {
-            return self.set_node(world, index.into(), value);
-        }
-        let slot = slot as usize;
+        let (slot, length, capacity) = (index as usize - 1, self.array_length(), self.capacity());
         if slot == capacity {
             if value.is_nil() || !self.would_append(index) {
-                return self.set_node(world, index.into(), value);
+                return self.set_any_node(world, index.into(), value);
             }
             self.reserve_array(world, doubled(capacity))?;
         } else if slot >= length && value.is_nil() {

@@ -53,8 +53,22 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// Stores in a dictionary without a metatable, if that takes no free node and no barrier, and says whether it did.
+    #[inline(always)]
+    pub(crate) fn try_set_node(self, world: &World, key: Value<'_>, value: Value<'_>) -> bool {
+        let Some(part) = self.hash_part().filter(|_| self.metatable().is_none()) else { return false };
+        let is_fit = match (key.as_integer(), key.as_string()) {
+            (Some(index), _) => {
+                index.wrapping_sub(1) as u64 > self.capacity() as u64 && (index <= 0 || self.has(flag::INTEGER_KEYS))
+            }
+            (_, Some(name)) if !name.is_short() => false,
+            _ => key.tag.is_object() && !world.needs_barrier(self.object(), key),
+        };
+        is_fit && !world.needs_barrier(self.object(), value) && part.store_in_place(key, value)
+    }
+
     /// Stores under a normalised key that neither the array part nor the shape can take.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_node(self, world: &World, key: Value<'_>, value: Value<'_>) -> Result<(), OutOfMemory> {
         let Some(part) = self.hash_part() else { return self.rehash(world, key, value) };
         if let Some(node) = self.find_node(key) {
@@ -92,7 +106,10 @@ impl<'a> Table<'a> {
             array_slot(key).into_iter().for_each(|slot| census.add(slot));
         };
         count(key);
-        self.for_each_keyed(world, |key, _| count(key));
+        match self.hash_part().filter(|_| !self.has(flag::INTEGER_KEYS)) {
+            Some(part) => keyed += part.nodes().iter().filter(|node| !node.value().is_nil()).count(),
+            None => self.for_each_keyed(world, |key, _| count(key)),
+        }
         let (mut capacity, mut others) = (self.capacity(), keyed);
         // Weighing a long array for the sake of a few keys would make their coming and going quadratic.
         let may_join = census.0.iter().any(|&count| count > 0);
@@ -113,8 +130,14 @@ impl<'a> Table<'a> {
                 self.item_barrier(world, slot, value);
                 Ok(())
             }
-            None => self.set_node(world, key, value),
+            None => self.set_any_node(world, key, value),
         }
+    }
+
+    /// [`Table::set_node`], where the speed of a copy for one type of key is not worth its size.
+    #[inline(never)]
+    pub(super) fn set_any_node(self, world: &World, key: Value<'_>, value: Value<'_>) -> Result<(), OutOfMemory> {
+        self.set_node(world, key, value)
     }
 
     fn count_items(self, census: &mut Census) -> usize {
@@ -156,7 +179,7 @@ impl<'a> Table<'a> {
         let block = world.heap.allocate_storage(self.object(), HashPart::size(bits))?;
         // SAFETY: the block has just been allocated for the part.
         let part = unsafe { HashPart::format(block, bits, world.seed) };
-        let mut integer_keys = false;
+        let (before, mut integer_keys) = (self.capacity(), false);
         let mut insert = |key: Value<'_>, value: Value<'_>| {
             integer_keys |= key.as_integer().is_some_and(i64::is_positive);
             part.insert(key, value).expect("the nodes were counted");
@@ -164,13 +187,21 @@ impl<'a> Table<'a> {
         for index in capacity as i64 + 1..=self.array_length() as i64 {
             self.item(index).filter(|value| !value.is_nil()).into_iter().for_each(|value| insert(index.into(), value));
         }
-        if capacity != self.capacity() {
+        if capacity != before {
             self.resize_array(world, capacity).inspect_err(|_| release(world, Some((block, HashPart::size(bits)))))?;
         }
-        self.for_each_keyed(world, |key, value| match array_slot(key).filter(|&slot| slot < capacity) {
-            Some(slot) => self.place_item(slot, value),
-            None => insert(key, value),
-        });
+        if self.has(flag::INTEGER_KEYS) && capacity > before {
+            self.move_keys_to_array(world, before);
+        }
+        match self.hash_part() {
+            Some(old) => {
+                let is_positive =
+                    |node: &Node| !node.value().is_nil() && node.key().as_integer().is_some_and(i64::is_positive);
+                integer_keys |= self.has(flag::INTEGER_KEYS) && old.nodes().iter().any(is_positive);
+                part.absorb(old);
+            }
+            None => self.for_each_keyed(world, insert),
+        }
         world.announce_change(self.object());
         release(world, self.keyed_block());
         self.data().fields.set(Columns(part.nodes));

@@ -20,6 +20,8 @@ pub struct Node {
     pub(crate) value_bits: Cell<u64>,
     pub(crate) value_tag: Cell<Tag>,
     pub(crate) key_tag: Cell<Tag>,
+    /// The key is not in its main position. Knowing that saves hashing it again.
+    is_guest: Cell<bool>,
     /// The distance in bytes to the next node of the chain, over eight. Zero ends the chain.
     pub(crate) next: Cell<i32>,
     pub(crate) key_bits: Cell<u64>,
@@ -45,7 +47,8 @@ impl Node {
     }
 
     #[inline(always)]
-    fn fill(&self, key: Value<'_>, value: Value<'_>) {
+    fn fill(&self, key: Value<'_>, value: Value<'_>, is_guest: bool) {
+        self.is_guest.set(is_guest);
         self.key_tag.set(key.tag);
         self.key_bits.set(key.bits);
         self.set_value(value);
@@ -137,13 +140,14 @@ impl HashPart {
         unsafe { self.nodes().get_unchecked(hash as usize & ((1 << self.bits) - 1)) }
     }
 
-    /// Neighbouring words land in neighbouring nodes and never collide. Which node a neighbourhood starts
-    /// at depends on the seed, so no stride or choice of keys makes them pile up.
+    /// Neighbouring words land in neighbouring nodes, so a window that slides over the integers hardly ever collides.
+    /// Where each stretch of 16 times the size starts depends on the seed, so no choice of keys makes a longer chain.
     #[inline(always)]
     fn hash_word(self, word: u64) -> u64 {
-        let seed = self.prefix().seed;
-        let product = u128::from((word >> self.bits) ^ seed) * 0x9E37_79B9_7F4A_7C15;
-        word.wrapping_add((product as u64 ^ (product >> 64) as u64).wrapping_mul(seed | 1) >> 32)
+        let (lap, seed) = (word >> self.bits, self.prefix().seed);
+        let product =
+            u128::from((lap >> 4) ^ seed) * u128::from((lap >> 4) ^ seed.rotate_left(29) ^ 0x9E37_79B9_7F4A_7C15);
+        word.wrapping_add(lap).wrapping_add(product as u64 ^ (product >> 64) as u64)
     }
 
     /// The key is normalised, and hashed if it is a long string.
@@ -200,32 +204,68 @@ impl HashPart {
         }
     }
 
+    /// Stores under a key that is equal only to itself, if it has a node or its main position is vacant.
+    #[inline(always)]
+    pub fn store_in_place(self, key: Value<'_>, value: Value<'_>) -> bool {
+        let main = self.main_position(key);
+        let found = HashPart::search(main, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag);
+        match found {
+            Some(node) => node.set_value(value),
+            None if value.is_nil() => {}
+            None if main.value_tag.get() == Tag::Nil => main.fill(key, value, false),
+            None => return false,
+        }
+        if !value.is_nil() {
+            self.note_live(found.unwrap_or(main));
+        }
+        true
+    }
+
     /// Adds a key that is absent. Returns `None`, having changed nothing, if no node is free.
     #[inline(always)]
     pub fn insert<'a>(self, key: Value<'_>, value: Value<'_>) -> Option<Insertion<'a>> {
         let main = self.main_position(key);
         self.note_live(main);
         if main.value_tag.get() == Tag::Nil {
-            main.fill(key, value);
+            main.fill(key, value, false);
             return Some(Insertion { displaced: None });
         }
         let free = self.take_free_node()?;
         self.note_live(free);
-        let home = self.main_position(main.key());
-        if std::ptr::eq(home, main) {
+        if !main.is_guest.get() {
             // The occupant is in its own main position: the new key is linked in right behind it.
-            free.fill(key, value);
+            free.fill(key, value, true);
             free.link(main.next());
             main.link(Some(free));
             return Some(Insertion { displaced: None });
         }
         // The occupant is a guest: it moves to the free node, and its chain is repaired.
         let leads_to_main = |node: &Node| node.next().is_some_and(|next| std::ptr::eq(next, main));
-        HashPart::search(home, leads_to_main).expect("a key is in its chain").link(Some(free));
-        free.fill(main.key(), main.value());
+        HashPart::search(self.main_position(main.key()), leads_to_main)
+            .expect("a key is in its chain")
+            .link(Some(free));
+        free.fill(main.key(), main.value(), true);
         free.link(main.next());
-        main.fill(key, value);
+        main.fill(key, value, false);
         main.link(None);
         Some(Insertion { displaced: Some(free) })
+    }
+
+    /// Moves every entry of `old` into this part, which has room for them, and leaves `old` unfit for use.
+    ///
+    /// Keys whose main position is free go first, so that none of the others has to be moved twice.
+    pub fn absorb(self, old: HashPart) {
+        let (nodes, mut waiting) = (old.nodes(), 0);
+        for node in nodes.iter().filter(|node| node.value_tag.get() != Tag::Nil) {
+            let (key, value) = (node.key(), node.value());
+            let main = self.main_position(key);
+            // A choice of address, where a branch would often be mispredicted.
+            let is_taken = main.value_tag.get() != Tag::Nil;
+            std::hint::select_unpredictable(is_taken, &nodes[waiting], main).fill(key, value, false);
+            waiting += usize::from(is_taken);
+        }
+        for node in &nodes[..waiting] {
+            self.insert(node.key(), node.value()).expect("the nodes were counted");
+        }
     }
 }

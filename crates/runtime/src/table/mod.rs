@@ -20,6 +20,7 @@ mod columns;
 mod dictionary;
 mod hash;
 pub mod layout;
+mod lookups;
 mod record;
 mod shape;
 mod traverse;
@@ -29,6 +30,7 @@ use std::cell::Cell;
 pub(crate) use barrier::{Part, Slice, Weakness};
 pub(crate) use columns::Columns;
 pub use hash::Node;
+pub(crate) use lookups::Lookups;
 use perilune_bytecode::number;
 pub use record::Template;
 pub(crate) use shape::Shapes;
@@ -217,15 +219,32 @@ impl<'a> Table<'a> {
         self.get(world, world.text(name).into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(self, world: &World, key: Value<'_>, value: Value<'_>) -> Result<(), SetError> {
-        let key = normalise(world, key);
         match (key.as_integer(), key.as_string()) {
-            (Some(index), _) => self.set_integer(world, index, value)?,
-            (_, Some(name)) if name.is_short() && !self.is_dictionary() => self.set_field(world, name, value, true)?,
-            _ if key.is_nil() => return Err(SetError::NilKey),
-            _ if key.as_float().is_some_and(f64::is_nan) => return Err(SetError::NanKey),
-            _ => self.set_node(world, key, value)?,
+            (Some(index), _) => Ok(self.set_integer(world, index, value)?),
+            (_, Some(name)) if name.is_short() => Ok(self.set_short(world, name, value)?),
+            _ => self.set_other(world, key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn set_short(self, world: &World, name: Str<'_>, value: Value<'_>) -> Result<(), OutOfMemory> {
+        if self.is_dictionary() {
+            self.set_node(world, name.into(), value)
+        } else {
+            self.set_field(world, name, value, true)
+        }
+    }
+
+    #[inline(never)]
+    fn set_other(self, world: &World, key: Value<'_>, value: Value<'_>) -> Result<(), SetError> {
+        let key = normalise(world, key);
+        match key.as_integer() {
+            Some(index) => self.set_integer(world, index, value)?,
+            None if key.is_nil() => return Err(SetError::NilKey),
+            None if key.as_float().is_some_and(f64::is_nan) => return Err(SetError::NanKey),
+            None => self.set_node(world, key, value)?,
         }
         Ok(())
     }
@@ -235,7 +254,7 @@ impl<'a> Table<'a> {
         if name.is_short() && !self.is_dictionary() {
             return self.set_field(world, name, value, false);
         }
-        self.set_node(world, normalise(world, name.into()), value)
+        self.set_any_node(world, normalise(world, name.into()), value)
     }
 
     /// [`Table::set_constant`] for a name in the host's own code.

@@ -147,7 +147,13 @@ impl<'a> Table<'a> {
         (!self.has(flag::INLINE_FIELDS)).then(|| (self.fields().block(capacity), Columns::size(capacity)))
     }
 
+    #[inline(always)]
+    pub(crate) fn field_for_store(self, world: &World, name: Str<'_>, computed: bool) -> Option<Field> {
+        if computed { self.find_field(world, name) } else { world.lookups.find(&world.shapes, self.shape(), name) }
+    }
+
     /// Stores a short string's value in a record.
+    #[inline(never)]
     pub(super) fn set_field(
         self,
         world: &World,
@@ -155,7 +161,20 @@ impl<'a> Table<'a> {
         value: Value<'_>,
         computed: bool,
     ) -> Result<(), OutOfMemory> {
-        let slot = match self.find_field(world, name) {
+        self.store_field(world, name, self.field_for_store(world, name, computed), value, computed)
+    }
+
+    /// The rest of [`Table::set_field`], once it is known where the record has the name.
+    #[inline(always)]
+    pub(crate) fn store_field(
+        self,
+        world: &World,
+        name: Str<'_>,
+        found: Option<Field>,
+        value: Value<'_>,
+        computed: bool,
+    ) -> Result<(), OutOfMemory> {
+        let slot = match found {
             Some(field) => {
                 // SAFETY: the table's shape gave the slot.
                 if unsafe { self.fields().tag(field.slot.into()) } != Tag::Nil {
@@ -167,7 +186,7 @@ impl<'a> Table<'a> {
             // A constant name gets its slot even for nil, so that records built alike stay alike.
             None => match world.shapes.child(world, self.shape(), name, computed) {
                 Some(child) => self.add_field(world, child)?,
-                None => return self.set_node(world, name.into(), value),
+                None => return self.set_any_node(world, name.into(), value),
             },
         };
         // SAFETY: the table's shape has the slot.

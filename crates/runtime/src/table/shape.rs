@@ -90,6 +90,10 @@ pub struct Field {
     owner: u16,
 }
 
+impl Field {
+    pub(super) const ABSENT: Field = Field { slot: NO_SLOT, owner: 0 };
+}
+
 impl Shape {
     #[inline(always)]
     pub(crate) fn find(&self, name: Str<'_>) -> Option<Field> {
