@@ -178,7 +178,10 @@ impl Analysis {
             }
             let written =
                 self.code[head..=last].iter().flatten().fold(Registers::default(), |written, (instruction, _)| {
-                    let mut written = written.union(Registers::range(instruction.writes()));
+                    // A numeric loop's limit and step stay as they are.
+                    let kept = if let Instruction::ForLoop { .. } = instruction { 2 } else { 0 };
+                    let mut written =
+                        written.union(Registers::range(instruction.writes().start + kept..instruction.writes().end));
                     if let Instruction::ForEachCall { registers, .. } = instruction {
                         written.add(registers.closing);
                     }
@@ -241,10 +244,10 @@ impl Analysis {
             locals[bound(local.end.max(local.start))] -= 1;
         }
         (1..locals.len()).for_each(|pc| locals[pc] += locals[pc - 1]);
-        for pc in 0..self.code.len() {
-            let Some((instruction, _)) = self.code[pc] else { continue };
-            let mut used = Registers::range(0..(locals[pc] as usize).min(prototype.frame_size.into()))
-                .union(self.points[pc].captured);
+        for (pc, &active) in locals.iter().enumerate() {
+            let Some(&Some((instruction, _))) = self.code.get(pc) else { continue };
+            let mut used =
+                Registers::range(0..(active as usize).min(prototype.frame_size.into())).union(self.points[pc].captured);
             instruction.reads(prototype, |register| used.add(register));
             // Everything under the first free register is a variable or a pending operand.
             let below = match instruction {
@@ -262,7 +265,10 @@ impl Analysis {
             if let Instruction::Call { function: first, .. } | Instruction::Vararg { to: first, .. } = instruction {
                 list_start = first;
             }
-            self.points[pc].live = used.union(Registers::range(0..below.into()));
+            // A stripped function does not say which variables are in scope, but all under a register in use are.
+            let written = instruction.writes();
+            let in_use = if prototype.lines.is_empty() { used.end().max(written.start) } else { 0 };
+            self.points[pc].live = used.union(Registers::range(0..in_use.max(below.into())));
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {

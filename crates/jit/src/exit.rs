@@ -35,6 +35,13 @@ pub struct Exit {
 }
 
 impl Exit {
+    /// Its size, with its share of its layout.
+    pub fn bytes(&self) -> usize {
+        let parts = self.layout.tables.iter().map(|table| size_of_val(table) + size_of_val(&table.contents[..]));
+        let layout = size_of::<Layout>() + size_of_val(&self.layout.writes[..]) + parts.sum::<usize>();
+        size_of::<Exit>() + size_of_val(&*self.values) + layout / Rc::strong_count(&self.layout)
+    }
+
     /// The innermost function at the exit.
     pub fn proto(&self) -> Proto<'_> {
         // SAFETY: an exit is looked at only while its unit is valid or its frames are on the stack.

@@ -10,6 +10,8 @@ pub struct Settings<'a> {
     pub fragments: &'a [Fragment],
     /// For code that compiled callers enter directly, how many parameters it has.
     pub parameters: Option<u8>,
+    /// Such code has to move its frame above the extra arguments.
+    pub has_varargs: bool,
     /// How many slots from the base it uses.
     pub reach: usize,
     /// Polls burn fuel.

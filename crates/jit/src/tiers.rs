@@ -1,8 +1,12 @@
 //! When to observe, when to compile, and when to throw code away.
 //!
 //! The interpreter's poll samples which function is running. One that is sampled often is *hot*: its instructions
-//! are observed, and so are those of what it calls. After some more calls, or passes of one of its loops, it is
-//! compiled from there. Code whose guards have cost about as much as compiling it again is thrown away.
+//! are observed, and so are those of the small functions that it calls. After some more calls, or passes of one of
+//! its loops, it is compiled from there. Code whose guards keep failing is thrown away.
+//!
+//! The first compilations come cheap, since a program whose time goes to a few functions gains from every moment
+//! sooner. The more has been compiled, the flatter the program evidently is, until a function must first spend about
+//! as long in the interpreter as compiling it would take. None of this looks at a clock, so a run can be repeated.
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
@@ -10,8 +14,8 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 use perilune_bytecode::Varargs;
-use perilune_runtime::Proto;
 use perilune_runtime::engine::{Base, Engine, Fragment, Next, Pc, State, Watch, Watcher};
+use perilune_runtime::{Closure, Proto};
 
 use crate::build::{self, Built, Daring, Request};
 use crate::exit::{Exit, Found};
@@ -41,8 +45,18 @@ const EAGER: Thresholds = Thresholds { samples: 0, calls: 2, passes: 2, failures
 const PERIOD: u32 = 96;
 const COMPILED_PERIOD: i32 = 2000;
 /// How many runs of an instruction are observed at first, and after each exit to it.
-const FIRST_RUNS: u8 = 50;
+const FIRST_RUNS: u8 = 40;
+const LATER_RUNS: u8 = 6;
 const RUNS_AFTER_EXIT: u8 = 2;
+/// Pressure rises with the square of the nodes built so far, counted in steps of this many.
+const NODES_A_STEP: usize = 4000;
+const FULL_PRESSURE: usize = 256;
+/// At full pressure: the samples for each word of bytecode that make a function hot, and the failures for each
+/// instruction that its code may have.
+const SAMPLES_A_WORD: usize = 6;
+const FAILURES_AN_INSTRUCTION: usize = 40;
+/// The most words of bytecode in a function that is observed for the sake of inlining it.
+const LARGEST_CALLEE: usize = 300;
 /// A function stops watching after this many compilations, then stops speculating, and then is left as it is.
 const TRUSTING_COMPILATIONS: u32 = 14;
 const GUARDED_COMPILATIONS: u32 = 22;
@@ -59,6 +73,8 @@ pub struct Jit {
     units: RefCell<Vec<Weak<Unit>>>,
     dependents: RefCell<HashMap<Watch, Vec<Weak<Unit>>>>,
     random: Cell<u32>,
+    /// How many nodes have been built.
+    spent: Cell<usize>,
     /// Where the last exit went, until an instruction is next observed.
     exited_to: Cell<Option<Pc>>,
     pub report: Option<Rc<RefCell<Report>>>,
@@ -77,6 +93,7 @@ impl Jit {
             units: RefCell::default(),
             dependents: RefCell::default(),
             random: Cell::new(1),
+            spent: Cell::new(0),
             exited_to: Cell::new(None),
         })
     }
@@ -100,9 +117,30 @@ impl Jit {
         Some(function)
     }
 
+    /// From 0 to [`FULL_PRESSURE`]: how far compiling has to pay for itself in advance.
+    fn pressure(&self) -> usize {
+        if self.options.mode == Mode::On { (self.spent.get() / NODES_A_STEP).pow(2).min(FULL_PRESSURE) } else { 0 }
+    }
+
+    /// How many samples make a function hot.
+    fn samples_for(&self, proto: Proto<'_>) -> u16 {
+        let by_size = (proto.prototype().code.len() + 20) * SAMPLES_A_WORD * self.pressure() / FULL_PRESSURE;
+        self.thresholds.samples + by_size.min(20_000) as u16
+    }
+
     fn heat(&self, vm: &State, proto: Proto<'_>) {
         if let Some(function) = self.warm(vm, proto).filter(|function| !function.hot.replace(true)) {
             function.triggers.iter().for_each(|trigger| proto.observe_at(trigger.pc, true));
+        }
+    }
+
+    /// Has a few more runs of each instruction observed, since what a function sees changes with the program's phases.
+    fn observe_again(&self, vm: &State, proto: Proto<'_>) {
+        let Some(function) = self.warm(vm, proto) else { return };
+        for (pc, ..) in function.analysis.instructions().filter(|(pc, ..)| *pc >= function.analysis.entry) {
+            let site = &mut function.sites.borrow_mut()[pc];
+            site.to_observe = site.to_observe.max(LATER_RUNS);
+            proto.observe_at(pc, true);
         }
     }
 
@@ -136,8 +174,8 @@ impl Jit {
         let daring = match function.compilations.get().saturating_sub(function.triggers.len() as u32) {
             _ if self.refused.get() => return None,
             ..TRUSTING_COMPILATIONS => Daring::Trusting,
-            ..GUARDED_COMPILATIONS => Daring::Guarded,
-            ..MOST_COMPILATIONS => Daring::Generic,
+            TRUSTING_COMPILATIONS..GUARDED_COMPILATIONS => Daring::Guarded,
+            GUARDED_COMPILATIONS..MOST_COMPILATIONS => Daring::Generic,
             _ => return None,
         };
         function.compilations.set(function.compilations.get() + 1);
@@ -146,6 +184,7 @@ impl Jit {
         let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
         let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
         let mut built = build::build(&Request { vm, running, closure, pc, daring, types })?;
+        self.spent.set(self.spent.get() + built.graph.nodes.len());
         self.optimise(&mut built.graph);
         let Built { graph, fragments, mut references, watches, reach, size } = built;
         references.sort_unstable_by_key(|reference| reference.address());
@@ -165,7 +204,8 @@ impl Jit {
             failures: Cell::new(0),
             code: Default::default(),
         });
-        let parameters = (is_call && !has_varargs).then_some(proto.prototype().parameters);
+        let parameters =
+            (is_call && proto.prototype().varargs != Varargs::Table).then_some(proto.prototype().parameters);
         let (address, length) = self.install(vm, &unit, &graph, is_call, parameters)?;
         attachment.count(unit.code.get().map_or(0, |code| code.bytes));
         attachment.units.borrow_mut().push(unit.clone());
@@ -201,7 +241,9 @@ impl Jit {
         parameters: Option<u8>,
     ) -> Option<(usize, usize)> {
         let (metered, fails_guards) = (vm.is_metered(), self.options.mode == Mode::FailGuards);
+        let has_varargs = unit.entries.len() > 1;
         let settings = Settings {
+            has_varargs,
             unit: Rc::as_ptr(unit) as usize,
             fragments: &unit.fragments,
             parameters,
@@ -237,7 +279,7 @@ impl Jit {
             }
         };
         let exits: Vec<_> = assembled.exits.into_iter().map(exit).collect();
-        let described: usize = exits.iter().map(|exit| size_of::<Exit>() + 24 * exit.layout.writes.len()).sum();
+        let described: usize = exits.iter().map(Exit::bytes).sum();
         unit.code.get_or_init(|| Code {
             exits,
             bytes: assembled.code.len() + described + 96 * unit.fragments.len(),
@@ -295,7 +337,10 @@ impl Jit {
         exit.taken.set(exit.taken.get() + 1);
         unit.failures.set(unit.failures.get() + 1);
         let patience = match self.options.mode {
-            Mode::On => (self.thresholds.failures + unit.size) << owner.failures.get().min(8),
+            Mode::On => {
+                let by_size = unit.size + unit.size * FAILURES_AN_INSTRUCTION * self.pressure() / FULL_PRESSURE;
+                (self.thresholds.failures + by_size) << owner.failures.get().min(8)
+            }
             _ => self.thresholds.failures + owner.failures.get() as usize,
         };
         if unit.failures.get() > patience && unit.valid.get() {
@@ -322,22 +367,20 @@ impl Engine for Jit {
     fn lowered(&self, vm: &State, proto: Proto<'_>) {
         if proto.heat().get() >= self.thresholds.samples {
             self.heat(vm, proto);
-        } else if Attachment::of(proto).is_some() {
-            self.warm(vm, proto);
         }
     }
 
     fn sample(&self, vm: &State, proto: Proto<'_>) -> i32 {
-        proto.heat().set(proto.heat().get().saturating_add(1));
-        if proto.heat().get() == self.thresholds.samples {
+        let (heat, needed) = (proto.heat().get().saturating_add(1), self.samples_for(proto));
+        proto.heat().set(heat);
+        let is_hot = heat >= needed;
+        if is_hot {
             self.heat(vm, proto);
+        } else if needed >= 64 && heat > needed / 2 && heat.is_multiple_of(needed / 16) {
+            self.observe_again(vm, proto);
         }
         // Code that is hot already has nothing to gain from more samples.
-        if proto.heat().get() > 8 * USUAL.samples && vm.is_metered() {
-            COMPILED_PERIOD
-        } else {
-            (PERIOD / 2 + self.random_below(PERIOD)) as i32
-        }
+        if is_hot && vm.is_metered() { COMPILED_PERIOD } else { (PERIOD / 2 + self.random_below(PERIOD)) as i32 }
     }
 
     unsafe fn observe(&self, vm: &State, instruction: Pc, base: Base) -> Option<Next> {
@@ -367,8 +410,8 @@ impl Engine for Jit {
             proto.observe_at(pc, false);
         }
         drop(sites);
-        // What a hot function calls is observed too, for inlining, to any depth.
-        callee.into_iter().for_each(|callee| _ = self.warm(vm, callee.proto()));
+        let is_small = |callee: &Closure<'_>| callee.proto().prototype().code.len() <= LARGEST_CALLEE;
+        callee.filter(is_small).into_iter().for_each(|callee| _ = self.warm(vm, callee.proto()));
         None
     }
 

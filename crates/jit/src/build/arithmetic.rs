@@ -6,7 +6,7 @@ use perilune_runtime::{Event, Tag};
 
 use super::emit::helper;
 use super::facts::region;
-use super::state::{Val, bits_place};
+use super::state::Val;
 use super::{Builder, Flow};
 use crate::feedback::seen;
 use crate::ir::snapshot::Reason;
@@ -221,7 +221,7 @@ impl Builder<'_> {
         }
         let first = self.register(first);
         (first..first + count).for_each(|slot| self.flush(slot));
-        let arguments = [self.pure(Op::Address(bits_place(first)), &[]), self.word(count as u64)];
+        let arguments = [self.slot_address(first), self.word(count as u64)];
         let joined = self.ask(helper!(helpers::join), &arguments)?;
         // The helper may have replaced numbers with their texts.
         (first..first + count).for_each(|slot| *self.state.slot_mut(slot) = super::state::Slot::UNKNOWN);

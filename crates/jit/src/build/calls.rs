@@ -3,13 +3,14 @@
 //! However a call is built, its paths end with the results from the function's slot up and the top after them. A
 //! path that has really called has the top stored, or has them adjusted already.
 
-use perilune_bytecode::{Count, Varargs};
-use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, Fragment, TAIL_CALLED, layout};
+use perilune_bytecode::{Count, Instruction, Varargs};
+use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, Fragment, TAIL_CALLED, helpers, layout};
 use perilune_runtime::{Closure, Tag, Value};
 
+use super::emit::helper;
 use super::facts::region;
 use super::merge::Edge;
-use super::state::{Slot, Top, Val, bits_place, tag_place};
+use super::state::{Top, Val, bits_place, tag_place};
 use super::{Builder, Dead, Flow};
 use crate::feedback::seen;
 use crate::ir::snapshot::Reason;
@@ -27,9 +28,11 @@ struct Candidate<'a> {
 impl<'a> Builder<'a> {
     pub fn call_instruction(&mut self, function: u8, arguments: Count, results: Count) -> Flow {
         let (function, next) = (self.register(function), self.instruction().1);
-        let Some(count) = self.list_length(function + 1, arguments)? else { return self.interpret() };
         let wanted = if let Count::Fixed(wanted) = results { Some(wanted.into()) } else { None };
-        self.call(function, count, wanted, Some(next))
+        if let Some(count) = self.list_length(function + 1, arguments)? {
+            return self.call(function, count, wanted, Some(next));
+        }
+        self.call_really(function, None, wanted).map(|()| self.adjust(function, wanted))
     }
 
     /// The functions worth a case of their own, and whether others have been called too.
@@ -125,7 +128,7 @@ impl<'a> Builder<'a> {
     ) -> Flow {
         let builtin =
             target.and_then(Value::as_native).and_then(|native| self.intrinsic(native, function, count, wanted));
-        builtin.unwrap_or_else(|| self.call_really(function, count, wanted))
+        builtin.unwrap_or_else(|| self.call_really(function, Some(count), wanted))
     }
 
     /// Puts a builtin's or an inlined function's results in place.
@@ -149,13 +152,14 @@ impl<'a> Builder<'a> {
     /// The prototype to call a closure through, or nothing if the call goes to the code that is being built.
     fn callee_proto(&mut self, callee: Val) -> Option<Ref> {
         match self.known_value(callee).and_then(Value::as_closure).map(Closure::proto) {
-            Some(proto) if proto == self.root && self.is_entry && proto.prototype().varargs == Varargs::None => None,
+            Some(proto) if proto == self.root && self.is_entry && proto.prototype().varargs != Varargs::Table => None,
             Some(proto) => Some(self.word(proto.address() as u64)),
             None => Some(self.load(Width::Word, layout::CLOSURE_PROTO, callee.bits, region::NONE)),
         }
     }
 
-    fn call_really(&mut self, function: usize, count: usize, wanted: Option<usize>) -> Flow {
+    /// Without a count, the arguments reach to the stored top.
+    fn call_really(&mut self, function: usize, count: Option<usize>, wanted: Option<usize>) -> Flow {
         let (site, functions) = (self.site(), Types::of(Tag::Closure) | Types::of(Tag::Native));
         let types = self.likely_in(function, site.callee);
         if !types.within(functions) || (self.is_generic(&site) && !self.types_in(function).within(functions)) {
@@ -168,7 +172,7 @@ impl<'a> Builder<'a> {
             let (call, link) = builder.prepare_call(function, count, wanted);
             let proto = is_lua.then(|| builder.callee_proto(callee)).flatten();
             builder.assign(function, callee, link | if is_lua { COMPILED_CALLER } else { 0 });
-            builder.hand_over(function + 1 + count);
+            builder.hand_over(count.map_or(usize::MAX, |count| function + 1 + count));
             let op = match is_lua {
                 true => Op::CallLua(call),
                 false if site.saw(seen::SWITCH) => Op::CallAny(call),
@@ -179,7 +183,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn prepare_call(&mut self, function: usize, count: usize, wanted: Option<usize>) -> (Call, u64) {
+    fn prepare_call(&mut self, function: usize, count: Option<usize>, wanted: Option<usize>) -> (Call, u64) {
         let fragment = Fragment::call(self.frame().proto, self.frame().pc);
         let link = (fragment.start().0 as u64) << FLAG_BITS;
         let (frame, results) = (self.frame().base as u16, wanted.map_or(ALL, |wanted| wanted as u16));
@@ -188,7 +192,7 @@ impl<'a> Builder<'a> {
                 fragment: self.add_fragment(fragment),
                 frame,
                 function: function as u16,
-                arguments: count as u16,
+                arguments: count.map_or(ALL, |count| count as u16),
                 results,
             },
             link,
@@ -202,9 +206,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Calls a value of any type, which is staged already.
-    fn call_through_interpreter(&mut self, function: usize, count: usize, wanted: Option<usize>) -> Flow {
+    fn call_through_interpreter(&mut self, function: usize, count: Option<usize>, wanted: Option<usize>) -> Flow {
         let (call, link) = self.prepare_call(function, count, wanted);
-        self.hand_over(function + 1 + count);
+        self.hand_over(count.map_or(usize::MAX, |count| function + 1 + count));
         let (tag, link) = (self.node(Op::Load(Width::Byte, tag_place(function)), &[]), self.word(link << 8));
         let word = self.compute(WordOp::Or, tag, link);
         self.store(Width::Word, tag_place(function), &[], word);
@@ -220,9 +224,6 @@ impl<'a> Builder<'a> {
             return self.leave_through_interpreter();
         };
         let is_inlined = self.frame().is_inlined;
-        if !is_inlined && self.has_hidden_arguments() {
-            return self.leave_through_interpreter();
-        }
         self.dispatch(function, is_inlined, |builder, target| {
             if let Some(closure) = target.and_then(Value::as_closure) {
                 return builder.inline_tail_call(closure, function, count, close);
@@ -234,14 +235,19 @@ impl<'a> Builder<'a> {
                 let Top::Known(top) = builder.state.top else { unreachable!("a builtin's paths agree on the count") };
                 return builder.return_values(function, top - function, close);
             }
-            if is_inlined
+            let is_irregular = if is_inlined { builder.frame().is_metamethod } else { builder.has_hidden_arguments() };
+            if is_irregular
                 || builder.likely_in(function, site.callee) != Types::of(Tag::Closure)
                 || builder.is_generic(&site)
             {
                 return builder.leave_through_interpreter();
             }
             builder.read_as(function, Types::of(Tag::Closure))?;
-            builder.replace_frame(function, count, close)
+            if is_inlined {
+                builder.replace_inlined_frame(function, count, close)
+            } else {
+                builder.replace_frame(function, count, close)
+            }
         })
     }
 
@@ -266,6 +272,26 @@ impl<'a> Builder<'a> {
         self.charge();
     }
 
+    /// The callee takes the place of an inlined frame, so to the frame under that it is a real call.
+    fn replace_inlined_frame(&mut self, function: usize, count: usize, close: bool) -> Flow {
+        let (values, result) = (self.take_values(function, 1 + count, close)?, self.frame().result);
+        self.give(result, &values)?;
+        let mut frame = self.frames.pop().expect("the frame is inlined");
+        let wanted = match self.instruction().0 {
+            Instruction::Call { results: Count::Fixed(wanted), .. }
+            | Instruction::ForEachCall { results: wanted, .. } => Some(wanted.into()),
+            _ => None,
+        };
+        let ((call, link), proto) = (self.prepare_call(result, Some(count), wanted), self.callee_proto(values[0]));
+        self.assign(result, values[0], link | COMPILED_CALLER | TAIL_CALLED);
+        self.hand_over(result + 1 + count);
+        self.node(Op::CallLua(call), proto.as_slice());
+        self.after_call(result)?;
+        frame.returns.push(self.park());
+        self.frames.push(frame);
+        Err(Dead)
+    }
+
     fn replace_frame(&mut self, function: usize, count: usize, close: bool) -> Flow {
         let values = self.take_values(function, 1 + count, close)?;
         let proto = self.callee_proto(values[0]);
@@ -283,13 +309,33 @@ impl<'a> Builder<'a> {
     pub fn leave(&mut self, first: u8, count: Count, close: bool) -> Flow {
         let first = self.register(first);
         match self.list_length(first, count)? {
-            Some(count)
-                if (self.frame().is_inlined || !self.has_hidden_arguments()) && (!close || self.can_close(0)) =>
-            {
-                self.return_values(first, count, close)
+            _ if close && !self.can_close(0) => self.leave_through_interpreter(),
+            Some(count) => self.return_values(first, count, close),
+            None if self.frame().is_inlined => self.leave_through_interpreter(),
+            None => {
+                self.take_values(first, 0, close)?;
+                (first..self.state.slots.len()).for_each(|slot| self.flush(slot));
+                let ((function, link), first) = (self.original_function(), self.slot_address(first));
+                let count = self.node(Op::Call(helper!(helpers::move_results)), &[function, first]);
+                self.return_to_caller(link, count, Some(function))
             }
-            _ => self.leave_through_interpreter(),
         }
+    }
+
+    /// The address of the slot that the outermost frame's results go to, and the word there that has its link.
+    fn original_function(&mut self) -> (Ref, Ref) {
+        let mut function = self.slot_address(0);
+        if self.has_hidden_arguments() {
+            let distance = self.distance_moved();
+            function = self.compute(WordOp::Sub, function, distance);
+        }
+        (function, self.node(Op::Load(Width::Word, Place::Object(layout::SLOT_TAG)), &[function]))
+    }
+
+    fn return_to_caller(&mut self, link: Ref, count: Ref, function: Option<Ref>) -> Flow {
+        self.charge();
+        self.end(End::Return, &[link, count, function.unwrap_or(link)][..2 + usize::from(function.is_some())], &[]);
+        Err(Dead)
     }
 
     fn return_values(&mut self, first: usize, count: usize, close: bool) -> Flow {
@@ -303,10 +349,22 @@ impl<'a> Builder<'a> {
         }
         // A caller that wants one result need not look at the count.
         values.extend((count == 0).then(|| self.nil()));
-        let link = self.node(Op::Load(Width::Word, tag_place(0)), &[]);
-        self.overwrite_frame(0, &values);
-        self.end(End::Return { count: count as u16 }, &[link], &[]);
-        Err(Dead)
+        let count = self.word(count as u64);
+        if !self.has_hidden_arguments() {
+            let link = self.node(Op::Load(Width::Word, tag_place(0)), &[]);
+            self.overwrite_frame(0, &values);
+            return self.return_to_caller(link, count, None);
+        }
+        let (function, link) = self.original_function();
+        for (value, offset) in values.into_iter().zip((0..).step_by(16)) {
+            let value = self.real(value);
+            self.store_value(
+                [(Place::Object(offset + layout::SLOT_TAG), &[function]), (Place::Object(offset), &[function])],
+                value,
+                Types::ANY,
+            );
+        }
+        self.return_to_caller(link, count, Some(function))
     }
 
     /// Has the interpreter run the return or the tail call. From an inlined frame that leads back to its caller's code.
@@ -332,19 +390,5 @@ impl<'a> Builder<'a> {
         let edge = Edge { block, state: self.park().state };
         self.frame_mut().returns.push(edge);
         Err(Dead)
-    }
-
-    /// Copies the extra arguments of an inlined frame.
-    pub fn vararg(&mut self, to: u8, count: Count) {
-        let ((first, available), to) = (self.frame().extra.expect("the frame is inlined"), self.register(to));
-        let wanted = if let Count::Fixed(wanted) = count { wanted.into() } else { available };
-        for index in 0..wanted {
-            let value = if index < available { self.read(first + index) } else { self.nil() };
-            self.write(to + index, value);
-        }
-        if count == Count::All {
-            self.state.slots.resize(to + wanted, Slot::UNKNOWN);
-            self.state.top = Top::Known(to + wanted);
-        }
     }
 }

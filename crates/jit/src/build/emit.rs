@@ -116,7 +116,6 @@ impl<'a> Builder<'a> {
             (Op::BitsOfFloat, Some(Op::FloatFromBits)) | (Op::FloatFromBits, Some(Op::BitsOfFloat)) => {
                 self.graph[arguments[0]].arguments[0]
             }
-            (Op::Address(_), _) => self.node(op, arguments),
             _ => self.remembered(op, arguments, region::NONE),
         }
     }

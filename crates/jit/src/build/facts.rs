@@ -3,6 +3,11 @@
 //! Each fact names the regions of memory that it depends on, and goes when one of them is written. A loop keeps the
 //! facts that its body does not write, which is how loads and guards leave loops.
 
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use foldhash::fast::FixedState;
+
 use super::state::Val;
 use crate::ir::{Op, Ref, Test};
 
@@ -36,7 +41,7 @@ pub mod region {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Key {
     Result(Op),
     /// The value is true or false.
@@ -51,25 +56,35 @@ pub enum Key {
     Narrowed,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 struct Fact {
     arguments: [Ref; 4],
     key: Key,
     value: Val,
+}
+
+/// Paths share a fact, and mostly need only its digest and its regions.
+#[derive(Clone)]
+struct Entry {
+    digest: u64,
     regions: u64,
+    fact: Rc<Fact>,
 }
 
 #[derive(Clone, Default)]
-pub struct Facts(Vec<Fact>);
+pub struct Facts(Vec<Entry>);
 
-fn padded(arguments: &[Ref]) -> [Ref; 4] {
-    std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(Ref(u32::MAX)))
+fn identify(key: Key, arguments: &[Ref]) -> ([Ref; 4], u64) {
+    let arguments = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(Ref(u32::MAX)));
+    (arguments, FixedState::default().hash_one((key, arguments.map(|argument| argument.0))))
 }
 
 impl Facts {
     pub fn find(&self, key: Key, arguments: &[Ref]) -> Option<Val> {
-        let arguments = padded(arguments);
-        self.0.iter().rfind(|fact| fact.arguments == arguments && fact.key == key).map(|fact| fact.value)
+        let (arguments, digest) = identify(key, arguments);
+        let is_it =
+            |entry: &&Entry| entry.digest == digest && (entry.fact.key, entry.fact.arguments) == (key, arguments);
+        self.0.iter().rfind(is_it).map(|entry| entry.fact.value)
     }
 
     pub fn add(&mut self, key: Key, arguments: &[Ref], value: Val, regions: u64) {
@@ -77,21 +92,25 @@ impl Facts {
             if self.0.len() == MOST_FACTS {
                 self.0.drain(..MOST_FACTS / 4);
             }
-            self.0.push(Fact { arguments: padded(arguments), key, value, regions });
+            let (arguments, digest) = identify(key, arguments);
+            self.0.push(Entry { digest, regions, fact: Rc::new(Fact { arguments, key, value }) });
         }
     }
 
     pub fn forget(&mut self, regions: u64) {
-        self.0.retain(|fact| fact.regions & regions == 0);
+        self.0.retain(|entry| entry.regions & regions == 0);
     }
 
     pub fn intersect(&mut self, other: &Facts) {
         // Both have what they share in the same order, most of the time.
         let mut hint = 0;
-        self.0.retain(|fact| {
-            let found = other.0[hint..].iter().position(|known| known == fact).map(|offset| hint + offset + 1);
+        self.0.retain(|entry| {
+            let is_same = |known: &Entry| {
+                known.digest == entry.digest && known.regions == entry.regions && known.fact == entry.fact
+            };
+            let found = other.0[hint..].iter().position(is_same).map(|offset| hint + offset + 1);
             hint = found.unwrap_or(hint);
-            found.is_some() || other.0[..hint].contains(fact)
+            found.is_some() || other.0[..hint].iter().any(is_same)
         });
     }
 }

@@ -281,6 +281,7 @@ impl<'a> Builder<'a> {
             return self.found(lookup, known);
         }
         let object = self.real(object);
+        let lookup = Lookup { object, ..lookup };
         let cases = self.possible_cases(object, site.cases());
         if cases.is_empty() {
             return if object.types == Types::TABLE { self.search(lookup, object) } else { self.interpret() };

@@ -110,8 +110,7 @@ impl<'a> Builder<'a> {
                 self.extreme(call, kind == Intrinsic::MathMax)
             }
             (Intrinsic::MathType, 1) if is(0, number) => self.one(call, Tag::String, |builder, value| {
-                let [integer, float] =
-                    ["integer", "float"].map(|name| builder.constant(builder.vm.text(name).into()).bits);
+                let [integer, float] = builder.vm.number_kind_names().map(|name| builder.immediate(name.into()).bits);
                 let is_integer = builder.is(value, Types::INTEGER);
                 Ok(builder.select(is_integer, integer, float))
             }),
@@ -261,12 +260,14 @@ impl<'a> Builder<'a> {
 
     fn get_metatable(&mut self, call: Builtin) -> Flow {
         let [table] = self.arguments(call)?;
-        if let Some(metatable) = self.virtual_of(table).map(|known| self.current(known.metatable())) {
+        let known = self.virtual_of(table).map(|known| self.current(known.metatable()));
+        if let Some(metatable) = known.filter(|metatable| metatable.types.single().is_some()) {
             if metatable.types != Types::NIL {
                 self.guard_lacks(metatable, Event::Metatable)?;
             }
             return self.give(call.function, &[metatable]);
         }
+        let table = self.real(table);
         let (metatable, none) =
             (self.load(Width::Word, layout::TABLE_METATABLE, table.bits, region::METATABLE), self.word(0));
         self.either(!self.same(metatable, none), |builder, has_one| {

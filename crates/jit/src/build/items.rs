@@ -12,10 +12,18 @@ use super::state::{Top, Val};
 use super::{Builder, Flow};
 use crate::feedback::seen;
 use crate::ir::snapshot::Reason;
-use crate::ir::{Holder, Op, Place, Ref, Relation, Test, Width};
+use crate::ir::{Holder, Op, Place, Ref, Relation, Test, Width, WordOp};
 use crate::types::Types;
 
+const ITEM_TAG: Place = Place::Byte(0);
+
 impl<'a> Builder<'a> {
+    /// Where an item's tag is, and its payload. Tags run downwards, and tables share the negated index.
+    fn item_addresses(&mut self, table: Ref, index: Ref) -> [[Ref; 2]; 2] {
+        let (array, zero) = (self.load(Width::Word, layout::TABLE_ARRAY, table, region::ARRAY), self.word(0));
+        [[array, self.compute(WordOp::Sub, zero, index)], [array, index]]
+    }
+
     fn as_name(&self, key: Val) -> Option<Str<'a>> {
         self.known_value(key)?.as_string().filter(|name| name.is_short())
     }
@@ -32,8 +40,8 @@ impl<'a> Builder<'a> {
         if let Some(known) = self.state.facts.find(Key::Item, &[table, index]) {
             return self.expect(known, expected);
         }
-        let address = [self.load(Width::Word, layout::TABLE_ARRAY, table, region::ARRAY), index];
-        let value = self.load_value([(Place::ItemTag, &address), (Place::Item, &address)], Types::ANY, expected)?;
+        let [tag, bits] = self.item_addresses(table, index);
+        let value = self.load_value([(ITEM_TAG, &tag), (Place::Item, &bits)], Types::ANY, expected)?;
         self.state.facts.add(Key::Item, &[table, index], value, region::ITEM);
         Ok(value)
     }
@@ -155,12 +163,8 @@ impl<'a> Builder<'a> {
             if site.saw(seen::VACANT) {
                 builder.guard_holes_fillable(table)?;
             } else {
-                let (address, nil) =
-                    ([builder.load(Width::Word, layout::TABLE_ARRAY, table, region::ARRAY), index], builder.word(0));
-                builder.guard(
-                    !builder.holds(Width::Byte, Place::ItemTag, &address, nil, region::VOLATILE),
-                    Reason::Type,
-                )?;
+                let ([address, _], nil) = (builder.item_addresses(table, index), builder.word(0));
+                builder.guard(!builder.holds(Width::Byte, ITEM_TAG, &address, nil, region::VOLATILE), Reason::Type)?;
             }
             builder.store_item(table, index, value, Types::ANY);
             Ok(())
@@ -191,8 +195,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn store_item(&mut self, table: Ref, index: Ref, value: Val, before: Types) {
-        let address = [self.load(Width::Word, layout::TABLE_ARRAY, table, region::ARRAY), index];
-        self.store_value([(Place::ItemTag, &address), (Place::Item, &address)], value, before);
+        let [tag, bits] = self.item_addresses(table, index);
+        self.store_value([(ITEM_TAG, &tag), (Place::Item, &bits)], value, before);
         self.barrier(Holder::Item, table, value, Some(index));
         self.clobber(region::ITEM);
         // A nil may yet be dropped from the end of the array, and then its index is no longer within the length.
@@ -215,25 +219,18 @@ impl<'a> Builder<'a> {
 
     pub fn set_list(&mut self, table: u8, count: Count, offset: usize) -> Flow {
         let first = self.register(table) + 1;
-        let (count, table) = (self.list_length(first, count)?, self.read(first - 1));
+        let (count, table) = (self.list_length(first, count)?, self.read_as(first - 1, Types::TABLE)?);
         let is_next = self.virtual_of(table).is_some_and(|known| known.items().len() == offset);
-        let Some(count) = count.filter(|count| offset + count <= Template::MOST_ITEMS) else { return self.interpret() };
-        let values: Vec<_> = (first..first + count).map(|slot| self.read(slot)).collect();
-        if is_next {
+        if let Some(count) = count.filter(|count| is_next && offset + count <= Template::MOST_ITEMS) {
+            let values: Vec<_> = (first..first + count).map(|slot| self.read(slot)).collect();
             self.virtual_mut(table).contents.extend(values);
-        } else if table.types == Types::TABLE {
-            (first..first + count).for_each(|slot| self.flush(slot));
-            let place = super::state::bits_place(first);
-            let arguments = [
-                self.payload(table),
-                self.pure(Op::Address(place), &[]),
-                self.word(count as u64),
-                self.word(offset as u64),
-            ];
-            self.ask(helper!(helpers::set_list), &arguments)?;
-            self.clobber(region::LENGTH | region::ARRAY | region::ITEM);
         } else {
-            return self.interpret();
+            (first..count.map_or(self.state.slots.len(), |count| first + count)).for_each(|slot| self.flush(slot));
+            let (table, address) = (self.payload(table), self.slot_address(first));
+            let count = if let Some(count) = count { self.word(count as u64) } else { self.count_to_top(address) };
+            let offset = self.word(offset as u64);
+            self.ask(helper!(helpers::set_list), &[table, address, count, offset])?;
+            self.clobber(region::LENGTH | region::ARRAY | region::ITEM);
         }
         self.state.top = Top::None;
         Ok(())

@@ -89,14 +89,13 @@ impl Builder<'_> {
         let varying = (0..point.live.end())
             .filter(|&register| point.live.has(register) && known.written.has(register) && !is_shared(register));
         let varying: Vec<_> = varying.collect();
+        self.allocate_all();
         for slot in 0..self.state.slots.len() {
             let Some(value) = self.state.slots[slot].value else { continue };
-            self.real(value);
             if !self.is_constant(value) && !varying.contains(&slot.wrapping_sub(base)) {
                 self.flush(slot);
             }
         }
-        self.state.virtuals.clear();
         self.charge();
         if calls {
             self.hand_over(usize::MAX);
@@ -118,6 +117,8 @@ impl Builder<'_> {
         self.block = head;
         self.place();
         self.clobber(effects);
+        // The body may flush a slot that is dirty here, and so may a poll.
+        self.state.slots.iter_mut().for_each(|slot| slot.stored_tag = None);
         for &(register, types, value) in &variables {
             let dirty = value.is_some() && !point.captured.has(register);
             *self.state.slot_mut(base + register) = Slot { value, dirty, ..Slot::in_memory(types) };
@@ -289,7 +290,7 @@ impl Builder<'_> {
         let arguments = [state, state + 1, control].map(|slot| self.read(slot));
         arguments.into_iter().enumerate().for_each(|(index, value)| self.write(first + index, value));
         // As in the interpreter, a call leaves the position of a loop over `next` unknown.
-        if site.callee.overlaps(Types::of(Tag::Native)) || self.is_generic(&site) {
+        if self.likely_in(first, site.callee) != Types::of(Tag::Closure) || self.is_generic(&site) {
             self.forget_position(closing);
         }
         self.call(first, 2, Some(results.into()), None)?;

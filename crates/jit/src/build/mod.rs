@@ -23,6 +23,7 @@ mod merge;
 mod objects;
 mod state;
 mod upvalues;
+mod varargs;
 
 use std::collections::BTreeMap;
 
@@ -45,6 +46,7 @@ use crate::types::Types;
 const MOST_FAILURES: u8 = 2;
 /// After this many builds, every loop assumes the worst.
 const MOST_GUESSES: usize = 8;
+const MOST_TESTS_SKIPPED: usize = 8;
 const MOST_NODES: usize = 40_000;
 
 /// The path has ended: in an exit, a return, or a jump to somewhere that is built later.
@@ -340,6 +342,10 @@ impl<'a> Builder<'a> {
 
     /// Ends the path with a jump. The current instruction stays as it is, for the other paths through it.
     fn go_to<T>(&mut self, target: usize) -> Flow<T> {
+        self.go_through(target, MOST_TESTS_SKIPPED)
+    }
+
+    fn go_through<T>(&mut self, target: usize, tests: usize) -> Flow<T> {
         let (from, cursor, analysis) = (self.frame().pc, self.frame().cursor, &self.frame().function.analysis);
         self.move_to(target);
         self.prune();
@@ -351,9 +357,11 @@ impl<'a> Builder<'a> {
         let _ = match analysis.instruction(target) {
             _ if enters_midway || (target <= cursor && is_back.is_none()) => self.exit(Reason::Boundary),
             (Instruction::Test { value, expect, target: taken }, next)
-                if is_plain && let Some(truth) = self.known_truth(value) =>
+                if is_plain
+                    && tests > 0
+                    && let Some(truth) = self.known_truth(value) =>
             {
-                self.go_to(if truth == expect { taken as usize } else { next })
+                self.go_through(if truth == expect { taken as usize } else { next }, tests - 1)
             }
             (Instruction::Return { first, count: count @ Count::Fixed(_), close: false }, _)
                 if is_plain && self.frame().is_inlined =>
@@ -469,6 +477,7 @@ impl<'a> Builder<'a> {
             Instruction::Vararg { to, count, table: None } if self.frame().extra.is_some() => self.vararg(to, count),
             Instruction::Close { from } if self.can_close(from) => self.close(from)?,
             _ if !speculates => return self.interpret(),
+            Instruction::Vararg { to, count, table: None } => return self.outermost_vararg(to, count),
             Instruction::SetUpvalue { upvalue, from } => self.set_upvalue(upvalue, from)?,
             Instruction::GetUpvalueField { to, upvalue, key } => {
                 let object = self.upvalue(upvalue, site.operands[0])?;

@@ -15,6 +15,9 @@ use crate::ir::snapshot::{Layout, Pair, Reason, Removed, Snapshot, Source, Write
 use crate::ir::{Op, Place, Ref, SnapshotId, Width};
 use crate::types::Types;
 
+/// Bounds how deeply they nest, and so the recursion over them.
+const MOST_VIRTUALS: usize = 48;
+
 #[derive(Clone)]
 pub struct Virtual {
     id: Ref,
@@ -50,11 +53,22 @@ impl Knowledge {
 
 impl Builder<'_> {
     pub fn new_table(&mut self, template: Template) -> Val {
+        if self.state.virtuals.len() == MOST_VIRTUALS {
+            self.allocate_all();
+        }
         let fields = self.vm.field_count(template.shape()).expect("the site pins its shape");
         let (id, contents) = (self.graph.add(Op::Virtual, &[], None), vec![self.nil(); 1 + fields]);
         self.state.virtuals.push(Virtual { id, real: None, template, shape: template.shape(), fields, contents });
         self.state.uncharged = true;
         self.typed(Tag::Table, id)
+    }
+
+    /// Allocates every virtual table that a slot still holds.
+    pub fn allocate_all(&mut self) {
+        for slot in 0..self.state.slots.len() {
+            self.state.slots[slot].value.map(|value| self.real(value));
+        }
+        self.state.virtuals.clear();
     }
 
     pub fn is_virtual(&self, value: Val) -> bool {
@@ -113,6 +127,7 @@ impl Builder<'_> {
             | u64::from(template.shape().bits()) << (8 * layout::TABLE_SHAPE);
         let sizes =
             items.len() as u64 | (template.items() as u64) << (8 * (layout::TABLE_CAPACITY - layout::TABLE_LENGTH));
+        // Where paths with and without a metatable have met, the bits are zero on those without.
         let metatable = if metatable.types == Types::NIL { self.word(0) } else { metatable.bits };
         let [fields_at, items_at] = [template.fields_offset(), template.items_offset()].map(|offset| offset as i32);
         let [fields_pointer, items_pointer] =

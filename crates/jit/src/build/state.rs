@@ -13,7 +13,7 @@ use super::facts::{Facts, Key, region};
 use super::objects::Virtual;
 use super::{Builder, Flow};
 use crate::ir::snapshot::{Layout, Reason};
-use crate::ir::{Op, Place, Ref, Width};
+use crate::ir::{Op, Place, Ref, Width, WordOp};
 use crate::types::Types;
 
 /// A Lua value. With one type its tag is a constant, and if that is `Float` its bits are a float.
@@ -251,11 +251,22 @@ impl<'a> Builder<'a> {
         }
     }
 
+    pub fn slot_address(&mut self, slot: usize) -> Ref {
+        self.node(Op::Address(bits_place(slot)), &[])
+    }
+
+    /// How many slots there are from an address to the stored top.
+    pub fn count_to_top(&mut self, first: Ref) -> Ref {
+        let (top, shift) = (self.node(Op::Load(Width::Word, Place::State(layout::TOP)), &[]), self.integer(-4));
+        let bytes = self.compute(WordOp::Sub, top, first);
+        self.compute(WordOp::ShiftLeft, bytes, shift)
+    }
+
     /// Has the state's `top` say where the pending list ends.
     pub fn store_top(&mut self) {
         if let Top::Known(top) = self.state.top {
             (0..top).for_each(|slot| self.flush(slot));
-            let address = self.pure(Op::Address(bits_place(top)), &[]);
+            let address = self.slot_address(top);
             self.store(Width::Word, Place::State(layout::TOP), &[], address);
             self.state.top = Top::Stored;
         }
@@ -270,7 +281,7 @@ impl<'a> Builder<'a> {
             _ if site.runs == 0 || site.saw(crate::feedback::seen::VARIED_COUNT) || self.is_generic(&site) => Ok(None),
             _ => {
                 let top = first + usize::from(site.count);
-                let address = self.pure(Op::Address(bits_place(top)), &[]);
+                let address = self.slot_address(top);
                 self.guard(
                     self.holds(Width::Word, Place::State(layout::TOP), &[], address, region::VOLATILE),
                     Reason::Range,

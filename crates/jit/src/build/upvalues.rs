@@ -7,7 +7,7 @@ use perilune_runtime::{Tag, Upvalue};
 use super::checks::Check;
 use super::emit::helper;
 use super::facts::{Key, region};
-use super::state::{Val, bits_place};
+use super::state::Val;
 use super::{Builder, Daring, Flow};
 use crate::analysis::Registers;
 use crate::feedback::seen;
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
     pub fn closure(&mut self, to: u8, child: usize) {
         let (pc, base, child) = (self.frame().pc, self.frame().base, self.frame().proto.children()[child]);
         self.flush(base - 1);
-        let arguments = [self.pure(Op::Address(bits_place(base)), &[]), self.word(child.address() as u64)];
+        let arguments = [self.slot_address(base), self.word(child.address() as u64)];
         let closure = self.node(Op::Call(helper!(helpers::closure)), &arguments);
         self.remember(
             Op::Load(Width::Word, Place::Object(layout::CLOSURE_PROTO)),
@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
 
     pub fn close(&mut self, from: u8) -> Flow {
         if self.needs_closing(from) {
-            let level = self.pure(Op::Address(bits_place(self.register(from))), &[]);
+            let level = self.slot_address(self.register(from));
             if self.frame().may_close {
                 self.ask(helper!(helpers::close), &[level])?;
             } else {

@@ -49,8 +49,6 @@ pub enum Place {
     Object(i32),
     /// The word at an index from 1 of a column of payloads.
     Item,
-    /// The tag at an index from 1.
-    ItemTag,
     /// The byte at an index from 0, after this many.
     Byte(i32),
 }
@@ -60,7 +58,7 @@ impl Place {
         match self {
             Place::Frame(_) | Place::State(_) => 0,
             Place::Object(_) | Place::StateItem(_) => 1,
-            Place::Item | Place::ItemTag | Place::Byte(_) => 2,
+            Place::Item | Place::Byte(_) => 2,
         }
     }
 }
@@ -196,8 +194,8 @@ pub struct Call {
     pub fragment: FragmentId,
     pub frame: u16,
     pub function: u16,
+    /// Each of these may be `ALL`.
     pub arguments: u16,
-    /// Or `ALL`.
     pub results: u16,
 }
 
@@ -259,10 +257,9 @@ pub enum End {
     /// To the first successor if the condition holds.
     Branch(Condition),
     Exit(SnapshotId),
-    /// The results are in place, from the function's slot. Takes the word that has the link.
-    Return {
-        count: u16,
-    },
+    /// The results are in place, from the function's slot. Takes the word that has the link, the count, and the slot's
+    /// address if it may not be slot 0.
+    Return,
     /// The function and the arguments are in place. Takes the prototype, or nothing for this code itself.
     TailCall {
         arguments: u16,

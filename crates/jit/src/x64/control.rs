@@ -1,15 +1,19 @@
 //! Code for entering, calling, returning and branching. `stubs` has the conventions.
 
 use perilune_runtime::Tag;
-use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, layout};
+use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, MOVED, layout};
 
-use super::assembler::{Alu, Flags, Label, Location, R15, RAX, RBX, RCX, RDI, RDX, RSI, Shift, Size, at};
+use super::assembler::{Alu, Flags, Label, Location, R15, RAX, RBX, RCX, RDI, RDX, RSI, Register, Shift, Size, at};
 use super::{Emitter, Input, Operands, stubs};
 use crate::ir::{Call, End};
 
 /// The distance from the outermost frame's base to a slot.
 fn distance(slot: u16) -> i32 {
     16 * (i32::from(slot) - 1)
+}
+
+fn above_arguments(offset: i32) -> Location {
+    Location::Memory { base: RBX, index: Some((RDX, 0)), offset }
 }
 
 impl Emitter<'_> {
@@ -59,13 +63,22 @@ impl Emitter<'_> {
         self.code.pop(RAX);
         self.code.bind(self.tail_entry);
         let slowly = self.defer(|emitter| emitter.jump_to(stubs::call_interpreted as *const () as usize + 1));
-        self.code.address(RAX, at(RBX, 16 * self.settings.reach as i32));
+        let mut reach = at(RBX, 16 * self.settings.reach as i32);
+        if self.settings.has_varargs {
+            self.code.copy(RDX, RCX);
+            self.code.shift(Shift::Left, RDX, Some(4));
+            reach = above_arguments(16 * (self.settings.reach as i32 + i32::from(parameters) + 1));
+        }
+        self.code.address(RAX, reach);
         self.code.alu(Alu::Compare, Size::Qword, RAX, at(R15, layout::STACK_LIMIT));
         self.code.jump_if(Flags::ABOVE, slowly);
         let is_due = self.poll();
         self.code.jump_if(is_due, slowly);
         if parameters > 0 {
             self.fill_nil(0, parameters.into());
+        }
+        if self.settings.has_varargs {
+            self.move_frame(16 * i32::from(parameters));
         }
         let body = self.code.here();
         self.defer(move |emitter| {
@@ -74,10 +87,48 @@ impl Emitter<'_> {
         })
     }
 
+    /// Copies the function and this many bytes of parameters above the arguments, whose size is in `rdx`.
+    fn move_frame(&mut self, parameters: i32) {
+        self.code.constant(RAX, parameters as u64);
+        self.code.alu(Alu::Compare, Size::Dword, RDX, Location::Register(RAX));
+        self.code.copy_if(Flags::BELOW, RDX, RAX);
+        self.code.address(RAX, at(RDX, 16));
+        self.code.shift(Shift::Left, RAX, Some(8 + FLAG_BITS as u8));
+        self.code.alu_constant(
+            Alu::Or,
+            Size::Qword,
+            Location::Register(RAX),
+            (MOVED << 8) as i32 | Tag::Closure as i32,
+        );
+        self.code.store(Size::Qword, above_arguments(layout::SLOT_TAG), RAX);
+        for offset in (-16..parameters).step_by(16) {
+            self.code.load(Size::Qword, RAX, at(RBX, offset));
+            self.code.store(Size::Qword, above_arguments(16 + offset), RAX);
+        }
+        for tag in (layout::SLOT_TAG..parameters).step_by(16) {
+            self.code.load(Size::Byte, RAX, at(RBX, tag));
+            self.code.store(Size::Byte, above_arguments(16 + tag), RAX);
+            self.code.store_constant(Size::Byte, at(RBX, tag), Tag::Nil as i32);
+        }
+        self.code.address(RBX, above_arguments(16));
+        self.code.store_constant(Size::Byte, at(RBX, parameters + layout::SLOT_TAG), Tag::Nil as i32);
+    }
+
+    /// Puts a count of values in a register. For `ALL` they reach from `skipped` slots after the address in `first` to the top.
+    fn count(&mut self, to: Register, count: u16, first: Register, skipped: i32) {
+        if count != ALL {
+            return self.code.constant(to, count.into());
+        }
+        self.code.load(Size::Qword, to, at(R15, layout::TOP));
+        self.code.address(to, at(to, -16 * skipped));
+        self.code.alu(Alu::Sub, Size::Qword, to, Location::Register(first));
+        self.code.shift(Shift::Right, to, Some(4));
+    }
+
     pub(super) fn call_lua(&mut self, call: Call, proto: Option<Input>) {
         let (callee, fragment) = (distance(call.function + 1), call.fragment.0 as usize);
         self.code.address(RBX, at(RBX, callee));
-        self.code.constant(RCX, call.arguments.into());
+        self.count(RCX, call.arguments, RBX, 0);
         match proto.map(|proto| self.register(proto, RAX)) {
             Some(proto) => self.code.call_through(at(proto, layout::PROTO_MACHINE_CODE)),
             None => self.code.call(self.call_entry),
@@ -96,14 +147,7 @@ impl Emitter<'_> {
         let from_interpreter = self.defer(move |emitter| {
             emitter.code.copy(R15, RDX);
             emitter.code.address(RBX, at(RSI, callee - distance(call.frame)));
-            if call.results == ALL {
-                emitter.code.load(Size::Qword, RCX, at(R15, layout::TOP));
-                emitter.code.address(RCX, at(RCX, 16));
-                emitter.code.alu(Alu::Sub, Size::Qword, RCX, Location::Register(RBX));
-                emitter.code.shift(Shift::Right, RCX, Some(4));
-            } else {
-                emitter.code.constant(RCX, call.results.into());
-            }
+            emitter.count(RCX, call.results, RBX, -1);
             emitter.code.address(RAX, Location::Relative(back));
             emitter.code.push(Location::Register(RAX));
             emitter.code.leave();
@@ -114,7 +158,7 @@ impl Emitter<'_> {
 
     pub(super) fn call_native(&mut self, call: Call, comes_back: bool) {
         self.code.address(RSI, at(RBX, distance(call.function)));
-        self.code.constant(RDX, call.arguments.into());
+        self.count(RDX, call.arguments, RSI, 1);
         if comes_back {
             let stub = self.pooled(stubs::call_native as *const () as u64);
             self.code.call_through(stub);
@@ -143,11 +187,14 @@ impl Emitter<'_> {
                 self.jump_unless_next(successors[usize::from(!falls)], next);
             }
             End::Exit(_) => self.take_exit(operands.exit),
-            End::Return { count } => {
+            End::Return => {
                 let link = self.register(inputs[0], RDX);
                 self.code.copy(RAX, link);
                 self.code.shift(Shift::Right, RAX, Some(8 + FLAG_BITS as u8));
-                self.code.constant(RCX, count.into());
+                self.load_word(RCX, inputs[1]);
+                if let Some(&Input::At(Location::Register(function))) = inputs.get(2) {
+                    self.code.address(RBX, at(function, 16));
+                }
                 self.code.test_constant(Size::Dword, Location::Register(link), (COMPILED_CALLER << 8) as u32);
                 let interpreted =
                     self.defer(|emitter| emitter.jump_to(stubs::return_to_interpreter as *const () as usize));

@@ -15,6 +15,7 @@ use perilune_runtime::engine::layout;
 use regalloc2::{Allocation, Edit, InstOrEdit, RegClass};
 use smallvec::SmallVec;
 
+use crate::ir::snapshot::Reason;
 use crate::ir::{BlockId, Condition, End, Graph, Op, Place, Ref, Relation, SnapshotId, Test, Width};
 use crate::machine::{Assembled, ExitPoint, Home, Settings};
 
@@ -319,13 +320,6 @@ impl<'a> Emitter<'a> {
             (Place::Item, None) => indexed(base, self.register(inputs[1], RDX), 3, -8),
             (Place::Byte(offset), Some(index)) => at(base, offset + index),
             (Place::Byte(offset), None) => indexed(base, self.register(inputs[1], RDX), 0, offset),
-            (Place::ItemTag, Some(index)) => at(base, -index),
-            (Place::ItemTag, None) => {
-                let index = self.readable(inputs[1]);
-                self.code.copy(RAX, base);
-                self.code.alu(Alu::Sub, Size::Qword, RAX, index);
-                at(RAX, 0)
-            }
             (Place::Object(offset) | Place::Frame(offset) | Place::State(offset), _) => at(base, offset),
         }
     }
@@ -426,7 +420,12 @@ impl<'a> Emitter<'a> {
     fn node(&mut self, value: Ref, operands: &Operands) {
         let Operands { ref inputs, result, exit } = *operands;
         let op = self.graph[value].op;
-        if self.settings.fails_guards && matches!(op, Op::Guard(_) | Op::Append | Op::AddField { .. } | Op::Poll) {
+        // What a helper has done is not to be done twice.
+        let follows_effect = |exit: SnapshotId| self.graph.snapshots[exit.0 as usize].reason == Reason::Declined;
+        if self.settings.fails_guards
+            && !self.graph[value].exit.is_some_and(follows_effect)
+            && matches!(op, Op::Guard(_) | Op::Append | Op::AddField { .. } | Op::Poll)
+        {
             self.code.alu_constant(Alu::Sub, Size::Dword, at(R15, layout::COUNTDOWN), 1);
             self.exit_if(Flags::EQUAL, exit | crate::exit::FORCED);
         }

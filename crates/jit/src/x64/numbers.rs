@@ -31,6 +31,10 @@ impl Emitter<'_> {
             (WordOp::And, Input::At(from), Input::Constant(0xFFFF_FFFF), _) => {
                 return self.code.load(Size::Dword, result, from);
             }
+            (WordOp::Sub, Input::Constant(0), ..) => {
+                self.load_word(result, right);
+                return self.code.unary(Unary::Negate, result);
+            }
             (WordOp::Add, ..) => Alu::Add,
             (WordOp::Sub, ..) => Alu::Sub,
             (WordOp::And, ..) => Alu::And,
@@ -181,6 +185,11 @@ impl Emitter<'_> {
     pub(super) fn compare_floats(&mut self, relation: Relation, left: Input, right: Input) -> Flags {
         if relation == Relation::Equal {
             let (left, right) = if matches!(right, Input::Constant(_)) { (right, left) } else { (left, right) };
+            if let (Input::Constant(left), Input::Constant(right)) = (left, right) {
+                self.code.constant(RAX, (f64::from_bits(left) == f64::from_bits(right)).into());
+                self.code.test(Size::Dword, direct(RAX), RAX);
+                return !Flags::EQUAL;
+            }
             let right = self.float_register(right);
             self.load_float(FLOAT_SCRATCH, left);
             self.code.float_equality_mask(FLOAT_SCRATCH, right);

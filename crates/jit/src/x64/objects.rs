@@ -53,6 +53,9 @@ impl Emitter<'_> {
 
     pub(super) fn barrier(&mut self, holder: Holder, inputs: &[Input]) {
         let (object, tag, value, index) = (inputs[0], inputs[1], inputs[2], inputs.get(3).copied());
+        if matches!(tag, Input::Constant(tag) if tag as u8 & Tag::OBJECT_BIT == 0) {
+            return;
+        }
         let base = self.register(object, RAX);
         self.code.test_constant(Size::Byte, at(base, layout::HEADER_STATE), header::CLEAN.into());
         let mut skips = vec![self.code.skip_if(Flags::EQUAL)];
