@@ -3,6 +3,9 @@
 mod app_data;
 mod collector;
 mod creation;
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod exhaustion;
 mod limits;
 mod options;
 mod registry;
