@@ -155,7 +155,7 @@ impl<T: IntoLua> IntoLuaMulti for T {
         Ok(vec![self.into_lua(lua)?].into())
     }
 
-    #[inline(always)]
+    #[inline]
     fn push_all(self, stack: &mut Stack<'_>) -> Result<usize> {
         self.push_to(stack).map(|()| 1)
     }
@@ -166,7 +166,7 @@ impl<T: FromLua> FromLuaMulti for T {
         T::from_lua(values.pop_front().unwrap_or(Nil), lua)
     }
 
-    #[inline(always)]
+    #[inline]
     fn read_all(stack: &mut Stack<'_>, first: usize, blame: Blame<'_>) -> Result<Self> {
         T::read(stack, first).map_err(|error| blame.wrap(first, error))
     }
@@ -191,7 +191,7 @@ impl IntoLuaMulti for () {
         Ok(MultiValue::new())
     }
 
-    #[inline(always)]
+    #[inline]
     fn push_all(self, _: &mut Stack<'_>) -> Result<usize> {
         Ok(0)
     }
@@ -202,7 +202,7 @@ impl FromLuaMulti for () {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn read_all(_: &mut Stack<'_>, _: usize, _: Blame<'_>) -> Result<()> {
         Ok(())
     }
@@ -225,7 +225,7 @@ macro_rules! tuples {
                 Ok([$($name.into_lua(lua)?),*].into_iter().chain(last.into_lua_multi(lua)?).collect())
             }
 
-            #[inline(always)]
+            #[inline]
             fn push_all(self, stack: &mut Stack<'_>) -> Result<usize> {
                 let ($($name,)* last,) = self;
                 let singles: &[()] = &[$($name.push_to(stack)?),*];
@@ -239,7 +239,7 @@ macro_rules! tuples {
                 Ok(($($name::from_lua(values.pop_front().unwrap_or(Nil), lua)?,)* Last::from_lua_multi(values, lua)?,))
             }
 
-            #[inline(always)]
+            #[inline]
             fn read_all(stack: &mut Stack<'_>, mut index: usize, blame: Blame<'_>) -> Result<Self> {
                 Ok((
                     $({

@@ -23,7 +23,7 @@ pub struct Table(pub(crate) Handle);
 
 impl Table {
     /// The runtime's table, on a stack that this handle has entered.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn raw<'a>(&'a self, stack: &'a Stack<'_>) -> rt::Table<'a> {
         self.0.get(stack).ok().and_then(rt::Value::as_table).expect("the handle is a table of this state")
     }
@@ -31,35 +31,46 @@ impl Table {
     /// `table[key] = value`, which may call `__newindex`.
     #[inline]
     pub fn set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        let mut stack = self.0.enter()?;
-        key.push_to(&mut stack)?;
-        value.push_to(&mut stack)?;
-        self.store(&mut stack, false)
+        self.put(&mut *self.0.enter()?, key, value, false)
     }
 
     /// `table[key] = value` without metamethods.
     #[inline]
     pub fn raw_set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        let mut stack = self.0.enter()?;
-        key.push_to(&mut stack)?;
-        value.push_to(&mut stack)?;
-        self.store(&mut stack, true)
+        self.put(&mut *self.0.enter()?, key, value, true)
+    }
+
+    #[inline]
+    pub(crate) fn put<K: IntoLua>(&self, stack: &mut Stack<'_>, key: K, value: impl IntoLua, raw: bool) -> Result<()> {
+        key.push_to(stack)?;
+        value.push_to(stack)?;
+        self.store_as(stack, raw, K::IS_NAME)
     }
 
     /// Takes a key and a value off the stack and stores them.
-    #[inline]
-    pub(crate) fn store(&self, stack: &mut Stack<'_>, raw: bool) -> Result<()> {
+    fn store(&self, stack: &mut Stack<'_>, raw: bool) -> Result<()> {
+        self.store_as(stack, raw, false)
+    }
+
+    fn store_as(&self, stack: &mut Stack<'_>, raw: bool, is_name: bool) -> Result<()> {
         // Removing an entry has to work over the memory limit, since that is how a host gets back under it.
-        if !stack.peek().is_nil() {
+        if stack.is_collection_due() && !stack.peek().is_nil() {
             stack.tidy()?;
         }
-        let key = stack.count() - 1;
-        if !raw && !self.raw(stack).is_plain_for(stack, Event::NewIndex) {
-            stack.insert(key, self.raw(stack));
-            return stack.set_indexed();
+        let (value, key, table) = (stack.pop(), stack.pop(), self.raw(stack));
+        let is_plain = raw || table.is_plain_for(stack, Event::NewIndex);
+        if is_plain && assign(stack, table, key, value, is_name).is_ok() {
+            return Ok(());
         }
-        stack.allocate(|stack| self.raw(stack).set(stack, stack.arg(key), stack.peek()))?;
-        stack.discard(2);
+        [table.into(), key, value].into_iter().for_each(|operand| stack.push(operand));
+        if is_plain { self.store_again(stack) } else { stack.set_indexed() }
+    }
+
+    /// After a store has failed: reports a bad key, or makes room.
+    #[cold]
+    fn store_again(&self, stack: &mut Stack<'_>) -> Result<()> {
+        stack.allocate(|stack| self.raw(stack).set(stack, stack.arg(stack.count() - 1), stack.peek()))?;
+        stack.discard(3);
         Ok(())
     }
 
@@ -280,6 +291,14 @@ impl Table {
     #[doc(hidden)]
     pub fn raw_seti(&self, index: usize, value: impl IntoLua) -> Result<()> {
         self.raw_set(index, value)
+    }
+}
+
+#[inline]
+fn assign(vm: &rt::Lua<'_>, table: rt::Table<'_>, key: rt::Value<'_>, value: rt::Value<'_>, is_name: bool) -> rt::Result<()> {
+    match key.as_string().filter(|_| is_name && !value.is_nil()) {
+        Some(name) => Ok(table.set_constant(vm, name, value)?),
+        None => Ok(table.set(vm, key, value)?),
     }
 }
 

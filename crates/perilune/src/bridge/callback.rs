@@ -39,7 +39,7 @@ impl<F> Exclusive<F> {
         Exclusive(RefCell::new(function))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn borrow(&self) -> Result<RefMut<'_, F>> {
         self.0.try_borrow_mut().map_err(|_| Error::RecursiveMutCallback)
     }
@@ -67,12 +67,12 @@ impl<T: 'static> Payload<T> {
     }
 
     /// What a userdata owns, if it is of this type.
-    #[inline(always)]
+    #[inline]
     pub fn of(value: rt::Value<'_>) -> Option<&T> {
         Self::whole(value)?.value.as_ref()
     }
 
-    #[inline(always)]
+    #[inline]
     fn whole(value: rt::Value<'_>) -> Option<&Self> {
         value.as_userdata()?.payload()?.downcast_ref()
     }
@@ -123,23 +123,34 @@ fn invoke(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
 
 /// # Safety
 /// `address` is the extra word of a callback of this state, which stays alive until this returns.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn run(vm: &mut rt::Lua<'_>, address: usize) -> rt::Result<rt::Outcome> {
     // SAFETY: the caller's promise.
     let (callback, mut stack) = unsafe {
         let payload = &*std::ptr::with_exposed_provenance::<Payload<Callback>>(address);
         (&payload.value, payload.lua.running(vm))
     };
-    shield(&mut stack, |stack| match callback.as_ref().map(RefCell::borrow).as_deref() {
-        Some(Some(body)) => body(stack),
-        _ => Err(Error::CallbackDestructed),
-    })
+    match callback.as_ref().map(RefCell::borrow).as_deref() {
+        Some(Some(body)) => shield(&mut stack, body),
+        _ => fail(&mut stack, Ok(Error::CallbackDestructed)),
+    }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn shield(stack: &mut Stack<'_>, work: impl FnOnce(&mut Stack<'_>) -> Result<rt::Outcome>) -> rt::Result<rt::Outcome> {
-    let attempt = AssertUnwindSafe(|| work(stack).map_err(|error| failure::throw(stack, error)));
-    catch_unwind(attempt).unwrap_or_else(|payload| Err(failure::abort(stack, payload)))
+    match catch_unwind(AssertUnwindSafe(|| work(stack))) {
+        Ok(Ok(outcome)) => Ok(outcome),
+        Ok(Err(error)) => fail(stack, Ok(error)),
+        Err(payload) => fail(stack, Err(payload)),
+    }
+}
+
+/// Raises an error or a panic. Raising an error runs its `Display` and its `Drop`, which may panic in turn.
+#[cold]
+#[inline(never)]
+fn fail(stack: &mut Stack<'_>, cause: std::thread::Result<Error>) -> rt::Result<rt::Outcome> {
+    let raised = cause.and_then(|error| catch_unwind(AssertUnwindSafe(|| failure::throw(stack, error))));
+    Err(raised.unwrap_or_else(|payload| failure::abort(stack, payload)))
 }
 
 /// Runs host code in a native function that is not a callback, raising its errors and panics as a callback's are.
@@ -178,7 +189,7 @@ impl Accessors {
             }
         }
         let first = stack.count() + 1;
-        let table = stack.lua().create_table_from(self.0)?;
+        let table = stack.lua().create_table_from(self.0.iter().map(|(name, function)| (name.as_str(), function)))?;
         stack.push_handle(&table.0)?;
         values.iter().try_for_each(|value| stack.push_value(value))?;
         let upvalues: Vec<_> = (first..=stack.count()).map(|index| stack.arg(index)).collect();

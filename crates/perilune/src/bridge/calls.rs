@@ -7,7 +7,7 @@ use crate::{FromLuaMulti, IntoLuaMulti, Result};
 
 impl<'a> Stack<'a> {
     /// Does anything that may run Lua code. The work leaves no error to be passed on through the runtime.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn run<T>(&mut self, work: impl FnOnce(&mut Self) -> rt::Result<T>) -> Result<T> {
         let _running = self.extras.limits.start(self);
         match work(self) {
@@ -17,7 +17,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Calls the value that `push_callee` pushes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn call_with<R: FromLuaMulti>(
         &mut self,
         push_callee: impl FnOnce(&mut Self) -> Result<()>,
@@ -54,7 +54,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Counts a step of a loop whose length a script may have chosen, so that limits hold inside a callback.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn charge_script(&mut self) -> Result<()> {
         if !self.extras.limits.is_running() {
             return Ok(());
@@ -64,7 +64,7 @@ impl<'a> Stack<'a> {
 
     /// Collects if that is due, since a host may allocate for ever without running Lua code. Fails if the state is
     /// still over its memory limit, so whatever only reads or frees does not call this.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn tidy(&mut self) -> Result<()> {
         if self.is_collection_due() { self.collect_now() } else { Ok(()) }
     }
@@ -75,7 +75,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Does something that calls nothing but may be refused memory, and tries again once garbage has been freed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn allocate<T, E: Into<rt::Error>>(
         &mut self,
         attempt: impl Fn(&Self) -> std::result::Result<T, E>,

@@ -78,18 +78,18 @@ impl Lua {
         self.0.clone()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn as_weak(&self) -> &WeakLua {
         &self.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn enter(&self) -> Entered<'_> {
         Entered::new(self, None)
     }
 
     /// The frame that is running. The caller holds the lock.
-    #[inline(always)]
+    #[inline]
     fn stack(&self) -> Stack<'_> {
         // SAFETY: a `Lua` shows that the state is open, and host code runs only in a native frame.
         Stack::new(self, &self.0.0.extras, unsafe { rt::Lua::from_pointer(self.0.0.pointer.get()) })
@@ -126,7 +126,7 @@ impl WeakLua {
         self.try_upgrade().expect("the Lua instance is destroyed")
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn enter(&self) -> Result<Entered<'_>> {
         if !self.own() {
             return Err(Error::StateClosed);
@@ -139,7 +139,7 @@ impl WeakLua {
     ///
     /// # Safety
     /// This state is running that function, so it has an owner and is locked, for as long as the result is used.
-    #[inline(always)]
+    #[inline]
     pub(super) unsafe fn running<'a>(&'a self, vm: &'a mut rt::Lua<'_>) -> Stack<'a> {
         // SAFETY: the caller's promise, and `vm` stays borrowed.
         unsafe { Stack::new(self.as_lua(), &self.0.extras, rt::Lua::from_pointer(vm.as_pointer())) }
@@ -153,7 +153,7 @@ impl WeakLua {
     }
 
     /// Runs bookkeeping that reaches no safepoint and no host code, unless the state has been freed.
-    #[inline(always)]
+    #[inline]
     pub(super) fn if_open(&self, work: impl FnOnce(&rt::Lua<'_>)) {
         let _locked = self.0.lock.lock();
         if !self.0.pointer.get().is_null() {
@@ -170,18 +170,18 @@ impl WeakLua {
 
     /// # Safety
     /// The state has an owner for as long as the result is used.
-    #[inline(always)]
+    #[inline]
     unsafe fn as_lua(&self) -> &Lua {
         // SAFETY: `Lua` is a transparent wrapper, and a reference to it is never dropped as one.
         unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
-    #[inline(always)]
+    #[inline]
     fn own(&self) -> bool {
         self.0.owners.update(|owners| (owners > 0).then_some(owners + 1)).is_ok()
     }
 
-    #[inline(always)]
+    #[inline]
     fn disown(&self) {
         if self.0.owners.update(|owners| (owners > 1).then_some(owners - 1)).is_err() {
             self.close();
@@ -212,7 +212,7 @@ impl WeakLua {
 }
 
 impl PartialEq for WeakLua {
-    #[inline(always)]
+    #[inline]
     fn eq(&self, other: &WeakLua) -> bool {
         Shared::ptr_eq(&self.0, &other.0)
     }
@@ -229,7 +229,7 @@ impl std::fmt::Debug for Lua {
 struct Ownership<'a>(&'a WeakLua);
 
 impl Drop for Ownership<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.0.disown();
     }
@@ -244,7 +244,7 @@ pub(crate) struct Entered<'a> {
 }
 
 impl<'a> Entered<'a> {
-    #[inline(always)]
+    #[inline]
     fn new(lua: &'a Lua, ownership: Option<Ownership<'a>>) -> Self {
         let locked = lua.0.0.lock.lock();
         let stack = lua.stack();
@@ -253,7 +253,7 @@ impl<'a> Entered<'a> {
 }
 
 impl Drop for Entered<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.stack.truncate(self.height);
     }
@@ -262,14 +262,14 @@ impl Drop for Entered<'_> {
 impl<'a> Deref for Entered<'a> {
     type Target = Stack<'a>;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Stack<'a> {
         &self.stack
     }
 }
 
 impl DerefMut for Entered<'_> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.stack
     }

@@ -46,7 +46,7 @@ pub(crate) struct Failures {
 }
 
 impl Failures {
-    #[inline(always)]
+    #[inline]
     pub fn is_troubled(&self) -> bool {
         self.troubled.get()
     }
@@ -80,7 +80,7 @@ pub(crate) fn contain(lua: &WeakLua, work: impl FnOnce() -> Result<()>) {
 }
 
 /// Pushes a value that the state makes once.
-#[inline(always)]
+#[inline]
 fn push_kept(stack: &Stack<'_>, kept: &Cell<Option<rt::Root>>, make: for<'v> fn(&'v rt::Lua<'_>) -> rt::Value<'v>) {
     if kept.get().is_none() {
         kept.set(Some(stack.root(make(stack))));
@@ -89,7 +89,7 @@ fn push_kept(stack: &Stack<'_>, kept: &Cell<Option<rt::Root>>, make: for<'v> fn(
 }
 
 /// Pushes the message handler for the host's calls. It notes a traceback and leaves the error as it is.
-#[inline(always)]
+#[inline]
 pub(super) fn push_handler(stack: &Stack<'_>) {
     fn note_traceback(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
         if held(vm.arg(1)).is_none() {

@@ -19,23 +19,23 @@ pub struct Handle {
 
 impl Handle {
     /// `value` is an object of the stack's state.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn new(stack: &Stack<'_>, value: rt::Value<'_>) -> Handle {
         Handle { lua: stack.weak().clone(), address: value.bits(), root: stack.root(value), tag: value.tag() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn lua(&self) -> &WeakLua {
         &self.lua
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn enter(&self) -> Result<Entered<'_>> {
         self.lua.enter()
     }
 
     /// The object, if it is of the stack's state.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn get<'a>(&'a self, stack: &'a Stack<'_>) -> Result<rt::Value<'a>> {
         if self.lua != *stack.weak() {
             return Err(Error::ForeignHandle);

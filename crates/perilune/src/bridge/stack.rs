@@ -43,43 +43,43 @@ impl Blame<'_> {
 impl<'a> Deref for Stack<'a> {
     type Target = rt::Lua<'a>;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &rt::Lua<'a> {
         &self.vm
     }
 }
 
 impl DerefMut for Stack<'_> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.vm
     }
 }
 
 impl<'a> Stack<'a> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn new(lua: &'a Lua, extras: &'a Extras, vm: rt::Lua<'a>) -> Self {
         Stack { lua, extras, vm }
     }
 
     /// The state, for handing to host code.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn lua(&mut self) -> &'a Lua {
         self.lua
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn weak(&self) -> &'a WeakLua {
         self.lua.as_weak()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn handle<'v>(&self, object: impl Into<rt::Value<'v>>) -> Handle {
         Handle::new(self, object.into())
     }
 
     /// The host's form of a value.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn export(&self, value: rt::Value<'_>) -> Value {
         match value.tag() {
             Tag::Nil | Tag::DeadKey => Value::Nil,
@@ -106,7 +106,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Converts the top value, and leaves it there.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn read_top<T: FromLua>(&mut self) -> Result<T> {
         T::read(self, self.count())
     }
@@ -130,7 +130,7 @@ impl<'a> Stack<'a> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn push_handle(&self, handle: &Handle) -> Result<()> {
         handle.get(self).map(|value| self.push(value))
     }
@@ -147,7 +147,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Ends a callback with these results.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn give_back(&mut self, results: impl IntoLuaMulti) -> Result<rt::Outcome> {
         let count = results.push_all(self)?;
         Ok(self.results(count).expect("returning does not fail"))

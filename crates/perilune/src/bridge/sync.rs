@@ -23,7 +23,7 @@ mod chosen {
 
     impl Counter {
         /// Replaces the count with what `change` makes of it. Returns the count that it refused, if it did.
-        #[inline(always)]
+        #[inline]
         pub fn update(&self, change: impl Fn(isize) -> Option<isize>) -> Result<(), isize> {
             self.0.try_update(Ordering::AcqRel, Ordering::Acquire, change).map(drop)
         }
@@ -49,7 +49,7 @@ mod chosen {
     pub(crate) struct Lock(());
 
     impl Lock {
-        #[inline(always)]
+        #[inline]
         pub fn lock(&self) -> Locked<'_> {
             self
         }
@@ -60,7 +60,7 @@ mod chosen {
 
     impl Counter {
         /// Replaces the count with what `change` makes of it. Returns the count that it refused, if it did.
-        #[inline(always)]
+        #[inline]
         pub fn update(&self, change: impl Fn(isize) -> Option<isize>) -> Result<(), isize> {
             change(self.0.get()).map(|count| self.0.set(count)).ok_or(self.0.get())
         }
@@ -68,7 +68,7 @@ mod chosen {
 }
 
 impl Counter {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn add(&self, amount: isize) {
         let _never_refused = self.update(|count| Some(count + amount));
     }

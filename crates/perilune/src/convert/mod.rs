@@ -19,6 +19,10 @@ pub trait IntoLua: Sized {
     /// Converts it.
     fn into_lua(self, lua: &Lua) -> Result<Value>;
 
+    /// As a key it is most likely a name from the host's source, which will recur, rather than data.
+    #[doc(hidden)]
+    const IS_NAME: bool = false;
+
     #[doc(hidden)]
     #[inline]
     fn push_to(self, stack: &mut Stack<'_>) -> Result<()> {

@@ -12,7 +12,7 @@ impl IntoLua for bool {
         Ok(Value::Boolean(self))
     }
 
-    #[inline(always)]
+    #[inline]
     fn push_to(self, stack: &mut Stack<'_>) -> Result<()> {
         stack.push(self);
         Ok(())
@@ -25,7 +25,7 @@ impl FromLua for bool {
         Ok(!matches!(value, Nil | Value::Boolean(false)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn read(stack: &mut Stack<'_>, index: usize) -> Result<bool> {
         Ok(stack.arg(index).is_truthy())
     }
@@ -78,7 +78,7 @@ macro_rules! integers {
                 Ok(i64::try_from(self).map_or(Value::Number(self as f64), Value::Integer))
             }
 
-            #[inline(always)]
+            #[inline]
             fn push_to(self, stack: &mut Stack<'_>) -> Result<()> {
                 stack.push(i64::try_from(self).map_or(Numeric::Float(self as f64), Numeric::Integer));
                 Ok(())
@@ -91,7 +91,7 @@ macro_rules! integers {
                 integer_from(&value, stringify!($kind))
             }
 
-            #[inline(always)]
+            #[inline]
             fn read(stack: &mut Stack<'_>, index: usize) -> Result<Self> {
                 let integer = stack.arg(index).as_integer().and_then(|integer| Self::try_from(integer).ok());
                 integer.map_or_else(|| stack.convert(index), Ok)
@@ -123,7 +123,7 @@ macro_rules! floats {
                 Ok(Value::Number(self.into()))
             }
 
-            #[inline(always)]
+            #[inline]
             fn push_to(self, stack: &mut Stack<'_>) -> Result<()> {
                 stack.push(f64::from(self));
                 Ok(())
@@ -136,7 +136,7 @@ macro_rules! floats {
                 number_for(&value, stringify!($kind)).map(|number| number.to_float() as $kind)
             }
 
-            #[inline(always)]
+            #[inline]
             fn read(stack: &mut Stack<'_>, index: usize) -> Result<Self> {
                 let number = stack.arg(index).as_number();
                 number.map_or_else(|| stack.convert(index), |number| Ok(number.to_float() as $kind))

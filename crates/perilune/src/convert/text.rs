@@ -17,8 +17,10 @@ fn string_for(value: Value, lua: &Lua, to: &str) -> Result<LuaString> {
 }
 
 macro_rules! into_strings {
-    ($text:ident => $($($kind:ty),* = $bytes:expr;)*) => {$($(
+    ($text:ident => $($($kind:ty $(where $flag:ident)?),* = $bytes:expr;)*) => {$($(
         impl IntoLua for $kind {
+            $(const $flag: bool = true;)?
+
             fn into_lua(self, lua: &Lua) -> Result<Value> {
                 let $text = &self;
                 lua.create_string($bytes).map(Value::String)
@@ -33,7 +35,7 @@ macro_rules! into_strings {
     )*)*};
 }
 into_strings! { text =>
-    String, &String, &str, Box<str>, Cow<'_, str>, OsString, &OsStr = text.as_bytes();
+    String, &String, &str where IS_NAME, Box<str>, Cow<'_, str>, OsString, &OsStr = text.as_bytes();
     CString, &CStr, Cow<'_, CStr> = text.to_bytes();
     PathBuf, &Path = text.as_os_str().as_bytes();
     BString, &BStr = &text[..];

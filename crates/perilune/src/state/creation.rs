@@ -4,7 +4,10 @@ use perilune_runtime as rt;
 
 use crate::bridge::callback;
 use crate::thread::ThreadEvent;
-use crate::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, LuaString, MaybeSend, Result, Table, Thread};
+use crate::{Error, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, LuaString, MaybeSend, Result, Table, Thread};
+
+/// A host fills most tables that it makes, so this many fields come in the same cell.
+const FIELDS_AT_FIRST: usize = 4;
 
 impl Lua {
     /// A string with these bytes.
@@ -26,7 +29,7 @@ impl Lua {
     pub fn create_table(&self) -> Result<Table> {
         let mut stack = self.enter();
         stack.tidy()?;
-        Ok(Table(stack.handle(rt::Table::new(&stack))))
+        Ok(Table(stack.handle(rt::Table::with_capacity(&stack, 0, FIELDS_AT_FIRST).map_err(|_| Error::out_of_memory())?)))
     }
 
     /// An empty table with room for a sequence of `items`, and for `others` entries beside it.
@@ -41,16 +44,16 @@ impl Lua {
         &self,
         entries: impl IntoIterator<Item = (K, V)>,
     ) -> Result<Table> {
-        let mut entries = entries.into_iter();
+        let (mut entries, mut stack) = (entries.into_iter(), self.enter());
         let table = self.create_table_with_capacity(0, entries.size_hint().0)?;
-        entries.try_for_each(|(key, value)| table.raw_set(key, value)).map(|()| table)
+        entries.try_for_each(|(key, value)| table.put(&mut stack, key, value, true)).map(|()| table)
     }
 
     /// A table with these items from index 1.
     pub fn create_sequence_from<T: IntoLua>(&self, items: impl IntoIterator<Item = T>) -> Result<Table> {
-        let items = items.into_iter();
+        let (items, mut stack) = (items.into_iter(), self.enter());
         let table = self.create_table_with_capacity(items.size_hint().0, 0)?;
-        items.zip(1_i64..).try_for_each(|(item, index)| table.raw_set(index, item)).map(|()| table)
+        items.zip(1_i64..).try_for_each(|(item, index)| table.put(&mut stack, index, item, true)).map(|()| table)
     }
 
     /// A Lua function that calls a Rust one. Several arguments or results are a tuple, and none is `()`.

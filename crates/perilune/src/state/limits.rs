@@ -26,7 +26,7 @@ pub(crate) struct Limits {
 pub(crate) struct Running<'a>(&'a Limits);
 
 impl Drop for Running<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.0.depth.set(self.0.depth.get() - 1);
     }
@@ -38,7 +38,7 @@ impl Limits {
         Limits { interrupter, depth, deadline, time_limit, alarm, slice_end }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn start(&self, vm: &rt::Lua<'_>) -> Running<'_> {
         if self.time_limit.get().is_some() && !self.is_running() {
             self.set_alarm(vm);
@@ -47,7 +47,7 @@ impl Limits {
         Running(self)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_running(&self) -> bool {
         self.depth.get() > 0
     }

@@ -79,7 +79,7 @@ impl Members {
         let (index, new_index) = (MetaMethod::Index.name(), MetaMethod::NewIndex.name());
         if !(self.getters.is_empty() && self.constants.is_empty()) {
             let (constants, fallback) =
-                (Value::Table(lua.create_table_from(self.constants)?), metatable.raw_get(index)?);
+                (Value::Table(lua.create_table_from(self.constants.iter().map(|(name, value)| (name.as_str(), value)))?), metatable.raw_get(index)?);
             if self.getters.is_empty() && Value::is_nil(&fallback) {
                 metatable.raw_set(index, constants)?;
             } else {
@@ -103,7 +103,7 @@ struct Get;
 struct Set;
 
 impl Otherwise for Get {
-    #[inline(always)]
+    #[inline]
     fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
         match vm.upvalue(CONSTANTS).as_table().map(|constants| constants.get(vm, vm.arg(2))) {
             Some(constant) if !constant.is_nil() => vm.give(constant),

@@ -45,7 +45,7 @@ impl<T> Clone for Identity<T> {
 impl<T> Copy for Identity<T> {}
 
 impl<T> Identity<T> {
-    #[inline(always)]
+    #[inline]
     pub fn of_type() -> Self
     where
         T: 'static,
@@ -54,7 +54,7 @@ impl<T> Identity<T> {
     }
 
     /// The identity in a form that a closure can keep for longer than `T` lives.
-    #[inline(always)]
+    #[inline]
     pub(super) fn detach(self) -> Detached {
         Detached(self.0)
     }
@@ -71,7 +71,7 @@ pub(super) struct Detached(Name);
 impl Detached {
     /// # Safety
     /// It was detached from an `Identity<T>`.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn attach<T>(self) -> Identity<T> {
         Identity(self.0, PhantomData)
     }
@@ -211,7 +211,7 @@ impl Instance {
         self.cell.borrows.update(|_| None) == Err(GONE)
     }
 
-    #[inline(always)]
+    #[inline]
     fn locate<T>(&self, identity: Identity<T>) -> Result<NonNull<T>> {
         if self.name == identity.0 { Ok(self.data.cast()) } else { Err(self.mismatch()) }
     }
@@ -227,12 +227,12 @@ impl Instance {
     }
 
     /// Unless [`Instance::if_owned`] has passed, the result stays in the caller's frame.
-    #[inline(always)]
+    #[inline]
     pub fn borrow<T>(&self, identity: Identity<T>) -> Result<Borrowed<T>> {
         self.share(self.locate(identity)?)
     }
 
-    #[inline(always)]
+    #[inline]
     fn share<T: ?Sized>(&self, data: NonNull<T>) -> Result<Borrowed<T>> {
         let one_more = |count: isize| count.checked_add(1).filter(|_| count >= 0);
         self.cell.borrows.update(one_more).map_err(|count| refusal(count, false))?;
@@ -240,7 +240,7 @@ impl Instance {
     }
 
     /// As for [`Instance::borrow`].
-    #[inline(always)]
+    #[inline]
     pub fn borrow_mut<T>(&self, identity: Identity<T>) -> Result<BorrowedMut<T>> {
         let data = self.locate(identity)?;
         let exclusive = |count| (count == 0 && self.access != Access::LentToRead).then_some(EXCLUSIVE);
@@ -323,7 +323,7 @@ mod threads {
 impl<T: ?Sized> Deref for Borrowed<T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the count keeps the value there, and keeps out mutable borrows.
         unsafe { self.data.as_ref() }
@@ -333,7 +333,7 @@ impl<T: ?Sized> Deref for Borrowed<T> {
 impl<T> Deref for BorrowedMut<T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the count keeps the value there, and keeps out all other borrows.
         unsafe { self.data.as_ref() }
@@ -341,7 +341,7 @@ impl<T> Deref for BorrowedMut<T> {
 }
 
 impl<T> DerefMut for BorrowedMut<T> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as in `deref`.
         unsafe { self.data.as_mut() }
@@ -349,14 +349,14 @@ impl<T> DerefMut for BorrowedMut<T> {
 }
 
 impl<T: ?Sized> Drop for Borrowed<T> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.cell.borrows.add(-1);
     }
 }
 
 impl<T> Drop for BorrowedMut<T> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         self.cell.borrows.add(-EXCLUSIVE);
     }

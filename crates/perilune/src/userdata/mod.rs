@@ -40,7 +40,7 @@ pub struct AnyUserData(pub(crate) Handle);
 struct Proxy<T>(std::marker::PhantomData<fn() -> T>);
 
 /// The Rust side of a value, if it is a userdata that this crate made.
-#[inline(always)]
+#[inline]
 fn instance_of(value: rt::Value<'_>) -> Result<&Instance> {
     match Payload::of(value) {
         Some(instance) => Ok(instance),
