@@ -183,7 +183,7 @@ impl Thread {
     where
         F: Fn(&Lua, &Debug<'_>) -> Result<VmState> + MaybeSend + 'static,
     {
-        let body: callback::Body<'static> = Box::new(move |stack| {
+        let body = callback::boxed(move |stack| {
             let event = match stack.arg(1).as_string().map_or(&[][..], rt::Str::as_bytes) {
                 b"call" => DebugEvent::Call,
                 b"return" => DebugEvent::Ret,

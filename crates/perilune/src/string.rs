@@ -53,6 +53,13 @@ impl LuaString {
         self.0.text(owner).split_last().map_or(&[], |(_nul, bytes)| bytes)
     }
 
+    /// The bytes, for as long as its state is entered.
+    #[cfg(feature = "serde")]
+    #[inline]
+    pub(crate) fn bytes_on<'a>(&'a self, stack: &'a crate::bridge::Stack<'_>) -> &'a [u8] {
+        self.0.get(stack).ok().and_then(|value| value.as_string()).map_or(&[], |string| string.as_bytes())
+    }
+
     /// The string's address. Equal short strings have the same one.
     pub fn to_pointer(&self) -> *const c_void {
         self.0.to_pointer()

@@ -22,6 +22,12 @@ use crate::{Error, FromLua, Integer, IntoLua, Nil, Result, Value, WeakLua};
 pub struct Table(pub(crate) Handle);
 
 impl Table {
+    #[inline]
+    pub(crate) fn with_capacity(stack: &mut Stack<'_>, items: usize, others: usize) -> Result<Table> {
+        stack.tidy()?;
+        stack.allocate(|stack| rt::Table::with_capacity(stack, items, others).map(|table| Table(stack.handle(table))))
+    }
+
     /// The runtime's table, on a stack that this handle has entered.
     #[inline]
     pub(crate) fn raw<'a>(&'a self, stack: &'a Stack<'_>) -> rt::Table<'a> {
@@ -295,7 +301,13 @@ impl Table {
 }
 
 #[inline]
-fn assign(vm: &rt::Lua<'_>, table: rt::Table<'_>, key: rt::Value<'_>, value: rt::Value<'_>, is_name: bool) -> rt::Result<()> {
+fn assign(
+    vm: &rt::Lua<'_>,
+    table: rt::Table<'_>,
+    key: rt::Value<'_>,
+    value: rt::Value<'_>,
+    is_name: bool,
+) -> rt::Result<()> {
     match key.as_string().filter(|_| is_name && !value.is_nil()) {
         Some(name) => Ok(table.set_constant(vm, name, value)?),
         None => Ok(table.set(vm, key, value)?),

@@ -8,6 +8,7 @@ use perilune_bytecode::{ArithOp, CompareOp};
 
 use crate::error::Error;
 use crate::event::Event;
+use crate::function::Member;
 use crate::state::State;
 use crate::string::{LONGEST_SHORT, Str};
 use crate::value::{Slot, Stored, Tag, Value};
@@ -84,7 +85,11 @@ impl State {
                 let fault = Fault::Type { verb: "index", value: object, operand: (step == 0).then_some(0) };
                 return value.map(Step::Done).ok_or(fault);
             } else if handler.is_function() {
-                return Ok(Step::Call(handler, object, key));
+                return Ok(match handler.as_native().and_then(|native| native.member(self, key)) {
+                    Some(Member::Constant(value)) => Step::Done(value),
+                    Some(Member::Accessor(getter)) => Step::Call(getter, object, key),
+                    None => Step::Call(handler, object, key),
+                });
             }
             object = handler;
         }
@@ -104,6 +109,10 @@ impl State {
                 return Ok(Step::Done(Value::NIL));
             } else if handler.is_nil() {
                 return Err(Fault::Type { verb: "index", value: object, operand: (step == 0).then_some(0) });
+            } else if let Some(Member::Accessor(setter)) =
+                handler.as_native().and_then(|native| native.member(self, key))
+            {
+                return Ok(Step::Call(setter, object, key));
             } else if handler.is_function() {
                 return Ok(Step::Call(handler, object, key));
             }

@@ -199,6 +199,26 @@ impl<'a> Builder<'a> {
         )
     }
 
+    /// Calls a native metamethod with its two arguments, above the frame, and has the result stored in a register.
+    pub fn call_native_handler(&mut self, call: [Val; 3], to: u8) -> Flow {
+        let (frame, above) = (self.frame().base, self.frame().proto.frame_slots());
+        let (function, fragment) =
+            (frame + above, Fragment::metamethod(self.frame().proto, self.frame().pc, above, to));
+        let links = [(fragment.start().0 as u64) << FLAG_BITS, 0, 0];
+        (0..call.len()).for_each(|index| self.assign(function + index, call[index], links[index]));
+        self.reach = self.reach.max(function + call.len());
+        self.hand_over(function + call.len());
+        let fragment = self.add_fragment(fragment);
+        self.node(
+            Op::CallAny(Call { fragment, frame: frame as u16, function: function as u16, arguments: 2, results: 1 }),
+            &[],
+        );
+        self.after_call(function)?;
+        *self.state.slot_mut(frame + usize::from(to)) = Slot::UNKNOWN;
+        self.state.top = Top::None;
+        Ok(())
+    }
+
     fn after_call(&mut self, function: usize) -> Flow {
         self.state.slots.truncate(function);
         (self.state.top, self.state.exit) = (Top::Stored, None);

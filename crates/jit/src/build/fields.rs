@@ -4,7 +4,7 @@
 //! each shape that has been seen gets a case.
 
 use perilune_runtime::engine::{ShapeId, Template, Then, helpers, layout};
-use perilune_runtime::{Event, Str, Table, Tag};
+use perilune_runtime::{Event, Member, Str, Table, Tag};
 
 use super::checks::Check;
 use super::emit::helper;
@@ -235,6 +235,15 @@ impl<'a> Builder<'a> {
                 Types::NIL if holder.types == Types::TABLE => return self.found(lookup, handler),
                 Types::TABLE => holder = handler,
                 _ => {
+                    let native = self.known_value(handler).and_then(|value| value.as_native());
+                    match native.and_then(|native| native.member(self.vm, lookup.name.into())) {
+                        Some(Member::Constant(value)) => {
+                            let value = self.constant(value);
+                            return self.found(lookup, value);
+                        }
+                        Some(Member::Accessor(getter)) => handler = self.constant(getter),
+                        None => {}
+                    }
                     let name = self.immediate(lookup.name.into());
                     let receiver = lookup.is_method.then(|| (self.register(lookup.to) + 1, lookup.object));
                     return self.call_handler(handler, [holder, name], Then::Store, receiver);

@@ -148,7 +148,7 @@ impl<'a> Builder<'a> {
         self.call_handler(handler, operands, then, None)
     }
 
-    /// Inlines a metamethod, after writing `receiver` to its slot, or else has the interpreter run the instruction.
+    /// Inlines a metamethod or calls a native one, after writing `receiver` to its slot, or else has the interpreter run the instruction.
     pub fn call_handler(
         &mut self,
         handler: Val,
@@ -156,6 +156,11 @@ impl<'a> Builder<'a> {
         then: Then,
         receiver: Option<(usize, Val)>,
     ) -> Flow {
+        if matches!(then, Then::Store) && self.known_value(handler).is_some_and(|value| value.as_native().is_some()) {
+            self.prune();
+            receiver.into_iter().for_each(|(slot, value)| self.write(slot, value));
+            return self.call_native_handler([handler, arguments[0], arguments[1]], destination(self.instruction().0));
+        }
         let closure = self.known_value(handler).and_then(|value| value.as_closure());
         let Some(closure) = closure.filter(|&closure| self.may_inline(closure, 1)) else { return self.interpret() };
         let ((instruction, next), frame) = (self.instruction(), self.frame());
@@ -183,17 +188,21 @@ impl<'a> Builder<'a> {
                 });
                 continue;
             }
-            let (Instruction::Arith { to, .. }
-            | Instruction::Unary { to, .. }
-            | Instruction::Get { to, .. }
-            | Instruction::GetUpvalueField { to, .. }
-            | Instruction::Method { to, .. }) = instruction
-            else {
-                unreachable!("{instruction:?} has no result");
-            };
-            self.write(self.register(to), result);
+            self.write(self.register(destination(instruction)), result);
             done.push(self.park());
         }
         self.merge(done)
+    }
+}
+
+/// The register that gets the result of an instruction's metamethod.
+fn destination(instruction: Instruction) -> u8 {
+    match instruction {
+        Instruction::Arith { to, .. }
+        | Instruction::Unary { to, .. }
+        | Instruction::Get { to, .. }
+        | Instruction::GetUpvalueField { to, .. }
+        | Instruction::Method { to, .. } => to,
+        _ => unreachable!("{instruction:?} has no result"),
     }
 }

@@ -17,6 +17,7 @@ pub fn is_known(intrinsic: Intrinsic) -> bool {
         intrinsic,
         Intrinsic::None
             | Intrinsic::Hidden
+            | Intrinsic::Members
             | Intrinsic::Pcall
             | Intrinsic::Switch
             | Intrinsic::Next

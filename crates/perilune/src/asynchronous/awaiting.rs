@@ -27,7 +27,7 @@ where
     FR: Future<Output = Result<R>> + 'static,
     R: IntoLuaMulti,
 {
-    Box::new(move |stack| {
+    callback::boxed(move |stack| {
         let arguments = A::read_all(stack, 1, Blame::Argument(name.as_deref()))?;
         let future = function(stack.lua().clone(), arguments);
         start(stack, future)
@@ -81,7 +81,7 @@ fn make_place(stack: &mut Stack<'_>) -> Result<Parked> {
         stack.lua().class_for::<Parked>(|lua| {
             let close = callback::create(
                 &mut lua.enter(),
-                Box::new(|stack| {
+                callback::boxed(|stack| {
                     drop(Payload::<Parked>::of(stack.arg(1)).cloned().map(|place| place.take()));
                     stack.give_back(())
                 }),

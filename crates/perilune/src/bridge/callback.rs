@@ -13,8 +13,13 @@ use perilune_runtime as rt;
 use super::{Blame, Stack, failure};
 use crate::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, WeakLua};
 
-/// What a callback does with its frame.
-pub(crate) type Body<'a> = Box<dyn Fn(&mut Stack<'_>) -> Result<rt::Outcome> + 'a>;
+/// What a callback does with its frame. An error is boxed so that the usual outcome comes back in registers.
+pub(crate) type Body<'a> = Box<dyn Fn(&mut Stack<'_>) -> std::result::Result<rt::Outcome, Box<Error>> + 'a>;
+
+#[inline]
+pub(crate) fn boxed<'a>(work: impl Fn(&mut Stack<'_>) -> Result<rt::Outcome> + 'a) -> Body<'a> {
+    Box::new(move |stack| work(stack).map_err(Box::new))
+}
 
 /// The body of a function that takes and returns Rust values.
 #[inline]
@@ -24,7 +29,7 @@ where
     A: FromLuaMulti,
     R: IntoLuaMulti,
 {
-    Box::new(move |stack| {
+    boxed(move |stack| {
         let arguments = A::read_all(stack, 1, Blame::Argument(name.as_deref()))?;
         let results = function(stack.lua(), arguments)?;
         stack.give_back(results)
@@ -116,28 +121,23 @@ pub(crate) fn revoke(function: &Function) -> Option<Body<'static>> {
 }
 
 fn invoke(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
-    let address = vm.callee().map_or(0, rt::Native::extra);
-    // SAFETY: only `create_as` makes functions with this code, and this one is running.
-    unsafe { run(vm, address) }
-}
-
-/// # Safety
-/// `address` is the extra word of a callback of this state, which stays alive until this returns.
-#[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn run(vm: &mut rt::Lua<'_>, address: usize) -> rt::Result<rt::Outcome> {
-    // SAFETY: the caller's promise.
+    let address = vm.callee().expect("a native function is running").extra();
+    // SAFETY: only `create_as` makes functions with this code, in the payload's own state, and this one is running.
     let (callback, mut stack) = unsafe {
         let payload = &*std::ptr::with_exposed_provenance::<Payload<Callback>>(address);
         (&payload.value, payload.lua.running(vm))
     };
     match callback.as_ref().map(RefCell::borrow).as_deref() {
         Some(Some(body)) => shield(&mut stack, body),
-        _ => fail(&mut stack, Ok(Error::CallbackDestructed)),
+        _ => fail(&mut stack, Ok(Error::CallbackDestructed.into())),
     }
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn shield(stack: &mut Stack<'_>, work: impl FnOnce(&mut Stack<'_>) -> Result<rt::Outcome>) -> rt::Result<rt::Outcome> {
+fn shield(
+    stack: &mut Stack<'_>,
+    work: impl FnOnce(&mut Stack<'_>) -> std::result::Result<rt::Outcome, Box<Error>>,
+) -> rt::Result<rt::Outcome> {
     match catch_unwind(AssertUnwindSafe(|| work(stack))) {
         Ok(Ok(outcome)) => Ok(outcome),
         Ok(Err(error)) => fail(stack, Ok(error)),
@@ -148,8 +148,8 @@ fn shield(stack: &mut Stack<'_>, work: impl FnOnce(&mut Stack<'_>) -> Result<rt:
 /// Raises an error or a panic. Raising an error runs its `Display` and its `Drop`, which may panic in turn.
 #[cold]
 #[inline(never)]
-fn fail(stack: &mut Stack<'_>, cause: std::thread::Result<Error>) -> rt::Result<rt::Outcome> {
-    let raised = cause.and_then(|error| catch_unwind(AssertUnwindSafe(|| failure::throw(stack, error))));
+fn fail(stack: &mut Stack<'_>, cause: std::thread::Result<Box<Error>>) -> rt::Result<rt::Outcome> {
+    let raised = cause.and_then(|error| catch_unwind(AssertUnwindSafe(|| failure::throw(stack, *error))));
     Err(raised.unwrap_or_else(|payload| failure::abort(stack, payload)))
 }
 
@@ -158,46 +158,5 @@ pub(crate) fn guard(
     vm: &mut rt::Lua<'_>,
     work: impl FnOnce(&mut Stack<'_>) -> Result<rt::Outcome>,
 ) -> rt::Result<rt::Outcome> {
-    WeakLua::in_frame(vm, |stack| shield(stack, work))
-}
-
-/// Callbacks by name, in a table that no script can reach, so that one can be run in another function's frame.
-pub(crate) struct Accessors(Vec<(String, Function)>);
-
-impl Accessors {
-    pub const fn new() -> Accessors {
-        Accessors(Vec::new())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn add(&mut self, stack: &mut Stack<'_>, name: String, body: Body<'static>) -> Result<()> {
-        create(stack, body).map(|function| self.0.push((name, function)))
-    }
-
-    /// A metamethod that runs the callback named by its second argument, in its own frame. For any other key it
-    /// runs `F`, which finds `values` as its upvalues from 1.
-    pub fn into_metamethod<F: Otherwise>(self, stack: &mut Stack<'_>, values: &[crate::Value]) -> Result<Function> {
-        fn dispatch<F: Otherwise>(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
-            let found = vm.upvalue(0).as_table().and_then(|table| table.get(vm, vm.arg(2)).as_native());
-            match found.map(rt::Native::extra) {
-                // SAFETY: the table holds only this state's callbacks, never changes, and is the running function's.
-                Some(address) => unsafe { run(vm, address) },
-                None => F::run(vm),
-            }
-        }
-        let first = stack.count() + 1;
-        let table = stack.lua().create_table_from(self.0.iter().map(|(name, function)| (name.as_str(), function)))?;
-        stack.push_handle(&table.0)?;
-        values.iter().try_for_each(|value| stack.push_value(value))?;
-        let upvalues: Vec<_> = (first..=stack.count()).map(|index| stack.arg(index)).collect();
-        Ok(Function(stack.handle(rt::Native::sealed(stack, dispatch::<F>, rt::Intrinsic::None, 0, &upvalues))))
-    }
-}
-
-/// What a metamethod made from [`Accessors`] does with a key that has no callback.
-pub(crate) trait Otherwise {
-    fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome>;
+    WeakLua::in_frame(vm, |stack| shield(stack, |stack| work(stack).map_err(Box::new)))
 }

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use perilune_runtime::{self as rt, Event};
 
-use super::Stack;
 use super::callback::Payload;
+use super::{Kept, Stack, table_of};
 use crate::{Error, RegistryKey, Result, StopReason, WeakLua};
 
 /// How many errors one may wrap. A script that has a callback wrap an error over and over could otherwise
@@ -41,8 +41,8 @@ pub(crate) struct Failures {
     trouble: Cell<Option<Trouble>>,
     /// Where the error on its way to the host was raised.
     traceback: RefCell<Vec<u8>>,
-    handler: Cell<Option<rt::Root>>,
-    metatable: Cell<Option<rt::Root>>,
+    handler: Kept,
+    metatable: Kept,
 }
 
 impl Failures {
@@ -79,15 +79,6 @@ pub(crate) fn contain(lua: &WeakLua, work: impl FnOnce() -> Result<()>) {
     lua.with_extras(|extras| extras.failures.defer(trouble));
 }
 
-/// Pushes a value that the state makes once.
-#[inline]
-fn push_kept(stack: &Stack<'_>, kept: &Cell<Option<rt::Root>>, make: for<'v> fn(&'v rt::Lua<'_>) -> rt::Value<'v>) {
-    if kept.get().is_none() {
-        kept.set(Some(stack.root(make(stack))));
-    }
-    stack.push(kept.get().map(|root| stack.rooted(root)));
-}
-
 /// Pushes the message handler for the host's calls. It notes a traceback and leaves the error as it is.
 #[inline]
 pub(super) fn push_handler(stack: &Stack<'_>) {
@@ -97,7 +88,7 @@ pub(super) fn push_handler(stack: &Stack<'_>) {
         }
         vm.give(vm.arg(1))
     }
-    push_kept(stack, &stack.extras.failures.handler, |vm| rt::Native::new(vm, note_traceback).into());
+    stack.push(stack.kept(&stack.extras.failures.handler, |vm| rt::Native::new(vm, note_traceback).into()));
 }
 
 fn held(value: rt::Value<'_>) -> Option<&Error> {
@@ -115,13 +106,7 @@ fn error_metatable<'v>(vm: &'v rt::Lua<'_>) -> rt::Value<'v> {
         let error = unwrap(vm.arg(1)).ok_or_else(|| vm.type_error(1, "error"))?;
         super::callback::guard(vm, move |stack| stack.give_back(error.to_string()))
     });
-    let metatable = rt::Table::new(vm);
-    let fields: [(_, rt::Value<'_>); _] =
-        [("__tostring", describe.into()), ("__name", vm.text("error").into()), ("__metatable", false.into())];
-    for (name, value) in fields {
-        metatable.set_named(vm, name, value).expect("a cell is never refused");
-    }
-    metatable.into()
+    table_of(vm, [("__tostring", describe.into()), ("__name", vm.text("error").into()), ("__metatable", false.into())])
 }
 
 /// The bytes of text in an error that a script may have chosen.
@@ -144,8 +129,7 @@ pub(super) fn push(stack: &mut Stack<'_>, mut error: Error) -> Result<()> {
         error = root.clone();
     }
     Payload::push(stack, weight(&error), error, 0)?;
-    push_kept(stack, &stack.extras.failures.metatable, error_metatable);
-    let metatable = stack.pop().as_table();
+    let metatable = stack.kept(&stack.extras.failures.metatable, error_metatable).as_table();
     stack.set_metatable(stack.peek(), metatable);
     Ok(())
 }

@@ -27,4 +27,4 @@ mod stack;
 pub(crate) mod sync;
 
 pub(crate) use handle::Handle;
-pub(crate) use stack::{Blame, Stack};
+pub(crate) use stack::{Blame, Kept, Stack, table_of};

@@ -19,6 +19,20 @@ pub struct Stack<'a> {
     vm: rt::Lua<'a>,
 }
 
+/// A value of this crate's own, which a state makes when it first needs it.
+#[derive(Default)]
+pub(crate) struct Kept(std::cell::OnceCell<rt::Root>);
+
+/// A table of this crate's own. Making it runs no finalizer, and no limit gets in its way.
+pub(crate) fn table_of<'v>(
+    vm: &'v rt::Lua<'_>,
+    fields: impl IntoIterator<Item = (&'static str, rt::Value<'v>)>,
+) -> rt::Value<'v> {
+    let table = rt::Table::new(vm);
+    fields.into_iter().try_for_each(|(name, value)| table.set_named(vm, name, value)).expect("a cell is never refused");
+    table.into()
+}
+
 /// What a failed conversion is reported as.
 #[derive(Clone, Copy)]
 pub enum Blame<'a> {
@@ -76,6 +90,11 @@ impl<'a> Stack<'a> {
     #[inline]
     pub(crate) fn handle<'v>(&self, object: impl Into<rt::Value<'v>>) -> Handle {
         Handle::new(self, object.into())
+    }
+
+    #[inline]
+    pub(crate) fn kept(&self, kept: &Kept, make: for<'v> fn(&'v rt::Lua<'_>) -> rt::Value<'v>) -> rt::Value<'_> {
+        self.rooted(*kept.0.get_or_init(|| self.root(make(self))))
     }
 
     /// The host's form of a value.

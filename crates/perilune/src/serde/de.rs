@@ -1,12 +1,14 @@
 //! Reading a Lua value into anything that implements `Deserialize`.
 
+use perilune_runtime::{self as rt, Tag};
 use serde::de::{self, DeserializeSeed, Error as _, Unexpected, Visitor};
 
-use super::shape::{Path, is_data};
-use super::{DEFAULT_RECURSION_LIMIT, LuaSerdeExt, SerializeOptions};
+use super::shape::{Entries, Items, Path, is_data, is_null};
+use super::{DEFAULT_RECURSION_LIMIT, SerializeOptions};
+use crate::bridge::Stack;
 use crate::convert::exact_integer;
 use crate::types::setters;
-use crate::{AnyUserData, Error, Result, Table, Value};
+use crate::{AnyUserData, Error, LuaString, Result, Value};
 
 /// How a Lua value is read as data.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +75,17 @@ impl Deserializer {
     pub fn new_with_options(value: Value, options: Options) -> Deserializer {
         Deserializer { value, options }
     }
+
+    #[inline]
+    fn read<T>(self, read: impl FnOnce(Reader<'_, '_>) -> Result<T>) -> Result<T> {
+        let path = &Path::root(self.options);
+        let Some(lua) = self.value.weak_lua() else {
+            return read(Reader(Subject::Stateless(stateless(&self.value)), path));
+        };
+        let mut stack = lua.enter()?;
+        stack.push_value(&self.value)?;
+        read(Reader(Subject::Top(&mut stack), path))
+    }
 }
 
 /// Declares the methods that need no more than `deserialize_any`.
@@ -87,7 +100,7 @@ macro_rules! self_describing {
 macro_rules! from_the_root {
     ($($method:ident($($argument:ident: $kind:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $kind,)* visitor: V) -> Result<V::Value> {
-            Reader(self.value, &Path::root(self.options)).$method($($argument,)* visitor)
+            self.read(|reader| reader.$method($($argument,)* visitor))
         }
     )*};
 }
@@ -108,49 +121,77 @@ impl<'de> de::Deserializer<'de> for Deserializer {
     }
 }
 
-/// A value at some place within the whole.
-struct Reader<'a>(Value, &'a Path<'a>);
+/// The runtime's form of a value that belongs to no state. Serde has no more use for an error than for a pointer.
+fn stateless(value: &Value) -> rt::Value<'static> {
+    match value {
+        Value::Nil => rt::Value::NIL,
+        Value::Boolean(boolean) => (*boolean).into(),
+        Value::LightUserData(pointer) => rt::Value::light_userdata(pointer.0),
+        _ => value.numeric().map_or(rt::Value::light_userdata(std::ptr::dangling_mut()), Into::into),
+    }
+}
 
-impl Reader<'_> {
-    /// Puts the data that a serializable userdata stands for in its place.
+enum Subject<'r, 's> {
+    Stateless(rt::Value<'static>),
+    Top(&'r mut Stack<'s>),
+}
+
+/// A value at some place within the whole.
+struct Reader<'r, 's>(Subject<'r, 's>, &'r Path<'r>);
+
+impl<'r, 's> Reader<'r, 's> {
     #[inline]
-    fn resolved(self) -> Result<Self> {
+    fn top(stack: &'r mut Stack<'s>, path: &'r Path<'r>) -> Self {
+        Reader(Subject::Top(stack), path)
+    }
+
+    #[inline]
+    fn value(&self) -> rt::Value<'_> {
         match &self.0 {
-            Value::UserData(userdata) if is_data(&self.0) => Ok(Reader(contents(userdata)?, self.1)),
-            _ => Ok(self),
+            Subject::Stateless(value) => *value,
+            Subject::Top(stack) => stack.peek(),
         }
     }
 
-    fn mismatch(&self, expected: &dyn de::Expected) -> Error {
-        Error::invalid_type(Unexpected::Other(self.0.type_name()), expected)
+    /// Pushes the data that a serializable userdata stands for.
+    #[inline]
+    fn resolve(&mut self) -> Result<()> {
+        match &mut self.0 {
+            Subject::Top(stack) if stack.peek().tag() == Tag::Userdata && is_data(stack.peek()) => {
+                let userdata = AnyUserData(stack.handle(stack.peek()));
+                super::ser::push(stack, &userdata, SerializeOptions::new())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn is_nothing(&self) -> bool {
-        self.0.is_nil() || self.0.is_null()
+        self.value().is_nil() || is_null(self.value())
+    }
+
+    /// The stack with the table on top, and the path into that.
+    #[inline]
+    fn enter_table(mut self, expected: &dyn de::Expected) -> Result<(&'r mut Stack<'s>, Path<'r>)> {
+        self.resolve()?;
+        let found = self.value().type_name();
+        match self.0 {
+            Subject::Top(stack) if stack.peek().tag() == Tag::Table => {
+                self.1.enter(stack.peek()).map_err(Error::custom).map(|inside| (stack, inside))
+            }
+            _ => Err(Error::invalid_type(Unexpected::Other(found), expected)),
+        }
     }
 }
 
-fn contents(userdata: &AnyUserData) -> Result<Value> {
-    userdata.0.enter()?.lua().to_value_with(userdata, SerializeOptions::new())
-}
-
-fn read_items<'de, V: Visitor<'de>>(table: &Table, length: usize, path: &Path<'_>, visitor: V) -> Result<V::Value> {
-    let inside = path.enter(table).map_err(Error::custom)?;
-    let mut items = Items(inside.items(table, length), &inside);
-    let result = visitor.visit_seq(&mut items)?;
-    items.0.next().map_or(Ok(result), |_| Err(Error::invalid_length(length, &"fewer elements in the table")))
-}
-
-fn read_entries<'de, V: Visitor<'de>>(table: &Table, path: &Path<'_>, visitor: V) -> Result<V::Value> {
-    let inside = path.enter(table).map_err(Error::custom)?;
-    visitor.visit_map(Entries { entries: inside.entries(table)?, value: Value::Nil, path: &inside })
+fn sequence_length(stack: &Stack<'_>, path: &Path<'_>) -> Option<i64> {
+    path.sequence_length(stack, stack.peek().as_table()?)
 }
 
 /// Declares the methods for integers, which take a float that is whole too.
 macro_rules! integers {
     ($($method:ident $visit:ident),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-            match self.0.as_number().and_then(exact_integer) {
+            match self.value().as_float().and_then(exact_integer) {
                 Some(integer) => visitor.$visit(integer),
                 None => self.deserialize_any(visitor),
             }
@@ -158,7 +199,7 @@ macro_rules! integers {
     )*};
 }
 
-impl<'de> de::Deserializer<'de> for Reader<'_> {
+impl<'de> de::Deserializer<'de> for Reader<'_, '_> {
     type Error = Error;
 
     integers! {
@@ -168,27 +209,28 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
     self_describing!();
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let Reader(value, path) = self.resolved()?;
-        match &value {
-            Value::Nil => visitor.visit_unit(),
-            Value::Boolean(boolean) => visitor.visit_bool(*boolean),
-            Value::Integer(integer) => visitor.visit_i64(*integer),
-            Value::Number(float) => visitor.visit_f64(*float),
-            Value::String(string) => {
-                let mut stack = string.0.enter()?;
-                let bytes = string.bytes_in(stack.lua());
+    fn deserialize_any<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
+        self.resolve()?;
+        let value = self.value();
+        match (value.tag(), &self.0) {
+            (Tag::Nil, _) => visitor.visit_unit(),
+            (Tag::False | Tag::True, _) => visitor.visit_bool(value.is_truthy()),
+            (Tag::Integer, _) => visitor.visit_i64(value.bits() as i64),
+            (Tag::Float, _) => visitor.visit_f64(f64::from_bits(value.bits())),
+            (Tag::String, Subject::Top(stack)) => {
+                let string = LuaString(stack.handle(value));
+                let bytes = string.bytes_on(stack);
                 match str::from_utf8(bytes) {
                     Ok(text) => visitor.visit_str(text),
                     Err(_) => visitor.visit_bytes(bytes),
                 }
             }
-            Value::Table(table) => match path.sequence_length(table)? {
-                Some(length) => read_items(table, length, path, visitor),
-                None => read_entries(table, path, visitor),
-            },
-            _ if value.is_null() => visitor.visit_none(),
-            _ if path.skips(&value) => visitor.visit_unit(),
+            (Tag::Table, Subject::Top(stack)) if sequence_length(stack, self.1).is_some() => {
+                self.deserialize_seq(visitor)
+            }
+            (Tag::Table, _) => self.deserialize_map(visitor),
+            _ if is_null(value) => visitor.visit_none(),
+            _ if self.1.skips(value) => visitor.visit_unit(),
             _ => Err(Error::custom(format!("unsupported value type `{}`", value.type_name()))),
         }
     }
@@ -197,9 +239,9 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         if self.is_nothing() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let reader = self.resolved()?;
-        if reader.is_nothing() { visitor.visit_unit() } else { reader.deserialize_any(visitor) }
+    fn deserialize_unit<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value> {
+        self.resolve()?;
+        if self.is_nothing() { visitor.visit_unit() } else { self.deserialize_any(visitor) }
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
@@ -211,9 +253,14 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let reader = self.resolved()?;
-        let Value::Table(table) = &reader.0 else { return Err(reader.mismatch(&visitor)) };
-        read_items(table, reader.1.sequence_length(table)?.unwrap_or_else(|| table.raw_len()), reader.1, visitor)
+        let (stack, inside) = self.enter_table(&visitor)?;
+        let length = sequence_length(stack, &inside).or_else(|| Some(stack.peek().as_table()?.border())).unwrap_or(0);
+        let mut access = Access(Items::new(stack, length), stack, &inside);
+        let result = visitor.visit_seq(&mut access)?;
+        if access.0.advance(access.1, &inside)? {
+            return Err(Error::invalid_length(length as usize, &"fewer elements in the table"));
+        }
+        Ok(result)
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value> {
@@ -225,27 +272,28 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let reader = self.resolved()?;
-        let Value::Table(table) = &reader.0 else { return Err(reader.mismatch(&visitor)) };
-        read_entries(table, reader.1, visitor)
+        let (stack, inside) = self.enter_table(&visitor)?;
+        visitor.visit_map(Access(Entries::new(stack, &inside), stack, &inside))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &'static str, _: Names, visitor: V) -> Result<V::Value> {
         self.deserialize_map(visitor)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &'static str, _: Names, visitor: V) -> Result<V::Value> {
-        let Reader(value, path) = self.resolved()?;
-        let table = match value {
-            Value::String(_) => return visitor.visit_enum(Variant(value, None, path)),
-            Value::Table(table) => table,
-            _ => return Err(Reader(value, path).mismatch(&visitor)),
+    fn deserialize_enum<V: Visitor<'de>>(mut self, _: &'static str, _: Names, visitor: V) -> Result<V::Value> {
+        self.resolve()?;
+        let (stack, inside) = match self.0 {
+            Subject::Top(stack) if stack.peek().tag() == Tag::String => {
+                return visitor.visit_enum(Access(None, stack, self.1));
+            }
+            _ => self.enter_table(&visitor)?,
         };
-        let (inside, mut entries) = (path.enter(&table).map_err(Error::custom)?, table.pairs());
-        match (entries.next().transpose()?, entries.next()) {
-            (Some((name, contents)), None) => visitor.visit_enum(Variant(name, Some(contents), &inside)),
-            _ => Err(Error::invalid_value(Unexpected::Map, &"map with a single key")),
+        let (mut entries, mut again) = (Entries::new(stack, &inside), Entries::new(stack, &inside));
+        if !entries.advance(stack, &inside)? || entries.advance(stack, &inside)? {
+            return Err(Error::invalid_value(Unexpected::Map, &"map with a single key"));
         }
+        again.advance(stack, &inside)?;
+        visitor.visit_enum(Access(Some(again), stack, &inside))
     }
 
     /// What is ignored is not looked at, so a table may have functions in fields that its struct lacks.
@@ -254,60 +302,59 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 }
 
-struct Items<'a, I>(I, &'a Path<'a>);
+/// What a visitor takes a table's contents from. For a variant, its name is on top, and is the key of the one entry
+/// unless it is a unit variant.
+struct Access<'r, 's, Cursor>(Cursor, &'r mut Stack<'s>, &'r Path<'r>);
 
-impl<'de, I: Iterator<Item = Result<Value>>> de::SeqAccess<'de> for Items<'_, I> {
+impl<Cursor> Access<'_, '_, Cursor> {
+    #[inline]
+    fn read<'de, S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(Reader::top(self.1, self.2))
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for Access<'_, '_, Items> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|item| seed.deserialize(Reader(item?, self.1))).transpose()
+        if self.0.advance(self.1, self.2)? { self.read(seed).map(Some) } else { Ok(None) }
     }
 }
 
-struct Entries<'a, I> {
-    entries: I,
-    /// Of the key that has just been read.
-    value: Value,
-    path: &'a Path<'a>,
-}
-
-impl<'de, I: Iterator<Item = Result<(Value, Value)>>> de::MapAccess<'de> for Entries<'_, I> {
+impl<'de> de::MapAccess<'de> for Access<'_, '_, Entries> {
     type Error = Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        let Some((key, value)) = self.entries.next().transpose()? else { return Ok(None) };
-        self.value = value;
-        seed.deserialize(Reader(key, self.path)).map(Some)
+        if self.0.advance(self.1, self.2)? { self.read(seed).map(Some) } else { Ok(None) }
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(Reader(std::mem::take(&mut self.value), self.path))
+        self.0.drop_key(self.1);
+        self.read(seed)
     }
 }
 
-/// A variant's name, and its contents if it has any.
-struct Variant<'a>(Value, Option<Value>, &'a Path<'a>);
-
-impl<'a> Variant<'a> {
-    fn contents(self, expected: &str) -> Result<Reader<'a>> {
-        self.1.map(|value| Reader(value, self.2)).ok_or_else(|| Error::invalid_type(Unexpected::UnitVariant, &expected))
+impl<'r, 's> Access<'r, 's, Option<Entries>> {
+    fn contents(self, expected: &str) -> Result<Reader<'r, 's>> {
+        self.0.ok_or_else(|| Error::invalid_type(Unexpected::UnitVariant, &expected))?.drop_key(self.1);
+        Ok(Reader::top(self.1, self.2))
     }
 }
 
-impl<'de> de::EnumAccess<'de> for Variant<'_> {
+impl<'de> de::EnumAccess<'de> for Access<'_, '_, Option<Entries>> {
     type Error = Error;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(mut self, seed: S) -> Result<(S::Value, Self)> {
-        Ok((seed.deserialize(Reader(std::mem::take(&mut self.0), self.2))?, self))
+        Ok((self.read(seed)?, self))
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Variant<'_> {
+impl<'de> de::VariantAccess<'de> for Access<'_, '_, Option<Entries>> {
     type Error = Error;
 
     fn unit_variant(self) -> Result<()> {
-        self.1.map_or(Ok(()), |_| Err(Error::invalid_type(Unexpected::NewtypeVariant, &"unit variant")))
+        self.0.map_or(Ok(()), |_| Err(Error::invalid_type(Unexpected::NewtypeVariant, &"unit variant")))
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {

@@ -14,11 +14,13 @@ mod shape;
 mod value;
 
 pub use de::{Deserializer, Options as DeserializeOptions};
+use perilune_runtime as rt;
 pub use ser::{Options as SerializeOptions, Serializer};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use value::SerializableValue;
 
+use crate::bridge::{Stack, table_of};
 use crate::convert::Deferred;
 use crate::types::Sealed;
 use crate::userdata::Instance;
@@ -69,22 +71,23 @@ pub trait LuaSerdeExt: Sealed {
     }
 }
 
+fn array_metatable<'a>(stack: &'a Stack<'_>) -> rt::Table<'a> {
+    let metatable = stack.kept(&stack.extras.array_metatable, |vm| table_of(vm, [("__metatable", false.into())]));
+    metatable.as_table().expect("it was made as one")
+}
+
 impl Sealed for Lua {}
 
 impl LuaSerdeExt for Lua {
     fn array_metatable(&self) -> Table {
-        struct Array;
-        let metatable = self.class_for::<Array>(|lua| {
-            let stack = lua.enter();
-            let metatable = perilune_runtime::Table::new(&stack);
-            metatable.set_named(&stack, "__metatable", false).map_err(|_| Error::out_of_memory())?;
-            Ok(Table(stack.handle(metatable)))
-        });
-        metatable.expect("so small a table is never refused")
+        let stack = self.enter();
+        Table(stack.handle(array_metatable(&stack)))
     }
 
     fn to_value_with<T: Serialize + ?Sized>(&self, value: &T, options: SerializeOptions) -> Result<Value> {
-        value.serialize(Serializer::new_with_options(self, options))
+        let mut stack = self.enter();
+        ser::push(&mut stack, value, options)?;
+        stack.read_top()
     }
 }
 

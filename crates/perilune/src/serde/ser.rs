@@ -1,10 +1,13 @@
 //! Making a Lua value from anything that implements `Serialize`.
 
+use std::marker::PhantomData;
+
 use serde::ser::{self, Error as _, Serialize};
 
-use super::{DEFAULT_RECURSION_LIMIT, LuaSerdeExt, TOO_DEEP};
+use super::{DEFAULT_RECURSION_LIMIT, TOO_DEEP, array_metatable};
+use crate::bridge::Stack;
 use crate::types::setters;
-use crate::{Error, IntoLua, Lua, Nil, Result, Table, Value};
+use crate::{Error, IntoLua, Lua, LuaString, Nil, Result, Table, Value};
 
 /// The struct, and its one field, that `serde_json` passes a number as under its feature `arbitrary_precision`.
 const JSON_NUMBER: &str = "$serde_json::private::Number";
@@ -15,7 +18,7 @@ const JSON_NUMBER: &str = "$serde_json::private::Number";
 pub struct Options {
     /// How deeply values may nest. It starts at 128.
     pub recursion_limit: usize,
-    /// Whether sequences get the [array metatable](LuaSerdeExt::array_metatable), as they do at first.
+    /// Whether sequences get the [array metatable](super::LuaSerdeExt::array_metatable), as they do at first.
     pub set_array_metatable: bool,
     /// Whether `None` becomes [`Value::NULL`], as it does at first, rather than `nil`.
     pub serialize_none_to_null: bool,
@@ -52,12 +55,54 @@ impl Default for Options {
     }
 }
 
+use output::Output;
+
+mod output {
+    use super::{IntoLua, Lua, Result, Stack, Value};
+
+    /// Where a serializer puts what it makes: in a [`Value`] for a host, or on the stack for the table that holds it.
+    pub trait Output {
+        type Ok;
+
+        fn emit(self, value: impl IntoLua) -> Result<Self::Ok>;
+
+        fn with_stack<T>(&mut self, work: impl FnOnce(&mut Stack<'_>) -> T) -> T;
+    }
+
+    impl Output for &Lua {
+        type Ok = Value;
+
+        fn emit(self, value: impl IntoLua) -> Result<Value> {
+            value.into_lua(self)
+        }
+
+        fn with_stack<T>(&mut self, work: impl FnOnce(&mut Stack<'_>) -> T) -> T {
+            work(&mut self.enter())
+        }
+    }
+
+    impl Output for &mut Stack<'_> {
+        type Ok = ();
+
+        #[inline]
+        fn emit(self, value: impl IntoLua) -> Result<()> {
+            value.push_to(self)
+        }
+
+        #[inline]
+        fn with_stack<T>(&mut self, work: impl FnOnce(&mut Stack<'_>) -> T) -> T {
+            work(self)
+        }
+    }
+}
+
 /// A serde serializer that makes Lua values.
-#[derive(Clone, Copy, Debug)]
-pub struct Serializer<'a> {
-    lua: &'a Lua,
+#[derive(Debug)]
+pub struct Serializer<'a, O = &'a Lua> {
+    output: O,
     /// Its limit is what is left at this depth.
     options: Options,
+    lifetime: PhantomData<&'a ()>,
 }
 
 impl<'a> Serializer<'a> {
@@ -68,43 +113,67 @@ impl<'a> Serializer<'a> {
 
     /// One with these options.
     pub fn new_with_options(lua: &'a Lua, options: Options) -> Self {
-        Serializer { lua, options }
+        Serializer { output: lua, options, lifetime: PhantomData }
+    }
+}
+
+/// Pushes the one Lua value that a Rust value serializes as.
+#[inline]
+pub(super) fn push<T: Serialize + ?Sized>(stack: &mut Stack<'_>, value: &T, options: Options) -> Result<()> {
+    let count = stack.count() + 1;
+    value.serialize(Serializer { output: &mut *stack, options, lifetime: PhantomData })?;
+    // A `Serialize` that drops the error of a field leaves that field's key behind.
+    if stack.count() == count { Ok(()) } else { Err(Error::custom("a value failed to serialize")) }
+}
+
+/// A Rust value that goes to Lua through serde.
+struct Serialized<'a, T: ?Sized>(&'a T, Options);
+
+impl<T: Serialize + ?Sized> IntoLua for Serialized<'_, T> {
+    fn into_lua(self, lua: &Lua) -> Result<Value> {
+        self.0.serialize(Serializer::new_with_options(lua, self.1))
     }
 
+    #[inline]
+    fn push_to(self, stack: &mut Stack<'_>) -> Result<()> {
+        push(stack, self.0, self.1)
+    }
+}
+
+impl<O: Output> Serializer<'_, O> {
+    #[inline]
     fn deeper(self) -> Result<Self> {
         let left = self.options.recursion_limit.checked_sub(1).ok_or_else(|| Error::custom(TOO_DEEP))?;
         Ok(Serializer { options: self.options.recursion_limit(left), ..self })
     }
 
-    fn table(self, items: usize, others: usize) -> Result<TableBuilder<'a>> {
-        let (inside, table) = (self.deeper()?, self.lua.create_table_with_capacity(items, others)?);
-        Ok(TableBuilder { inside, table, length: 0, key: Nil, wrapping: Wrapping::None })
-    }
-
-    fn variant(self, name: &'static str, contents: Value) -> Result<Value> {
-        self.lua.create_table_from([(name, contents)]).map(Value::Table)
+    #[inline]
+    fn table(self, items: usize, others: usize) -> Result<TableBuilder<O>> {
+        let Serializer { mut output, options, .. } = self.deeper()?;
+        let table = output.with_stack(|stack| Table::with_capacity(stack, items, others))?;
+        Ok(TableBuilder { output, options, table, length: 0, key: Nil, wrapping: Wrapping::None })
     }
 }
 
 macro_rules! scalars {
     ($($method:ident $kind:ty),*) => {$(
         #[inline]
-        fn $method(self, value: $kind) -> Result<Value> {
-            value.into_lua(self.lua)
+        fn $method(self, value: $kind) -> Result<O::Ok> {
+            self.output.emit(value)
         }
     )*};
 }
 
-impl<'a> ser::Serializer for Serializer<'a> {
-    type Ok = Value;
+impl<O: Output> ser::Serializer for Serializer<'_, O> {
+    type Ok = O::Ok;
     type Error = Error;
-    type SerializeSeq = TableBuilder<'a>;
-    type SerializeTuple = TableBuilder<'a>;
-    type SerializeTupleStruct = TableBuilder<'a>;
-    type SerializeTupleVariant = TableBuilder<'a>;
-    type SerializeMap = TableBuilder<'a>;
-    type SerializeStruct = TableBuilder<'a>;
-    type SerializeStructVariant = TableBuilder<'a>;
+    type SerializeSeq = TableBuilder<O>;
+    type SerializeTuple = TableBuilder<O>;
+    type SerializeTupleStruct = TableBuilder<O>;
+    type SerializeTupleVariant = TableBuilder<O>;
+    type SerializeMap = TableBuilder<O>;
+    type SerializeStruct = TableBuilder<O>;
+    type SerializeStructVariant = TableBuilder<O>;
 
     scalars! {
         serialize_bool bool, serialize_char char, serialize_str &str, serialize_f32 f32, serialize_f64 f64,
@@ -112,54 +181,59 @@ impl<'a> ser::Serializer for Serializer<'a> {
         serialize_u8 u8, serialize_u16 u16, serialize_u32 u32, serialize_u64 u64, serialize_u128 u128
     }
 
-    fn serialize_bytes(self, bytes: &[u8]) -> Result<Value> {
-        self.lua.create_string(bytes).map(Value::String)
+    fn serialize_bytes(self, bytes: &[u8]) -> Result<O::Ok> {
+        self.output.emit(LuaString::wrap(bytes))
     }
 
-    fn serialize_none(self) -> Result<Value> {
-        Ok(if self.options.serialize_none_to_null { Value::NULL } else { Nil })
+    fn serialize_none(self) -> Result<O::Ok> {
+        self.output.emit(if self.options.serialize_none_to_null { Value::NULL } else { Nil })
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Value> {
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<O::Ok> {
         value.serialize(self.deeper()?)
     }
 
-    fn serialize_unit(self) -> Result<Value> {
-        Ok(if self.options.serialize_unit_to_null { Value::NULL } else { Nil })
+    fn serialize_unit(self) -> Result<O::Ok> {
+        self.output.emit(if self.options.serialize_unit_to_null { Value::NULL } else { Nil })
     }
 
-    fn serialize_unit_struct(self, _: &'static str) -> Result<Value> {
+    fn serialize_unit_struct(self, _: &'static str) -> Result<O::Ok> {
         self.serialize_unit()
     }
 
-    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result<Value> {
+    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Result<O::Ok> {
         self.serialize_str(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result<Value> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Result<O::Ok> {
         value.serialize(self.deeper()?)
     }
 
-    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Result<Value>
+    fn serialize_newtype_variant<T>(self, _: &'static str, _: u32, variant: &'static str, value: &T) -> Result<O::Ok>
     where
         T: Serialize + ?Sized,
     {
-        self.variant(variant, value.serialize(self.deeper()?)?)
+        let mut builder = self.table(0, 1)?;
+        builder.put(variant, value)?;
+        builder.finish()
     }
 
-    fn serialize_seq(self, length: Option<usize>) -> Result<TableBuilder<'a>> {
-        let builder = self.table(length.unwrap_or(0), 0)?;
-        if self.options.set_array_metatable {
-            builder.table.set_metatable(Some(self.lua.array_metatable()))?;
+    fn serialize_seq(self, length: Option<usize>) -> Result<TableBuilder<O>> {
+        let mut builder = self.table(length.unwrap_or(0), 0)?;
+        if builder.options.set_array_metatable {
+            let table = &builder.table;
+            builder
+                .output
+                .with_stack(|stack| stack.set_metatable(table.raw(stack).into(), Some(array_metatable(stack))));
         }
         Ok(builder)
     }
 
-    fn serialize_tuple(self, length: usize) -> Result<TableBuilder<'a>> {
+    fn serialize_tuple(self, length: usize) -> Result<TableBuilder<O>> {
         self.serialize_seq(Some(length))
     }
 
-    fn serialize_tuple_struct(self, _: &'static str, length: usize) -> Result<TableBuilder<'a>> {
+    fn serialize_tuple_struct(self, _: &'static str, length: usize) -> Result<TableBuilder<O>> {
         self.serialize_seq(Some(length))
     }
 
@@ -169,15 +243,15 @@ impl<'a> ser::Serializer for Serializer<'a> {
         _: u32,
         name: &'static str,
         length: usize,
-    ) -> Result<TableBuilder<'a>> {
+    ) -> Result<TableBuilder<O>> {
         Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.serialize_seq(Some(length))? })
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<TableBuilder<'a>> {
+    fn serialize_map(self, length: Option<usize>) -> Result<TableBuilder<O>> {
         self.table(0, length.unwrap_or(0))
     }
 
-    fn serialize_struct(self, name: &'static str, length: usize) -> Result<TableBuilder<'a>> {
+    fn serialize_struct(self, name: &'static str, length: usize) -> Result<TableBuilder<O>> {
         if self.options.detect_serde_json_arbitrary_precision && name == JSON_NUMBER {
             // A number is no level of nesting.
             let unlimited = Serializer { options: self.options.recursion_limit(1), ..self };
@@ -192,7 +266,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
         _: u32,
         name: &'static str,
         length: usize,
-    ) -> Result<TableBuilder<'a>> {
+    ) -> Result<TableBuilder<O>> {
         Ok(TableBuilder { wrapping: Wrapping::Variant(name), ..self.table(0, length)? })
     }
 }
@@ -206,8 +280,10 @@ enum Wrapping {
 
 /// Fills the table for a sequence, a map or a struct.
 #[doc(hidden)]
-pub struct TableBuilder<'a> {
-    inside: Serializer<'a>,
+pub struct TableBuilder<O> {
+    output: O,
+    /// For its contents.
+    options: Options,
     table: Table,
     length: i64,
     /// Of the entry whose value comes next.
@@ -215,20 +291,24 @@ pub struct TableBuilder<'a> {
     wrapping: Wrapping,
 }
 
-impl TableBuilder<'_> {
-    fn push<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<()> {
-        self.length += 1;
-        self.table.raw_set(self.length, item.serialize(self.inside)?)
+impl<O: Output> TableBuilder<O> {
+    #[inline]
+    fn put<T: Serialize + ?Sized>(&mut self, key: impl IntoLua, value: &T) -> Result<()> {
+        self.output.with_stack(|stack| self.table.put(stack, key, Serialized(value, self.options), true))
     }
 
-    fn finish(self) -> Result<Value> {
+    #[inline]
+    fn finish(mut self) -> Result<O::Ok> {
         match self.wrapping {
-            Wrapping::None => Ok(Value::Table(self.table)),
-            Wrapping::Variant(name) => self.inside.variant(name, Value::Table(self.table)),
+            Wrapping::None => self.output.emit(self.table),
+            Wrapping::Variant(name) => {
+                let outer = self.output.with_stack(|stack| stack.lua().create_table_from([(name, self.table)]))?;
+                self.output.emit(outer)
+            }
             Wrapping::JsonNumber => {
                 let text: String = self.table.raw_get(JSON_NUMBER)?;
                 let number = text.parse().map(Value::Integer).or_else(|_| text.parse().map(Value::Number));
-                number.map_err(Error::custom)
+                self.output.emit(number.map_err(Error::custom)?)
             }
         }
     }
@@ -236,34 +316,37 @@ impl TableBuilder<'_> {
 
 macro_rules! builders {
     ($($builder:ident { $($method:tt)* })*) => {$(
-        impl ser::$builder for TableBuilder<'_> {
-            type Ok = Value;
+        impl<O: Output> ser::$builder for TableBuilder<O> {
+            type Ok = O::Ok;
             type Error = Error;
 
             builders!(@ $($method)*);
 
-            fn end(self) -> Result<Value> {
+            fn end(self) -> Result<O::Ok> {
                 self.finish()
             }
         }
     )*};
     (@ items $method:ident) => {
         fn $method<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<()> {
-            self.push(item)
+            self.length += 1;
+            self.put(self.length, item)
         }
     };
     (@ fields) => {
         fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<()> {
-            self.table.raw_set(name, value.serialize(self.inside)?)
+            self.put(name, value)
         }
     };
     (@ entries) => {
         fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<()> {
-            key.serialize(self.inside).map(|key| self.key = key)
+            self.key = self.output.with_stack(|stack| Serialized(key, self.options).into_lua(stack.lua()))?;
+            Ok(())
         }
 
         fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
-            self.table.raw_set(std::mem::take(&mut self.key), value.serialize(self.inside)?)
+            let key = std::mem::take(&mut self.key);
+            self.put(key, value)
         }
     };
 }

@@ -1,25 +1,28 @@
 //! Reading a Lua value as data: which tables are sequences, what is left out, and where it ends. Deserializing a
 //! value and serializing one share these rules.
+//!
+//! The values are on the stack, so only a string that a visitor looks at needs a handle.
 
-use std::ffi::c_void;
+use perilune_runtime::{self as rt, Position, Tag};
 
 use super::TOO_DEEP;
 use super::de::Options;
-use crate::table::TablePairs;
-use crate::{Error, LuaSerdeExt, Result, Table, Value};
+use crate::bridge::Stack;
+use crate::bridge::callback::Payload;
+use crate::userdata::Instance;
+use crate::{Error, Result, Value};
+
+/// How many holes a sequence may have for each item. A few dozen keys can put a table's border anywhere, so its
+/// length alone bounds nothing.
+const MOST_HOLES: i64 = 1024;
 
 /// A place within the value that is being read.
 #[derive(Clone, Copy)]
 pub(super) struct Path<'a> {
     pub options: Options,
     depth: usize,
-    /// The table that this is in, and the path to that.
-    within: Option<(*const c_void, &'a Path<'a>)>,
-}
-
-pub(super) enum Entries<'a> {
-    AsStored(TablePairs<'a, Value, Value>),
-    Sorted(std::vec::IntoIter<(Value, Value)>),
+    /// The address of the table that this is in, and the path to that.
+    within: Option<(u64, &'a Path<'a>)>,
 }
 
 impl Path<'_> {
@@ -27,103 +30,154 @@ impl Path<'_> {
         Path { options, depth: 0, within: None }
     }
 
-    fn is_within(&self, table: &Table) -> bool {
-        let address = table.to_pointer();
-        std::iter::successors(self.within, |(_, outer)| outer.within).any(|(outer, _)| outer == address)
+    fn is_within(&self, table: rt::Value<'_>) -> bool {
+        std::iter::successors(self.within, |(_, outer)| outer.within).any(|(outer, _)| outer == table.bits())
     }
 
     /// The path to a table's contents, or else why there is none.
-    pub fn enter(&self, table: &Table) -> std::result::Result<Path<'_>, &'static str> {
+    #[inline]
+    pub fn enter(&self, table: rt::Value<'_>) -> std::result::Result<Path<'_>, &'static str> {
         if self.depth >= self.options.recursion_limit {
             return Err(TOO_DEEP);
         } else if self.is_within(table) {
             return Err("recursive table detected");
         }
-        Ok(Path { options: self.options, depth: self.depth + 1, within: Some((table.to_pointer(), self)) })
+        Ok(Path { options: self.options, depth: self.depth + 1, within: Some((table.bits(), self)) })
     }
 
     /// Whether the options leave out an item, or an entry with this as its key or its value.
-    pub fn skips(&self, value: &Value) -> bool {
-        match value {
-            Value::Table(table) => !self.options.deny_recursive_tables && self.is_within(table),
+    #[inline]
+    pub fn skips(&self, value: rt::Value<'_>) -> bool {
+        match value.tag() {
+            Tag::Table => !self.options.deny_recursive_tables && self.is_within(value),
             _ => !self.options.deny_unsupported_types && !is_data(value),
         }
     }
 
     /// Null is data as a value, but formats have no such key.
-    fn skips_key(&self, key: &Value) -> bool {
-        self.skips(key) || (key.is_null() && !self.options.deny_unsupported_types)
+    #[inline]
+    fn skips_key(&self, key: rt::Value<'_>) -> bool {
+        self.skips(key) || (!self.options.deny_unsupported_types && is_null(key))
     }
 
     /// The table's length, if it is to be read as a sequence.
-    pub fn sequence_length(&self, table: &Table) -> Result<Option<usize>> {
-        let mut stack = table.0.enter()?;
-        let is_marked = table.metatable().is_some_and(|metatable| metatable == stack.lua().array_metatable());
+    pub fn sequence_length(&self, stack: &Stack<'_>, table: rt::Table<'_>) -> Option<i64> {
+        let is_marked = table.metatable().is_some_and(|metatable| metatable == super::array_metatable(stack));
         let length =
-            if self.options.detect_mixed_tables && !is_marked { dense_length(table)? } else { table.raw_len() };
-        let is_sequence = length > 0 || is_marked || (self.options.encode_empty_tables_as_array && table.is_empty());
-        Ok(is_sequence.then_some(length))
-    }
-
-    /// The items that are not left out. Holes are nil.
-    pub fn items<'t>(&'t self, table: &'t Table, length: usize) -> impl Iterator<Item = Result<Value>> {
-        let mut holes = 0_usize;
-        let items = (1..=length).map(move |index| {
-            table.0.enter()?.charge_script()?;
-            let item: Value = table.raw_get(index)?;
-            // A few dozen keys can put a border anywhere, so the length alone bounds nothing.
-            holes += usize::from(item.is_nil());
-            if holes > MOST_HOLES + MOST_HOLES * (index - holes) {
-                Err(Error::runtime("table is too sparse for a sequence"))
-            } else {
-                Ok(item)
-            }
-        });
-        items.filter(|item| !item.as_ref().is_ok_and(|item| self.skips(item)))
-    }
-
-    /// The entries that are not left out.
-    pub fn entries<'t>(&'t self, table: &'t Table) -> Result<impl Iterator<Item = Result<(Value, Value)>>> {
-        let mut entries = Entries::AsStored(table.pairs());
-        if self.options.sort_keys {
-            let mut sorted = entries.collect::<Result<Vec<_>>>()?;
-            sorted.sort_by(|left, right| left.0.order_as_key(&right.0));
-            entries = Entries::Sorted(sorted.into_iter());
-        }
-        Ok(entries.filter(|entry| !entry.as_ref().is_ok_and(|(key, value)| self.skips_key(key) || self.skips(value))))
+            if self.options.detect_mixed_tables && !is_marked { dense_length(stack, table) } else { table.border() };
+        let is_empty = || table.entry_from(stack, Position::default()).is_none();
+        (length > 0 || is_marked || (self.options.encode_empty_tables_as_array && is_empty())).then_some(length)
     }
 }
 
-/// How many holes a sequence may have for each item.
-const MOST_HOLES: usize = 1024;
-
-impl Iterator for Entries<'_> {
-    type Item = Result<(Value, Value)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        match self {
-            Entries::AsStored(pairs) => pairs.next(),
-            Entries::Sorted(entries) => entries.next().map(Ok),
-        }
-    }
+#[inline]
+pub(super) fn is_null(value: rt::Value<'_>) -> bool {
+    value.as_light_userdata().is_some_and(<*mut _>::is_null)
 }
 
 /// Whether serde has a form for the value.
-pub(super) fn is_data(value: &Value) -> bool {
-    match value {
-        Value::UserData(userdata) => userdata.with_instance(|instance| Ok(instance.is_serializable())).unwrap_or(false),
-        Value::LightUserData(_) => value.is_null(),
-        _ => !matches!(value, Value::Function(_) | Value::Thread(_) | Value::Error(_) | Value::Other(_)),
+pub(super) fn is_data(value: rt::Value<'_>) -> bool {
+    match value.tag() {
+        Tag::Userdata => Payload::<Instance>::of(value).is_some_and(Instance::is_serializable),
+        Tag::LightUserdata => is_null(value),
+        tag => !matches!(tag, Tag::Closure | Tag::Native | Tag::Thread),
     }
 }
 
+fn keys<'a>(vm: &'a rt::Lua<'_>, table: rt::Table<'a>) -> impl Iterator<Item = rt::Value<'a>> {
+    let first = table.entry_from(vm, Position::default());
+    std::iter::successors(first, move |entry| table.entry_from(vm, entry.0)).map(|(_, key, _)| key)
+}
+
 /// The highest key, if all keys are positive integers and the table is short or at least half full. Otherwise zero.
-fn dense_length(table: &Table) -> Result<usize> {
-    const SHORT: usize = 10;
-    let (mut count, mut highest) = (0, 0);
-    for entry in table.pairs::<Value, bool>() {
-        let Some(index) = entry?.0.as_usize().filter(|&index| index > 0) else { return Ok(0) };
-        (count, highest) = (count + 1, index.max(highest));
+fn dense_length(vm: &rt::Lua<'_>, table: rt::Table<'_>) -> i64 {
+    const SHORT: i64 = 10;
+    let span = keys(vm, table).try_fold((0, 0), |(count, highest), key| {
+        key.as_integer().filter(|&index| index > 0).map(|index| (count + 1, index.max(highest)))
+    });
+    span.filter(|&(count, highest)| highest < SHORT || highest <= 2 * count).map_or(0, |(_, highest)| highest)
+}
+
+/// Goes through the items of the table that was on top of the stack when it was made.
+pub(super) struct Items {
+    table: usize,
+    done: i64,
+    length: i64,
+    holes: i64,
+}
+
+impl Items {
+    pub fn new(stack: &Stack<'_>, length: i64) -> Items {
+        Items { table: stack.count(), done: 0, length, holes: 0 }
     }
-    Ok(if highest < SHORT || highest <= 2 * count { highest } else { 0 })
+
+    /// Leaves the next item that is not left out on top, if there is one. A hole is nil.
+    #[inline]
+    pub fn advance(&mut self, stack: &mut Stack<'_>, path: &Path<'_>) -> Result<bool> {
+        while self.done < self.length {
+            stack.charge_script()?;
+            stack.truncate(self.table);
+            self.done += 1;
+            let item = stack.peek().as_table().map_or(rt::Value::NIL, |table| table.get_integer(self.done));
+            self.holes += i64::from(item.is_nil());
+            if self.holes > MOST_HOLES * (1 + self.done - self.holes) {
+                return Err(Error::runtime("table is too sparse for a sequence"));
+            } else if !path.skips(item) {
+                stack.push(item);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Goes through the entries of the table that was on top of the stack when it was made.
+pub(super) struct Entries {
+    table: usize,
+    position: Position,
+    /// The keys that are left, the next one last, if they have been sorted.
+    sorted: Option<Vec<Value>>,
+}
+
+impl Entries {
+    #[inline]
+    pub fn new(stack: &Stack<'_>, path: &Path<'_>) -> Entries {
+        let sorted = stack.peek().as_table().filter(|_| path.options.sort_keys).map(|table| {
+            let mut keys: Vec<_> = keys(stack, table).map(|key| stack.export(key)).collect();
+            keys.sort_by(|left, right| right.order_as_key(left));
+            keys
+        });
+        Entries { table: stack.count(), position: Position::default(), sorted }
+    }
+
+    /// Leaves the value of the next entry that is not left out, if there is one, under its key on top.
+    #[inline]
+    pub fn advance(&mut self, stack: &mut Stack<'_>, path: &Path<'_>) -> Result<bool> {
+        loop {
+            stack.charge_script()?;
+            stack.truncate(self.table);
+            let sorted_key = self.sorted.as_mut().map(Vec::pop);
+            if let Some(Some(key)) = &sorted_key {
+                stack.push_value(key)?;
+            }
+            let entry = stack.arg(self.table).as_table().and_then(|table| match sorted_key {
+                None => table.entry_from(stack, self.position),
+                Some(None) => None,
+                Some(Some(_)) => Some((self.position, stack.peek(), table.get(stack, stack.pop()))),
+            });
+            let Some((after, key, value)) = entry else { return Ok(false) };
+            self.position = after;
+            if !path.skips_key(key) && !path.skips(value) {
+                stack.push(value);
+                stack.push(key);
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Leaves the entry's value on top.
+    #[inline]
+    pub fn drop_key(&self, stack: &Stack<'_>) {
+        stack.resize(self.table + 1);
+    }
 }

@@ -3,8 +3,8 @@
 use serde::ser::{Error as _, Serialize, SerializeMap, SerializeSeq, Serializer};
 
 use super::de::Options;
-use super::shape::Path;
-use crate::{AnyUserData, LuaString, Table, Value};
+use super::shape::{Entries, Items, Path};
+use crate::{AnyUserData, Error, LuaString, Table, Value};
 
 /// A value with options for serializing it. See [`Value::to_serializable`].
 pub struct SerializableValue<'a> {
@@ -93,24 +93,47 @@ impl Serialize for Placed<'_> {
             Value::String(string) => string.serialize(serializer),
             Value::Table(table) => serialize_table(table, path, serializer),
             _ if value.is_null() => serializer.serialize_none(),
-            _ if path.skips(value) => serializer.serialize_unit(),
-            Value::UserData(userdata) => userdata.serialize(serializer),
+            Value::UserData(userdata) if userdata.0.inspect(|_, value| Some(path.skips(value))) != Some(true) => {
+                userdata.serialize(serializer)
+            }
+            _ if !path.options.deny_unsupported_types => serializer.serialize_unit(),
             _ => Err(S::Error::custom(format!("cannot serialize <{}>", value.type_name()))),
         }
     }
 }
 
 fn serialize_table<S: Serializer>(table: &Table, path: &Path<'_>, serializer: S) -> Result<S::Ok, S::Error> {
-    let inside = path.enter(table).map_err(S::Error::custom)?;
-    // Some formats need the count first, and what is left out changes it.
-    if let Some(length) = inside.sequence_length(table).map_err(S::Error::custom)? {
-        let items = inside.items(table, length).collect::<crate::Result<Vec<_>>>().map_err(S::Error::custom)?;
-        let mut sequence = serializer.serialize_seq(Some(items.len()))?;
-        items.iter().try_for_each(|item| sequence.serialize_element(&Placed(item, &inside)))?;
+    let (inside, is_sequence, values) = contents(table, path).map_err(|error| match error {
+        Error::RuntimeError(message) => S::Error::custom(message),
+        other => S::Error::custom(other),
+    })?;
+    if is_sequence {
+        let mut sequence = serializer.serialize_seq(Some(values.len()))?;
+        values.iter().try_for_each(|item| sequence.serialize_element(&Placed(item, &inside)))?;
         return sequence.end();
     }
-    let entries: Vec<_> = inside.entries(table).and_then(Iterator::collect).map_err(S::Error::custom)?;
+    let entries = values.as_chunks().0;
     let mut map = serializer.serialize_map(Some(entries.len()))?;
-    entries.iter().try_for_each(|(key, value)| map.serialize_entry(&Placed(key, &inside), &Placed(value, &inside)))?;
+    entries.iter().try_for_each(|[key, value]| map.serialize_entry(&Placed(key, &inside), &Placed(value, &inside)))?;
     map.end()
+}
+
+/// The path into a table, whether it is a sequence, and its items or else its keys and values in turn. They are
+/// gathered first because some formats start with their count, which depends on what is left out.
+fn contents<'a>(table: &Table, path: &'a Path<'_>) -> crate::Result<(Path<'a>, bool, Vec<Value>)> {
+    let (mut stack, mut values) = (table.0.enter()?, Vec::new());
+    stack.push_handle(&table.0)?;
+    let inside = path.enter(stack.peek()).map_err(Error::runtime)?;
+    if let Some(length) = inside.sequence_length(&stack, table.raw(&stack)) {
+        let mut items = Items::new(&stack, length);
+        while items.advance(&mut stack, &inside)? {
+            values.push(stack.read_top()?);
+        }
+        return Ok((inside, true, values));
+    }
+    let mut entries = Entries::new(&stack, &inside);
+    while entries.advance(&mut stack, &inside)? {
+        values.extend([stack.export(stack.pop()), stack.export(stack.pop())]);
+    }
+    Ok((inside, false, values))
 }

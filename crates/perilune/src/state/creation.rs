@@ -1,10 +1,8 @@
 //! Making strings, tables, functions and coroutines.
 
-use perilune_runtime as rt;
-
 use crate::bridge::callback;
 use crate::thread::ThreadEvent;
-use crate::{Error, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, LuaString, MaybeSend, Result, Table, Thread};
+use crate::{FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, LuaString, MaybeSend, Result, Table, Thread};
 
 /// A host fills most tables that it makes, so this many fields come in the same cell.
 const FIELDS_AT_FIRST: usize = 4;
@@ -27,16 +25,12 @@ impl Lua {
     /// An empty table.
     #[inline]
     pub fn create_table(&self) -> Result<Table> {
-        let mut stack = self.enter();
-        stack.tidy()?;
-        Ok(Table(stack.handle(rt::Table::with_capacity(&stack, 0, FIELDS_AT_FIRST).map_err(|_| Error::out_of_memory())?)))
+        Table::with_capacity(&mut self.enter(), 0, FIELDS_AT_FIRST)
     }
 
     /// An empty table with room for a sequence of `items`, and for `others` entries beside it.
     pub fn create_table_with_capacity(&self, items: usize, others: usize) -> Result<Table> {
-        let mut stack = self.enter();
-        stack.tidy()?;
-        stack.allocate(|stack| rt::Table::with_capacity(stack, items, others).map(|table| Table(stack.handle(table))))
+        Table::with_capacity(&mut self.enter(), items, others)
     }
 
     /// A table with these entries.

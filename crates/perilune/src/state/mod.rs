@@ -36,6 +36,8 @@ pub(crate) struct Extras {
     pub observers: crate::debug::Observers,
     #[cfg(feature = "async")]
     pub tasks: crate::asynchronous::Tasks,
+    #[cfg(feature = "serde")]
+    pub array_metatable: crate::bridge::Kept,
     app_data: app_data::AppData,
     dropped_keys: std::cell::OnceCell<registry::DroppedKeys>,
 }
@@ -49,6 +51,8 @@ impl Extras {
             observers: Default::default(),
             #[cfg(feature = "async")]
             tasks: Default::default(),
+            #[cfg(feature = "serde")]
+            array_metatable: Default::default(),
             app_data: Default::default(),
             dropped_keys: Default::default(),
         }

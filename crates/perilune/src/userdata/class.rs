@@ -1,7 +1,7 @@
 //! The metatables of Rust types: one for each type and state, made when it is first needed.
 //!
-//! `__index` is a plain table of the members where it can be, since compiled code caches that. With getters or a
-//! fallback it is a function that runs a getter in its own frame, so that reading a field is one native call.
+//! `__index` is a plain table of the members where it can be. With getters or a fallback it is a function that
+//! declares its members to the runtime, which then finds a method without a call, and calls a getter directly.
 
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
@@ -10,12 +10,13 @@ use hashbrown::HashMap;
 use perilune_runtime as rt;
 
 use super::meta_method::unrestricted;
-use crate::bridge::callback::{self, Accessors, Otherwise};
-use crate::{AnyUserData, Error, Lua, MetaMethod, Result, Table, UserDataRegistry, Value};
+use crate::bridge::{Kept, callback, table_of};
+use crate::{AnyUserData, Error, IntoLuaMulti, Lua, MetaMethod, Result, Table, UserDataRegistry, Value};
 
 #[derive(Default)]
 pub(crate) struct Classes {
     tables: RefCell<HashMap<TypeId, Table>>,
+    retired: Kept,
     traced_keys: Cell<i64>,
 }
 
@@ -53,20 +54,23 @@ impl Lua {
     }
 }
 
+/// Values by name.
+pub(super) type List = Vec<(String, Value)>;
+
 /// What a type has declared.
+#[derive(Default)]
 pub(super) struct Members {
-    pub name: String,
     /// Methods, functions and constant fields.
-    pub constants: Vec<(String, Value)>,
-    pub getters: Accessors,
-    pub setters: Accessors,
-    pub meta: Vec<(String, Value)>,
+    pub constants: List,
+    pub getters: List,
+    pub setters: List,
+    pub meta: List,
 }
 
 impl Members {
-    pub fn into_metatable(self, lua: &Lua) -> Result<Table> {
+    pub fn into_metatable(self, lua: &Lua, type_name: String) -> Result<Table> {
         let metatable = lua.create_table()?;
-        metatable.raw_set(MetaMethod::Type.name(), self.name)?;
+        metatable.raw_set(MetaMethod::Type.name(), type_name)?;
         for (name, value) in self.meta {
             let is_fallback = name == MetaMethod::Index || name == MetaMethod::NewIndex;
             if is_fallback && !matches!(value, Value::Nil | Value::Table(_) | Value::Function(_)) {
@@ -77,94 +81,79 @@ impl Members {
         }
         metatable.raw_set("__metatable", false)?;
         let (index, new_index) = (MetaMethod::Index.name(), MetaMethod::NewIndex.name());
-        if !(self.getters.is_empty() && self.constants.is_empty()) {
-            let (constants, fallback) =
-                (Value::Table(lua.create_table_from(self.constants.iter().map(|(name, value)| (name.as_str(), value)))?), metatable.raw_get(index)?);
-            if self.getters.is_empty() && Value::is_nil(&fallback) {
-                metatable.raw_set(index, constants)?;
-            } else {
-                metatable
-                    .raw_set(index, self.getters.into_metamethod::<Get>(&mut lua.enter(), &[fallback, constants])?)?;
-            }
+        let by_name = |list: &List| lua.create_table_from(list.iter().map(|(name, value)| (name.as_str(), value)));
+        let (fallback, constants) = (metatable.raw_get::<Value>(index)?, by_name(&self.constants)?);
+        if !self.getters.is_empty() || !(self.constants.is_empty() || fallback.is_nil()) {
+            metatable.raw_set(index, metamethod(lua, get, (by_name(&self.getters)?, constants, fallback))?)?;
+        } else if !self.constants.is_empty() {
+            metatable.raw_set(index, constants)?;
         }
         if !self.setters.is_empty() {
-            let fallback = metatable.raw_get(new_index)?;
-            metatable.raw_set(new_index, self.setters.into_metamethod::<Set>(&mut lua.enter(), &[fallback])?)?;
+            let upvalues = (by_name(&self.setters)?, Value::Nil, metatable.raw_get::<Value>(new_index)?);
+            metatable.raw_set(new_index, metamethod(lua, set, upvalues)?)?;
         }
         Ok(metatable)
     }
 }
 
-/// The upvalues of the two metamethods.
-const FALLBACK: usize = 1;
-const CONSTANTS: usize = 2;
+/// The upvalue after the accessors and the constants: the type's own function or table for other keys.
+const FALLBACK: usize = 2;
 
-struct Get;
-struct Set;
-
-impl Otherwise for Get {
-    #[inline]
-    fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
-        match vm.upvalue(CONSTANTS).as_table().map(|constants| constants.get(vm, vm.arg(2))) {
-            Some(constant) if !constant.is_nil() => vm.give(constant),
-            _ if vm.upvalue(FALLBACK).is_nil() => vm.give(rt::Value::NIL),
-            _ => fall_back(vm, 2, |vm| vm.index().and_then(|()| vm.results(1))),
-        }
-    }
+fn metamethod(lua: &Lua, code: rt::NativeFn, upvalues: impl IntoLuaMulti) -> Result<Value> {
+    let mut stack = lua.enter();
+    let first = stack.count() + 1;
+    upvalues.push_all(&mut stack)?;
+    let upvalues = [0, 1, FALLBACK].map(|index| stack.arg(first + index));
+    Ok(stack.export(rt::Native::sealed(&stack, code, rt::Intrinsic::Members, 0, &upvalues).into()))
 }
 
-impl Otherwise for Set {
-    fn run(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
-        if vm.upvalue(FALLBACK).is_nil() {
+fn get(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+    delegate(
+        vm,
+        2,
+        |vm| if vm.arg(1).is_nil() { vm.give(rt::Value::NIL) } else { vm.index().and_then(|()| vm.results(1)) },
+    )
+}
+
+fn set(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+    delegate(vm, 3, |vm| {
+        if vm.arg(1).is_nil() {
             let key = vm.plain_text(vm.arg(2))?.as_bytes();
             return Err(vm.error([b"attempt to set an unknown field '", key, b"'"].concat()));
         }
-        fall_back(vm, 3, |vm| vm.assign(false).and_then(|()| vm.results(0)))
-    }
+        vm.assign(false).and_then(|()| vm.results(0))
+    })
 }
 
-/// Hands a metamethod's arguments to the type's own function or table for other keys.
-#[inline(never)]
-fn fall_back(vm: &mut rt::Lua<'_>, arguments: usize, on_table: rt::NativeFn) -> rt::Result<rt::Outcome> {
+/// Hands a metamethod's arguments to the member or the fallback. If that is no function, it takes the object's place
+/// for `otherwise`.
+fn delegate(vm: &mut rt::Lua<'_>, arguments: usize, otherwise: rt::NativeFn) -> rt::Result<rt::Outcome> {
     vm.resize(arguments);
-    let fallback = vm.upvalue(FALLBACK);
-    if fallback.is_function() {
-        vm.insert(1, fallback);
-        vm.call_then(arguments, |vm, continued| vm.results(continued.results))
-    } else {
-        vm.set(1, fallback);
-        on_table(vm)
+    let target = match vm.callee().and_then(|native| native.member(vm, vm.arg(2))) {
+        Some(rt::Member::Constant(value)) => return vm.give(value),
+        Some(rt::Member::Accessor(accessor)) => accessor,
+        None => vm.upvalue(FALLBACK),
+    };
+    if !target.is_function() {
+        vm.set(1, target);
+        return otherwise(vm);
     }
+    vm.insert(1, target);
+    vm.call_then(arguments, |vm, continued| vm.results(continued.results))
 }
 
 impl AnyUserData {
     /// Makes every use of a userdata whose value has gone say so, and lets go of its user values.
     pub(crate) fn retire(&self) {
-        struct Retired;
-        let Ok(stack) = self.0.enter() else { return };
-        let Some(userdata) = self.0.get(&stack).ok().and_then(rt::Value::as_userdata) else { return };
-        // This is built in the runtime's own terms, so that no finalizer runs and no limit gets in the way.
-        let class = stack
-            .extras
-            .classes
-            .tables
-            .borrow_mut()
-            .entry(TypeId::of::<Retired>())
-            .or_insert_with(|| {
-                let refuse = rt::Native::new(&stack, |vm| callback::guard(vm, |_| Err(Error::UserDataDestructed)));
-                let events = MetaMethod::ALL
-                    .iter()
-                    .filter(|event| !matches!(event, MetaMethod::Type | MetaMethod::ToDebugString));
-                let class = rt::Table::new(&stack);
-                for (name, value) in
-                    events.map(|event| (event.name(), refuse.into())).chain([("__metatable", rt::Value::from(false))])
-                {
-                    class.set_named(&stack, name, value).expect("a cell is never refused");
-                }
-                Table(stack.handle(class))
-            })
-            .clone();
-        stack.set_metatable(userdata.into(), Some(class.raw(&stack)));
-        userdata.set_user_value(&stack, 0, rt::Value::NIL);
+        self.0.inspect(|stack, userdata| {
+            stack.set_metatable(userdata, stack.kept(&stack.extras.classes.retired, retired_class).as_table());
+            Some(userdata.as_userdata()?.set_user_value(stack, 0, rt::Value::NIL))
+        });
     }
+}
+
+fn retired_class<'v>(vm: &'v rt::Lua<'_>) -> rt::Value<'v> {
+    let refuse = rt::Native::new(vm, |vm| callback::guard(vm, |_| Err(Error::UserDataDestructed)));
+    let events = MetaMethod::ALL.iter().filter(|event| !matches!(event, MetaMethod::Type | MetaMethod::ToDebugString));
+    table_of(vm, events.map(|event| (event.name(), refuse.into())).chain([("__metatable", false.into())]))
 }

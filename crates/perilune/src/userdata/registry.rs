@@ -8,7 +8,7 @@ use super::class::Members;
 use super::instance::Identity;
 use super::instance_of;
 use crate::bridge::Blame;
-use crate::bridge::callback::{self, Accessors, Body, Exclusive};
+use crate::bridge::callback::{self, Body, Exclusive};
 use crate::types::short_type_name;
 use crate::{
     AnyUserData, Error, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, MaybeSend, Result, Table, UserDataFields,
@@ -43,10 +43,7 @@ fn bad_self(label: &str, mut cause: Error) -> Error {
 
 impl<T> UserDataRegistry<T> {
     fn new(lua: &Lua, identity: Identity<T>) -> Self {
-        let (getters, setters) = (Accessors::new(), Accessors::new());
-        let members =
-            Members { name: short_type_name::<T>(), constants: Vec::new(), getters, setters, meta: Vec::new() };
-        UserDataRegistry { lua: lua.clone(), identity, members: Ok(members) }
+        UserDataRegistry { lua: lua.clone(), identity, members: Ok(Members::default()) }
     }
 
     /// The metatable for a type that has no lifetimes.
@@ -69,7 +66,7 @@ impl<T> UserDataRegistry<T> {
     }
 
     pub(crate) fn into_metatable(self) -> Result<Table> {
-        self.members?.into_metatable(&self.lua)
+        self.members?.into_metatable(&self.lua, short_type_name::<T>())
     }
 
     /// Adds a constant field whose value takes a state to make.
@@ -77,27 +74,24 @@ impl<T> UserDataRegistry<T> {
         self.add_value(Place::Constants, name.into(), |lua| make(lua)?.into_lua(lua));
     }
 
-    fn attempt(&mut self, change: impl FnOnce(&Lua, &mut Members) -> Result<()>) {
-        if let Ok(Err(error)) = self.members.as_mut().map(|members| change(&self.lua, members)) {
-            self.members = Err(error);
-        }
-    }
-
     fn add_value(&mut self, place: Place, name: String, make: impl FnOnce(&Lua) -> Result<Value>) {
-        self.attempt(|lua, members| {
-            let list = if place == Place::Meta { &mut members.meta } else { &mut members.constants };
-            make(lua).map(|value| list.push((name, value)))
-        });
+        let Ok(members) = &mut self.members else { return };
+        let list = match place {
+            Place::Constants => &mut members.constants,
+            Place::Getters => &mut members.getters,
+            Place::Setters => &mut members.setters,
+            Place::Meta => &mut members.meta,
+        };
+        match make(&self.lua) {
+            Ok(value) => list.push((name, value)),
+            Err(error) => self.members = Err(error),
+        }
     }
 
     /// `make` is given the name for messages.
     fn add(&mut self, place: Place, name: String, make: impl FnOnce(String) -> Body<'static>) {
         let body = make(format!("{}.{name}", short_type_name::<T>()));
-        match place {
-            Place::Getters => self.attempt(|lua, members| members.getters.add(&mut lua.enter(), name, body)),
-            Place::Setters => self.attempt(|lua, members| members.setters.add(&mut lua.enter(), name, body)),
-            _ => self.add_value(place, name, |lua| callback::create(&mut lua.enter(), body).map(Value::Function)),
-        }
+        self.add_value(place, name, |lua| callback::create(&mut lua.enter(), body).map(Value::Function));
     }
 
     #[allow(unsafe_code)]
@@ -109,7 +103,7 @@ impl<T> UserDataRegistry<T> {
     {
         let identity = self.identity.detach();
         self.add(place, name, |label| {
-            Box::new(move |stack| {
+            callback::boxed(move |stack| {
                 let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
                 // SAFETY: it was detached from this registry's identity.
                 let identity = unsafe { identity.attach::<T>() };
@@ -131,7 +125,7 @@ impl<T> UserDataRegistry<T> {
         let (identity, first, method) =
             (self.identity.detach(), 2 + usize::from(place == Place::Setters), Exclusive::new(method));
         self.add(place, name, |label| {
-            Box::new(move |stack| {
+            callback::boxed(move |stack| {
                 let arguments = A::read_all(stack, first, Blame::Argument(Some(&label)))?;
                 let mut method = method.borrow()?;
                 // SAFETY: it was detached from this registry's identity.
@@ -153,7 +147,7 @@ impl<T> UserDataRegistry<T> {
         R: IntoLuaMulti,
     {
         self.add(place, name, |label| {
-            Box::new(move |stack| {
+            callback::boxed(move |stack| {
                 let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
                 let this = This::read(stack, 1).map_err(|error| bad_self(&label, error))?;
                 let future = method(stack.lua().clone(), this, arguments);
@@ -234,7 +228,7 @@ impl<T> UserDataMethods<T> for UserDataRegistry<T> {
         R: IntoLuaMulti,
     {
         self.add(Place::Constants, name.into(), |label| {
-            Box::new(move |stack| {
+            callback::boxed(move |stack| {
                 // A call with bad arguments leaves the value where it is.
                 let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
                 let UserDataOwned(this) = UserDataOwned::read(stack, 1).map_err(|error| bad_self(&label, error))?;

@@ -126,3 +126,52 @@ fn dropping_a_traced_value_lets_go_of_it() -> Result<()> {
     assert_eq!(drops.count(), 1);
     Ok(())
 }
+
+#[test]
+fn hot_code_sees_getters_methods_and_operators_change() -> Result<()> {
+    let lua = with_points()?;
+    let source = r#"
+        local sum, x, others = 0, nil, {[15000] = {x = 7, kind = "table"}, [17000] = Point.new(5)}
+        local function read(object) return object.x, object.kind end
+        for round = 1, 20000 do
+            local object, above = others[round] or p, round
+            x = object.x
+            assert(above == round and read(object) == x and select(2, read(object)) == (x == 7 and "table" or "point"))
+            p.x = round % 3
+            sum = sum + x + (p + p).x + p[2]
+        end
+        local spent = Point.new(1)
+        spent:consume()
+        return sum, select(2, pcall(read, spent))
+    "#;
+    let (sum, error): (i64, Error) = lua.load(source).eval()?;
+    let x_before = |round: i64| {
+        [(1, 2), (15_000, 7), (17_000, 5)].iter().find(|odd| odd.0 == round).map_or((round - 1) % 3, |odd| odd.1)
+    };
+    assert_eq!(sum, (1..=20_000).map(|round| x_before(round) + 4 * (round % 3)).sum::<i64>());
+    assert!(matches!(root::<()>(Err(error)), Error::UserDataDestructed));
+    Ok(())
+}
+
+#[test]
+fn a_getter_in_hot_code_can_fail_collect_and_undo_the_code() -> Result<()> {
+    let lua = Lua::new();
+    lua.register_userdata_type::<u8>(|registry| {
+        registry.add_field_function_get("x", |lua, _| lua.globals().call_function::<i64>("answer", ()));
+    })?;
+    let source = r#"
+        local object, calls, sum = ..., 0, 0
+        function scale(n) return n end
+        function answer()
+            calls = calls + 1
+            if calls == 10000 then scale = function(n) return 2 * n end; collectgarbage() end
+            return assert(calls < 20000 and 1, "enough")
+        end
+        local _, error = pcall(function() while true do local x = object.x; sum = sum + scale(x) end end)
+        return sum, tostring(error)
+    "#;
+    let (sum, error): (i64, String) = lua.load(source).set_name("=hot").call(lua.create_any_userdata(0_u8)?)?;
+    assert_eq!(sum, 9_999 + 2 * 10_000);
+    assert!(error.contains("in metamethod 'index'\n\thot:9:"), "{error}");
+    Ok(())
+}

@@ -37,6 +37,14 @@ impl Fragment {
         Fragment([link, marking(Op::REJOIN, index + 1), marking(Op::ORIGIN, index)].into())
     }
 
+    /// Is the link for a native metamethod in the register `function`, whose result the bytecode at `pc` stores in `to`.
+    pub fn metamethod(proto: Proto<'_>, pc: usize, function: usize, to: u8) -> Fragment {
+        let (after, offset) = (code_of(proto).index_for(pc + 1), |register: usize| 16 * register as u16);
+        let link = Instr::new(Op::CALL, offset(function), 0, 1, 0);
+        let store = Instr::new(Op::MOVE, offset(to.into()), offset(function), 0, 0);
+        Fragment([link, store, marking(Op::REJOIN, after), marking(Op::ORIGIN, after - 1)].into())
+    }
+
     /// Does nothing but lead to the bytecode at `pc`.
     pub fn before(proto: Proto<'_>, pc: usize) -> Fragment {
         let index = code_of(proto).index_for(pc);

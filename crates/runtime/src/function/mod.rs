@@ -6,6 +6,6 @@ mod proto;
 mod upvalue;
 
 pub use closure::{Closure, ClosureData};
-pub use native::{Intrinsic, Native, NativeData, NativeFn};
+pub use native::{Intrinsic, Member, Native, NativeData, NativeFn};
 pub use proto::{Proto, ProtoData};
 pub use upvalue::{Upvalue, UpvalueData};

@@ -15,6 +15,8 @@ pub enum Intrinsic {
     None,
     /// Not a standard function: one that tracebacks and levels pass over, such as the body of a C hook.
     Hidden,
+    /// Not a standard function: a host's `__index` or `__newindex`, for which [`Native::member`] can answer.
+    Members,
     /// Any of `xpcall`, `coroutine.resume`, `coroutine.yield` and a wrapped coroutine.
     Switch,
     Assert,
@@ -55,6 +57,15 @@ pub enum Intrinsic {
     TableInsert,
     TableRemove,
     TableUnpack,
+}
+
+/// What a host's `__index` or `__newindex` does for a key.
+#[derive(Clone, Copy)]
+pub enum Member<'a> {
+    /// It hands its arguments to this function.
+    Accessor(Value<'a>),
+    /// It returns this value.
+    Constant(Value<'a>),
 }
 
 #[repr(C)]
@@ -114,6 +125,16 @@ impl<'a> Native<'a> {
         // SAFETY: nothing else has the new function yet.
         unsafe { (*(native.address() as *mut NativeData)).sealed = true };
         native
+    }
+
+    /// What a function of the kind [`Intrinsic::Members`] will do for a key, for good. It is sealed, and its first two
+    /// upvalues are tables that never change: one of accessors, and one of constants.
+    #[inline]
+    pub fn member(self, world: &World, key: Value<'_>) -> Option<Member<'a>> {
+        let name = key.as_string().filter(|_| self.intrinsic() == Intrinsic::Members)?;
+        let find =
+            |index| Some(self.upvalue(index)?.as_table()?.get(world, name.into())).filter(|found| !found.is_nil());
+        find(0).map(Member::Accessor).or_else(|| find(1).map(Member::Constant))
     }
 
     pub fn is_sealed(self) -> bool {

@@ -112,9 +112,12 @@ impl<'a> Table<'a> {
     }
 
     /// An empty table with room for `items` in its array part and for `others`.
+    #[inline]
     pub fn with_capacity(world: &'a World, items: usize, others: usize) -> Result<Self, OutOfMemory> {
         let table = Template::new(ShapeId::EMPTY, others, items).instantiate(world);
-        table.reserve(world, items, others)?;
+        if Template::needs_reserving(items, others) {
+            table.reserve(world, items, others)?;
+        }
         Ok(table)
     }
 
