@@ -1,6 +1,6 @@
 //! A line server on loopback whose connections are handled by a Lua function, all on one thread.
 //!
-//! `cargo run --example async_server --features async [PORT]`
+//! `cargo run --example async_server [PORT]`
 //!
 //! With a port, it serves until it is interrupted. Without one, it picks a port, talks to itself, and ends.
 

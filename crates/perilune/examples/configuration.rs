@@ -1,6 +1,6 @@
 //! Loads a configuration written in Lua into a Rust struct.
 //!
-//! `cargo run --example configuration --features serde [FILE]`
+//! `cargo run --example configuration [FILE]`
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

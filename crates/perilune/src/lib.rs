@@ -34,6 +34,8 @@
 //!
 //! | Feature | What it adds |
 //! |---|---|
+//! | `jit` | Compiles hot code. It is on by default |
+//! | `c-modules` | Lets a state from [`Lua::unsafe_new`] load C modules |
 //! | `async` | Async functions and methods, and calls that are futures, on any executor |
 //! | `serde` | Conversions between Lua values and anything that serde handles |
 //! | `send` | `Send` and `Sync` for states and handles, behind one lock a state |

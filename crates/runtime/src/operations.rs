@@ -48,8 +48,8 @@ type Rule = Result<Step, Fault>;
 impl State {
     /// The name that messages give a value's type.
     pub(crate) fn type_text(&self, value: Value<'_>) -> &[u8] {
-        let named = matches!(value.tag, Tag::Table | Tag::Userdata).then(|| self.metamethod(value, Event::Name));
-        named.and_then(Value::as_string).map_or(value.type_name().as_bytes(), Str::as_bytes)
+        let named = self.name_for_messages(value).filter(|_| matches!(value.tag, Tag::Table | Tag::Userdata));
+        named.unwrap_or(value.type_name().as_bytes())
     }
 
     /// The message for a fault. `describe` says where an operand came from, as in " (local 'x')".

@@ -64,6 +64,8 @@ pub struct State {
     /// Direct calls and nested resumes under way, and how many of them are message handlers.
     pub(crate) depth: Cell<u32>,
     pub(crate) handling: Cell<u32>,
+    /// In a debug build, where the native stack was at the last call that was not yet deep.
+    pub(crate) stack_mark: Cell<usize>,
     /// How many native frames a yield has yet to discard, and where to go on after that.
     pub(crate) unwinding: Cell<u32>,
     pub(crate) after_unwinding: Cell<Next>,
@@ -135,6 +137,7 @@ impl State {
             request: Cell::new(None),
             depth: Cell::new(0),
             handling: Cell::new(0),
+            stack_mark: Cell::new(0),
             unwinding: Cell::new(0),
             after_unwinding: Cell::new(Next { pc: Pc::halt(), base }),
             set_aside: RefCell::default(),
@@ -175,6 +178,12 @@ impl State {
             (_, Some(userdata)) => userdata.metatable(),
             _ => self.metatables[value.lua_type() as usize].get(),
         }
+    }
+
+    /// The `__name` of the value's metatable, cut to a length that a message can be copied with outside the heap.
+    pub(crate) fn name_for_messages(&self, value: Value<'_>) -> Option<&[u8]> {
+        const LONGEST: usize = 64 << 10;
+        self.metamethod(value, Event::Name).as_string().map(|name| &name.as_bytes()[..name.len().min(LONGEST)])
     }
 
     #[inline(always)]

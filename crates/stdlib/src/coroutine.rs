@@ -42,13 +42,15 @@ fn status(lua: &Lua<'_>, thread: Thread<'_>) -> &'static str {
 fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
     let closes_itself = lua.version().coroutine_closes_itself();
     let thread = if closes_itself { thread_or_running(lua)? } else { lua.check_thread(1)? };
+    // A stop that ended it some time ago is over, and is reported like any other error.
+    let was_stopped = thread.status() == Status::Failed(perilune_runtime::Error::Fatal);
     match status(lua, thread) {
         "running" if closes_itself && thread == lua.main_thread() => Err(lua.error("cannot close main thread")),
         "running" if closes_itself => Err(lua.close_running_thread()),
         status @ ("running" | "normal") => Err(lua.error(format!("cannot close a {status} coroutine"))),
         _ => match lua.close_thread(1) {
             Ok(()) => lua.give(true),
-            Err(error) if error.is_catchable() => give_all(lua, [false.into(), lua.error_value(error)]),
+            Err(error) if error.is_catchable() || was_stopped => give_all(lua, [false.into(), lua.error_value(error)]),
             Err(error) => Err(error),
         },
     }

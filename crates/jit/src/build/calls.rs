@@ -10,7 +10,7 @@ use perilune_runtime::{Closure, Tag, Value};
 use super::emit::helper;
 use super::facts::region;
 use super::merge::Edge;
-use super::state::{Top, Val, bits_place, tag_place};
+use super::state::{Slot, Top, Val, bits_place, tag_place};
 use super::{Builder, Dead, Flow};
 use crate::feedback::seen;
 use crate::ir::snapshot::Reason;

@@ -121,14 +121,14 @@ impl Lua {
     /// [`Function::call_async`] or another call that is a future.
     ///
     /// ```
-    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    /// # tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
     /// # let lua = perilune::Lua::new();
     /// let sleep = lua.create_async_function(|_, milliseconds: u64| async move {
     ///     tokio::time::sleep(std::time::Duration::from_millis(milliseconds)).await;
     ///     Ok("rested")
     /// })?;
     /// assert_eq!(lua.load("return select(2, pcall(..., 1))").call_async::<String>(sleep).await?, "rested");
-    /// # perilune::Result::Ok(()) })
+    /// # perilune::Result::Ok(()) }).unwrap();
     /// ```
     pub fn create_async_function<F, A, FR, R>(&self, function: F) -> Result<Function>
     where

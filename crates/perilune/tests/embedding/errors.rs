@@ -101,7 +101,13 @@ fn recursion_through_rust_is_an_error_on_a_small_stack() {
         for (name, function) in [("again", again), ("resume", resume), ("index", index)] {
             lua.globals().set(name, function)?;
         }
-        for source in ["again()", "resume()", "return setmetatable({}, {__index = index}).x"] {
+        for source in [
+            "again()",
+            "resume()",
+            "local function f() return ('x'):gsub('x', f) end f()",
+            "local function f() local _, e = pcall(table.sort, {1, 2}, f); load(('('):rep(190) .. 1 .. (')'):rep(190)); error(e, 0) end f()",
+            "return setmetatable({}, {__index = index}).x",
+        ] {
             assert!(root(lua.load(source).exec()).to_string().contains("stack overflow"), "{source}");
         }
         Result::Ok(())

@@ -95,6 +95,7 @@ fn the_last_owner_can_go_while_the_state_runs() -> Result<()> {
 }
 
 #[test]
+#[allow(clippy::arc_with_non_send_sync, reason = "it is `Send` under the feature that needs it to be")]
 fn closing_runs_finalizers_which_may_keep_the_state() -> Result<()> {
     let (lua, kept) = (Lua::new(), Arc::new(Mutex::new(None)));
     let keeper = kept.clone();

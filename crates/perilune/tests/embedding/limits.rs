@@ -119,6 +119,17 @@ fn data_stays_within_reach_after_a_stop() -> Result<()> {
 }
 
 #[test]
+fn a_coroutine_that_was_stopped_is_dead_like_any_other() -> Result<()> {
+    let lua = state()?;
+    lua.set_work_budget(Some(1000));
+    assert!(lua.load("co = coroutine.create(spin); coroutine.resume(co)").exec().is_err());
+    lua.set_work_budget(None);
+    let ending: (String, bool, String) = lua.load("coroutine.status(co), coroutine.close(co)").eval()?;
+    assert_eq!(ending, ("dead".into(), false, "work limit exceeded".into()));
+    Ok(())
+}
+
+#[test]
 fn a_long_callback_can_poll() -> Result<()> {
     let lua = Lua::new();
     let endless = lua.create_function(|lua, ()| std::iter::repeat(()).try_for_each(|()| lua.charge_work(10)))?;

@@ -58,8 +58,8 @@ impl Lua<'_> {
     pub fn type_complaint(&self, value: Option<Value<'_>>, expected: &[u8]) -> Vec<u8> {
         let actual = match value {
             None => b"no value",
-            Some(value) => match self.metafield(value, crate::Event::Name).as_string() {
-                Some(name) => name.as_bytes(),
+            Some(value) => match self.vm.name_for_messages(value) {
+                Some(name) => name,
                 None if value.tag == Tag::LightUserdata => b"light userdata",
                 None => value.type_name().as_bytes(),
             },

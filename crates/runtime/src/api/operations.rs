@@ -153,8 +153,8 @@ impl Lua<'_> {
             (.., Tag::False) => self.text("false"),
             (.., Tag::True) => self.text("true"),
             _ => {
-                let kind = self.metafield(value, Event::Name).as_string().unwrap_or(self.type_name(value.lua_type()));
-                self.string(&[kind.as_bytes(), format!(": {:p}", value.pointer()).as_bytes()].concat())?
+                let kind = self.vm.name_for_messages(value).unwrap_or(value.type_name().as_bytes());
+                self.string(&[kind, format!(": {:p}", value.pointer()).as_bytes()].concat())?
             }
         })
     }

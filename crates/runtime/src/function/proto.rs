@@ -33,6 +33,9 @@ pub struct ProtoData {
     parts: NonNull<Parts>,
 }
 
+/// About what the allocator adds to the half-dozen blocks that a function has outside the heap.
+const ALLOCATOR_OVERHEAD: usize = 128;
+
 struct Parts {
     prototype: Arc<Prototype>,
     constants: Box<[Stored]>,
@@ -81,7 +84,9 @@ impl<'a> Proto<'a> {
         let text = |constant: &Constant| if let Constant::String(bytes) = constant { bytes.len() } else { 0 };
         let bytes = size_of::<Parts>()
             + size_of::<Prototype>()
-            + 8 * prototype.code.len()
+            + ALLOCATOR_OVERHEAD
+            + 4 * (prototype.code.capacity() + prototype.lines.capacity())
+            + 16 * prototype.children.len()
             + 32 * (prototype.locals.len() + prototype.upvalues.len())
             + prototype.constants.iter().map(|constant| 40 + text(constant)).sum::<usize>();
         let parts = Box::new(Parts {

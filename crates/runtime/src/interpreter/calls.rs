@@ -309,9 +309,26 @@ pub const DEEPEST: u32 = 197;
 #[inline(always)]
 pub fn check_depth(vm: &State) -> Result<()> {
     match vm.depth.get() {
+        _ if cfg!(debug_assertions) && has_used_up_native_stack(vm) => {
+            Err(if vm.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler })
+        }
         depth if depth < DEEPEST => Ok(()),
         _ if vm.handling.get() == 0 => Err(vm.throw_text(b"C stack overflow")),
         depth if depth < DEEPEST + DEEPEST / 10 => Ok(()),
         _ => Err(Error::Handler),
     }
+}
+
+/// The depth from which the native stack is measured. What comes before it is mostly the host's own.
+const MEASURED_DEPTH: u32 = 8;
+
+/// A debug build's frames are several times larger, so the count of calls alone does not keep within a thread's 2 MB.
+fn has_used_up_native_stack(vm: &State) -> bool {
+    const MOST_BYTES: usize = 1 << 20;
+    let here = std::ptr::from_ref(&vm).addr();
+    if vm.depth.get() <= MEASURED_DEPTH {
+        vm.stack_mark.set(here);
+    }
+    let most = MOST_BYTES + if vm.handling.get() == 0 { 0 } else { MOST_BYTES / 10 };
+    vm.stack_mark.get().abs_diff(here) > most
 }

@@ -11,7 +11,8 @@ use crate::table::{Table, flag};
 use crate::value::{Stored, Tag, Value};
 
 /// Puts the results of a call of `native` in place, from the function's slot up, and returns their count.
-#[inline(always)]
+// In a debug build its locals would take kilobytes of every nested native call.
+#[cfg_attr(sibling_calls, inline(always))]
 pub unsafe fn try_shortcut(vm: &State, native: Native<'static>, function: Base, count: usize) -> Option<usize> {
     let argument = |index: usize| function.plus(index).get();
     let first = (count > 0).then(|| argument(1))?;

@@ -68,7 +68,7 @@ impl Sets {
         let segment = &self.segments[self.directory[self.entry(hash)] as usize];
         // Segments fill at the same pace. Each has its own limit, or they would all split in one collection.
         let place = (u64::from(hash) >> (32 - segment.depth) << (32 - segment.depth)) as usize >> 16;
-        let limit = SEGMENT_CAPACITY - (SEGMENT_CAPACITY / 2 * place >> 16);
+        let limit = SEGMENT_CAPACITY - ((SEGMENT_CAPACITY / 2 * place) >> 16);
         if segment.strings.len() >= limit && segment.depth < DEEPEST {
             self.split(hash);
         }
