@@ -71,7 +71,7 @@ impl Kind {
                 "('')", "('a')", "('x')", "('12')", "('1e2')", "('Hello, moon')", "('a,b;c')", "('\\0\\255z')",
                 "([[a string that is too long to be interned, by a few]])",
             ],
-            Kind::Bool => &["true", "false", "(tick % 2 == 0)", "(tick % 7 < 5)"],
+            Kind::Bool => &["true", "false", "(tick % 2 == 0)", "(tick % 7 < 5)", "(tick < 0)"],
             Kind::Array => &["({ 1, 2, 3 })", "({ 0.5, 1.5 })", "({ 4, 0.25, -7, 9, 2 })"],
             Kind::Object => &["point(1, 2)", "point(0.5, -1.5)", "derived(3, 4)"],
             Kind::Map => &["({})", "({ a = 1, x = 2.5 })", "({ 10, 20, [true] = 'yes' })"],
@@ -140,8 +140,9 @@ impl Kind {
                 "point(`number`, `number`)", "point(`int`, `int`)", "derived(`number`, `float`)", "own(`number`, 1)",
                 "(`object` + `object`)", "`object`:move(`number`)", "(`bool` and `object` or `object`)",
                 "setmetatable({ y = `number`, x = `number`, extra = 1 }, Point)",
+                "setmetatable({ x = 1, y = `number` }, classes[tick % #classes + 1])",
             ],
-            Kind::Map => &["({ x = `any`, y = `any` })", "({ [`text`] = `any`, `list` })", "({ `list` })"],
+            Kind::Map => &["({ x = `any`, y = `any` })", "({ [`text`] = `any`, `list` })", "({ `list` })", "({ false, `any`, false })"],
             Kind::Function => &["(`bool` and `function` or `function`)", "(function(a, b) return b - `number`, a end)"],
             Kind::Any => &[
                 "`int`", "`float`", "`number`", "`text`", "`bool`", "`array`", "`object`", "(`any` and `any`)",
@@ -227,6 +228,16 @@ pub const SIMPLE: &[&str] = &[
     "note(pcall(function() return `int` // `int` % `int`, `any` + `any` end))",
     "note(pcall(function() if `bool` then error(`any`, tick % 3) end return `list` end))",
     "`=any` = pause(`list`)",
+    // Variables whose types change round a loop, or could and never do.
+    "local `+any` = `any`",
+    "if tick < 0 then `=any`, `=float` = `any`, `float` end",
+    "`=any`, `=any` = `any`, `any`",
+    "do local v = `any`; for i = 1, 3 do `=map`[i] = v; if `bool` then v = `any` end end; note(v) end",
+    "do local v = `number`; for i = 1, 2 do note(v == `number`, v < 2.5); for _ = 1, 2 do end; if tick < 0 then v = 2.5 end end end",
+    "do local v = `any`; local w = v; v = false; for i = 1, 2 do `=map`.y = { i } end; v = w; peek(1) end",
+    "for k, v in iterate(`int`, `array`) do note(k, v) end",
+    "do local t = { x = `any` }; if `bool` then setmetatable(t, classes[1]) end; note(getmetatable(t) == Point, t.scale, t.x) end",
+    "do local t = `object`; local x = t.x; t[`bool` and 'x' or 'z'] = nil; note(t.x); t.x = x end",
     // Loads on both sides of a store that may or may not alias them.
     "do local a, b = `object`, `object`; local x = a.x; b.x = `number`; `=number` = x + a.x end",
     "do local a, b = `object`, `object`; local x = a.x; b[`bool` and 'x' or 'y'] = 3; `=number` = x - a.x end",
@@ -268,6 +279,8 @@ pub const COMPOUND: &[&str] = &[
     "do\n  local `1` = 0\n  ::`2`:: `1` = `1` + 1\n  `block`\n  if `1` < 2 and `bool` then goto `2` end\nend",
     "note(pcall(function(...)\n  `vararg`\n  return `number`, ...\nend, `list`))",
     "note(xpcall(function(`;number`)\n  `body`\n  if `bool` and `bool` then error({}) end\nend, trace, `number`))",
+    "do\n  local `;any`, `;number`, `;object` = `any`, `number`, `object`\n  for _ = 1, 2 do\n    `loop`\n  end\n  note(`any`, `number`)\nend",
+    "do\n  local function `1`(`;any`, `;any`)\n    `body`\n    return `any`\n  end\n  note(`1`(tick), `1`(`list`))\nend",
     "drive(function(`;int`)\n  `body`\n  pause(`list`)\n  `body`\nend, `int`)",
 ];
 

@@ -112,6 +112,7 @@ function Point:move(step) self.x = self.x + step return self end
 function Derived:sum() return Point.sum(self) * self.scale end
 Point.__index, Derived.__index, Derived.__add = Point, Derived, Point.__add
 setmetatable(Derived, Point)
+local classes = { Point, { __index = Point, __add = Point.__add }, Derived, { __index = Derived, __add = Point.__add } }
 local Callable = { __call = function(self, ...) return self[1](...) end }
 local function callable(action) return setmetatable({ action }, Callable) end
 local Vector = {}
@@ -125,4 +126,8 @@ function Vector:__newindex(key, value) self.size = self.size * 3 + weigh(key) + 
 function Vector.__lt(a, b) return a.size % 3 > 0 or nil end
 local function upto(last, current)
   if current < last then return current + 1, current * 0.5 end
+end
+local function iterate(choice, array)
+  local step, copy = ipairs(array), table.move(array, 1, #array, 1, {})
+  return ({ next, step, callable(step) })[whole(choice) // 16 % 3 + 1], copy, whole(choice) // 16 % 3 > 0 and 0 or nil
 end
