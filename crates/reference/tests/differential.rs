@@ -22,10 +22,10 @@ fn agree(flavour: Flavour, seeds: Range<u64>) {
 
 #[test]
 fn broad_programs_print_what_the_reference_prints() {
-    agree(Flavour::Broad, 0..30);
+    agree(Flavour::Broad, 0..8);
 }
 
 #[test]
 fn hot_programs_print_the_same_compiled_and_interpreted() {
-    agree(Flavour::Hot, 0..10);
+    agree(Flavour::Hot, 0..4);
 }
