@@ -39,10 +39,11 @@ fn call(lua: &mut Lua<'_>, main: &Arc<Prototype>, arguments: &[&[u8]]) -> Result
     lua.protected_call(arguments.len(), None)
 }
 
-/// Runs code that may fail in any way but a crash. The heap must be whole afterwards.
+/// Runs code that may fail in any way but a crash, compiling whatever repeats. The heap must be whole afterwards.
 pub fn run(main: Prototype, version: Version) {
     let mut runtime = confined(version);
     let mut lua = runtime.lua();
+    perilune_jit::install(&lua, perilune_jit::Options { mode: perilune_jit::Mode::Eager, ..Default::default() });
     call(&mut lua, &Arc::new(main), &[]).ok();
     lua.collect_garbage().ok();
     lua.census();
