@@ -143,7 +143,10 @@ impl Lua<'_> {
             vm.top.set(vm.base.get());
             vm.collector.busy.set(false);
             vm.collector.finalize_everything();
-            // A finalizer that passes a limit does not keep the native ones after it from releasing their resources.
+            // Once a limit has been passed, only userdata, which may have resources to release, are still finalized.
+            if crate::interpreter::poll::finalize(vm, usize::MAX).is_err() {
+                vm.collector.to_finalize.borrow_mut().retain(|object| object.kind == crate::heap::Kind::Userdata);
+            }
             while crate::interpreter::poll::finalize(vm, usize::MAX).is_err() {}
         }
     }
