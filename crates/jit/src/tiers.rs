@@ -51,10 +51,14 @@ const RUNS_AFTER_EXIT: u8 = 2;
 /// Pressure rises with the square of the nodes built so far, counted in steps of this many.
 const NODES_A_STEP: usize = 4000;
 const FULL_PRESSURE: usize = 256;
+/// Above this pressure, a site that has varied is given general code at once.
+const HEDGING_PRESSURE: usize = 32;
 /// At full pressure: the samples for each word of bytecode that make a function hot, and the failures for each
 /// instruction that its code may have.
 const SAMPLES_A_WORD: usize = 6;
 const FAILURES_AN_INSTRUCTION: usize = 40;
+/// A function that needs this many samples is observed in eight rounds over the second half of them.
+const OBSERVED_IN_ROUNDS: u16 = 64;
 /// The most words of bytecode in a function that is observed for the sake of inlining it.
 const LARGEST_CALLEE: usize = 300;
 /// A function stops watching after this many compilations, then stops speculating, and then is left as it is.
@@ -147,9 +151,10 @@ impl Jit {
     /// The code to run from a trigger, compiled now if it is time.
     fn arrive(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Option<Rc<Unit>> {
         let function = &attachment.function;
-        let trigger = function.trigger(pc).filter(|_| function.hot.get())?;
-        if let Some(unit) = attachment.unit_at(pc) {
-            return Some(unit);
+        let trigger = function.trigger(pc)?;
+        let unit = attachment.unit_at(pc);
+        if unit.is_some() || !function.hot.get() {
+            return unit;
         }
         let is_call = pc == function.analysis.entry;
         if is_call && self.options.mode == Mode::On {
@@ -183,7 +188,15 @@ impl Jit {
         let (closure, register) = unsafe { vm.frame(running.base) };
         let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
         let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
-        let mut built = build::build(&Request { vm, running, closure, pc, daring, types })?;
+        let mut built = build::build(&Request {
+            vm,
+            running,
+            closure,
+            pc,
+            daring,
+            hedges: self.pressure() > HEDGING_PRESSURE,
+            types,
+        })?;
         self.spent.set(self.spent.get() + built.graph.nodes.len());
         self.optimise(&mut built.graph);
         let Built { graph, fragments, mut references, watches, reach, size } = built;
@@ -349,6 +362,12 @@ impl Jit {
             site.failures = site.failures.saturating_add(is_to_blame.into());
             owner.failures.set(owner.failures.get() + 1);
             unit.invalidate();
+            // It has to earn its next compilation, and is observed meanwhile.
+            let needed = self.samples_for(unit.proto());
+            if needed >= OBSERVED_IN_ROUNDS {
+                owner.hot.set(false);
+                unit.proto().heat().set(needed / 2);
+            }
         }
     }
 }
@@ -376,7 +395,7 @@ impl Engine for Jit {
         let is_hot = heat >= needed;
         if is_hot {
             self.heat(vm, proto);
-        } else if needed >= 64 && heat > needed / 2 && heat.is_multiple_of(needed / 16) {
+        } else if needed >= OBSERVED_IN_ROUNDS && heat > needed / 2 && heat.is_multiple_of(needed / 16) {
             self.observe_again(vm, proto);
         }
         // Code that is hot already has nothing to gain from more samples.
@@ -406,7 +425,8 @@ impl Engine for Jit {
             callee = observer.observe(site, function.analysis.instruction(pc).0);
         }
         let may_compile = function.hot.get() && function.compilations.get() != u32::MAX;
-        if site.to_observe == 0 && !(may_compile && function.trigger(pc).is_some()) {
+        if site.to_observe == 0 && function.trigger(pc).is_none_or(|_| !may_compile && attachment.unit_at(pc).is_none())
+        {
             proto.observe_at(pc, false);
         }
         drop(sites);

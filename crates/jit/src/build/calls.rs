@@ -55,7 +55,8 @@ impl<'a> Builder<'a> {
                 _ => false,
             };
         let chosen: Vec<_> = all.iter().filter(is_worthwhile).copied().collect();
-        let has_others = chosen.len() < all.len() || all.is_empty() || (known.is_none() && site.saw(seen::MANY));
+        let has_others =
+            chosen.len() < all.len() || all.is_empty() || (known.is_none() && (self.hedges || site.saw(seen::MANY)));
         (chosen, has_others)
     }
 

@@ -333,6 +333,19 @@ impl<'a> Builder<'a> {
 
     /// The cases that an object may be in. None if a general lookup has to do.
     fn possible_cases(&mut self, object: Val, cases: &[Case]) -> Vec<Case> {
+        let has_varied = cases.len() > 1 || self.frame().proto.is_polymorphic_at(self.frame().pc);
+        let is_known = self
+            .state
+            .facts
+            .find(Key::Result(Op::Load(Width::Half, Place::Object(layout::TABLE_SHAPE))), &[object.bits]);
+        if self.hedges
+            && has_varied
+            && is_known.is_none()
+            && object.types == Types::TABLE
+            && !self.site().saw(seen::METAMETHOD)
+        {
+            return Vec::new();
+        }
         let mut possible = Vec::new();
         for case in cases.iter().filter(|case| (case.shape == ShapeId::NONE) != (object.types == Types::TABLE)) {
             if case.shape == ShapeId::DICTIONARY {

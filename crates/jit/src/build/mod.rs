@@ -72,6 +72,8 @@ pub struct Request<'a> {
     pub closure: Closure<'a>,
     pub pc: usize,
     pub daring: Daring,
+    /// Compiling again would be dear, so a site that has varied at all is given general code.
+    pub hedges: bool,
     /// The types of the frame's registers.
     pub types: Vec<Tag>,
 }
@@ -125,6 +127,7 @@ struct Builder<'a> {
     running: Next,
     root: Proto<'a>,
     daring: Daring,
+    hedges: bool,
     is_entry: bool,
     lessons: Lessons,
     /// A guess was wrong, so this build is only finished for what more it teaches.
@@ -207,6 +210,7 @@ impl<'a> Builder<'a> {
             running: request.running,
             root: frame.proto,
             daring: request.daring,
+            hedges: request.hedges,
             is_entry,
             lessons,
             stale: false,

@@ -104,6 +104,11 @@ impl Proto<'_> {
         code_of(self).instr_for(pc).template()
     }
 
+    /// Whether the interpreter's cache for the field access at `pc` has ever had to change its mind.
+    pub fn is_polymorphic_at(self, pc: usize) -> bool {
+        code_of(self).site(self.last_instruction_at(pc).0).is_some_and(|site| site.misses.get() > 1)
+    }
+
     /// Starts or stops showing the engine the bytecode at `pc`.
     pub fn observe_at(self, pc: usize, observed: bool) {
         let (instrs, index) = (code_of(self).instrs(), code_of(self).index_for(pc));
