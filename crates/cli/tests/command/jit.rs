@@ -1,0 +1,112 @@
+//! What the JIT tells about itself, what it makes of small programs, and its bounds.
+
+use crate::{Ended, perilune, run};
+
+fn run_jit(setting: &str, options: &[&str], program: &str) -> Ended {
+    let ended = run(perilune(options).args(["-e", program]).env("PERILUNE_JIT", setting));
+    assert_eq!(ended.status, Some(0), "{ended:?}");
+    ended
+}
+
+/// The names of the operations in the first loop of the code that is compiled last.
+fn loop_operations(program: &str) -> Vec<String> {
+    let text = run_jit("on,ir", &[], program).errors;
+    let (_, unit) = text.rsplit_once("-- loop").unwrap();
+    let mut lines = unit.lines().skip_while(|line| !line.starts_with("loop "));
+    let head = lines.next().unwrap().split([' ', '[']).nth(1).unwrap();
+    let body = lines.take_while(|line| !line.starts_with(&format!("    Jump {head} ")));
+    let operations = body.filter_map(|line| line.strip_prefix("    "));
+    operations.map(|line| line.rsplit(" = ").next().unwrap().split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_counting_loop_is_arithmetic_on_registers() {
+    let operations = loop_operations("local sum = 0 for i = 1, 1000000 do sum = sum + i end");
+    assert_eq!(operations, ["Word(Add)", "Branch", "Word(Add)", "Charge", "Poll"]);
+}
+
+#[test]
+fn calls_are_inlined_and_invariants_and_temporaries_leave_the_loop() {
+    let operations = loop_operations(
+        "local function add(a, b) return {x = a.x + b.x} end
+        local sum, one = 0, {x = 1}
+        for i = 1, 1000000 do sum = sum + add(one, one).x end",
+    );
+    assert_eq!(operations, ["Word(Add)", "Branch", "Word(Add)", "Charge", "Poll"]);
+}
+
+const CHANGING_TYPE: &str = "local values, total = {}, 0
+for i = 1, 200000 do values[i] = i < 100000 and i or i + 0.5 end
+for i = 1, #values do
+  total = total + values[i] // 1
+end
+print(total)";
+
+#[test]
+fn the_report_names_what_was_compiled_and_why_guards_failed() {
+    let ended = run_jit("on", &["--jit-report"], CHANGING_TYPE);
+    assert_eq!(ended.output, "20000100000.0\n");
+    let has = |place: &str, text: &str| ended.errors.lines().any(|line| line.contains(place) && line.contains(text));
+    assert!(has("(command line):3", "loop"), "{ended:?}");
+    assert!(has("(command line):4", "a value of another type"), "{ended:?}");
+}
+
+#[test]
+fn the_report_is_printed_on_exit_and_says_when_the_jit_is_off() {
+    assert!(run_jit("on", &["--jit-report"], "os.exit(0)").errors.starts_with("compiled: 0 times"));
+    assert_eq!(run_jit("off", &["--jit-report"], CHANGING_TYPE).errors, "the JIT is off\n");
+}
+
+#[test]
+fn perf_is_told_the_names_of_compiled_code() {
+    let program = "local pid = io.open('/proc/self/stat'):read('n')
+        for i = 1, 1000000 do end
+        local path = '/tmp/perf-' .. pid .. '.map'
+        io.write(io.open(path):read('a'))
+        os.remove(path)";
+    let map = run_jit("perf", &[], program).output;
+    let [address, size, name] = map.trim_end().splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{map}") };
+    assert!(u64::from_str_radix(address, 16).is_ok() && u64::from_str_radix(size, 16).is_ok(), "{map}");
+    assert_eq!(name, "lua loop (command line):2");
+}
+
+#[test]
+fn an_unknown_setting_is_refused() {
+    run(perilune(&["-e", ""]).env("PERILUNE_JIT", "fast")).assert_fails_with("not 'fast'");
+}
+
+#[test]
+fn code_is_freed_with_its_function_and_is_never_writable() {
+    let program = "local function code_bytes()
+          collectgarbage()
+          local bytes = 0
+          for line in io.lines('/proc/self/maps') do
+            assert(not line:find(' rwx'), line)
+            local first, last = line:match('^(%x+)-(%x+) r%-xp %x+ 00:00 0%s*$')
+            if first then bytes = bytes + tonumber(last, 16) - tonumber(first, 16) end
+          end
+          return bytes
+        end
+        local kept = {}
+        for i = 1, 1500 do
+          kept[i] = load('local t = {} for i = 1, 9 do t[i] = {i * ' .. i .. '} end return t')
+          kept[i]()
+        end
+        local while_kept = code_bytes()
+        kept = nil
+        print(while_kept > 512 * 1024, code_bytes() <= 512 * 1024)";
+    assert_eq!(run_jit("eager", &[], program).output, "true\ttrue\n");
+}
+
+#[test]
+fn a_function_whose_types_never_settle_is_compiled_a_bounded_number_of_times() {
+    let program = "function pick(x) return changing(x) end
+        for round = 1, 200 do
+          changing = load('return (...) + ' .. round)
+          for i = 1, 50 do assert(pick(i) == i + round) end
+        end";
+    let report = run_jit("eager", &["--jit-report"], program).errors;
+    let line = report.lines().find(|line| line.contains("(command line):1 ") && line.contains("function")).unwrap();
+    let times: u32 = line.split("function").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    assert!((1..=28).contains(&times), "{report}");
+}
