@@ -1,9 +1,9 @@
-//! Leaving compiled code: writing back what the interpreter needs, and deciding what the exit means.
+//! Leaving compiled code: writing back what the interpreter needs.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-use perilune_runtime::engine::{Base, Next, Pc, State};
+use perilune_runtime::engine::{Base, Next, State};
 use perilune_runtime::{Proto, Value};
 use smallvec::SmallVec;
 
@@ -11,7 +11,6 @@ use crate::backend::stubs::Saved;
 use crate::ir::snapshot::{Layout, Pair, Reason, Source};
 use crate::machine::Home;
 use crate::types::tag_numbered;
-use crate::unit::Unit;
 
 /// Added to an exit's number when it is taken only to test it.
 pub const FORCED: u32 = 1 << 31;
@@ -49,7 +48,10 @@ impl Exit {
     }
 
     /// Makes the stack what the interpreter would have had, and returns where it goes on.
-    unsafe fn write_back(&self, vm: &State, base: Base, saved: &Saved) -> Next {
+    ///
+    /// # Safety
+    /// The code has just left off at this exit, in the frame at `base`, with its registers in `saved`.
+    pub unsafe fn write_back(&self, vm: &State, base: Base, saved: &Saved) -> Next {
         let layout = &self.layout;
         let tables: SmallVec<[_; 4]> = layout.tables.iter().map(|table| vm.restore_table(table.template)).collect();
         let word = |source| match source {
@@ -81,39 +83,5 @@ impl Exit {
             pc: self.proto().instruction_at(layout.pc as usize),
             base: Base(origin.0.wrapping_add(layout.frame.into())),
         }
-    }
-}
-
-/// Takes an exit. Returns where the interpreter goes on, or else no instruction and the address to go back to.
-///
-/// # Safety
-/// Only the exit stub calls it, from the code of `unit`, which is in an `Rc`.
-pub unsafe extern "C" fn take(vm: &State, base: Base, number: u32, unit: *const Unit, saved: *const Saved) -> Next {
-    // SAFETY: the caller's promise. Finalizers may run below, so the unit is held meanwhile.
-    let (unit, saved) = unsafe {
-        Rc::increment_strong_count(unit);
-        (Rc::from_raw(unit), &*saved)
-    };
-    let exit = &unit.code.get().expect("the code is running").exits[(number & !FORCED) as usize];
-    let back = exit
-        .back
-        .filter(|_| number & FORCED == 0)
-        .map(|address| Next { pc: Pc(std::ptr::null()), base: Base(address as *mut _) });
-    if let Some(back) = back.filter(|_| vm.refuel()) {
-        return back;
-    }
-    // SAFETY: the code has just left off at this exit.
-    let next = unsafe { exit.write_back(vm, base, saved) };
-    let live = usize::from(exit.layout.live);
-    match (back, unit.jit.upgrade()) {
-        // SAFETY: `next` is the top frame now, and a collection in place does not move the stack.
-        (Some(back), _) => unsafe {
-            if vm.collect_in_place(next, live) && unit.valid.get() { back } else { vm.attend_at(next, live) }
-        },
-        (None, Some(jit)) => {
-            jit.note_exit(vm, &unit, exit, number & FORCED != 0);
-            next
-        }
-        (None, None) => next,
     }
 }

@@ -1,7 +1,6 @@
 //! What the compiler keeps about one function. It hangs on the prototype, and goes with it.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 
 use perilune_runtime::Proto;
 
@@ -55,10 +54,5 @@ impl Function {
 
     pub fn trigger(&self, pc: usize) -> Option<&Trigger> {
         self.triggers.binary_search_by_key(&pc, |trigger| trigger.pc).ok().map(|index| &self.triggers[index])
-    }
-
-    /// The function's record, if it is warm.
-    pub fn of(proto: Proto<'_>) -> Option<&Rc<Function>> {
-        crate::unit::Attachment::of(proto).map(|attachment| &attachment.function)
     }
 }

@@ -1,6 +1,6 @@
 //! Perilune's compiler to machine code: a speculative method compiler.
 //!
-//! `tiers` decides what to compile. `feedback` and `analysis` say what a function does, `build` turns that into the
+//! `tiers` decides what to compile. `feedback` and `analysis` say what a function does, `builder` turns that into the
 //! SSA of `ir`, and a back end makes machine code of it. A failed guard goes through `exit` to the interpreter.
 //!
 //! Where there is no back end, [`install`] does nothing and the state interprets.
@@ -8,7 +8,7 @@
 
 mod analysis;
 #[cfg(all(target_arch = "x86_64", unix))]
-mod build;
+mod builder;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod exit;
 mod feedback;

@@ -17,7 +17,7 @@ use perilune_bytecode::Varargs;
 use perilune_runtime::engine::{Base, Engine, Fragment, Next, Pc, State, Watch, Watcher};
 use perilune_runtime::{Closure, Proto};
 
-use crate::build::{self, Built, Daring, Request};
+use crate::builder::{self, Built, Daring, Request};
 use crate::exit::{Exit, Found};
 use crate::feedback::Observer;
 use crate::function::Function;
@@ -26,7 +26,7 @@ use crate::ir::{Graph, simplify, verify};
 use crate::machine::{ExitPoint, Settings};
 use crate::memory::CodeSpace;
 use crate::report::{self, Report};
-use crate::unit::{Attachment, Code, Unit};
+use crate::unit::{Attachment, Code, ExitListener, Unit};
 use crate::{Mode, Options, backend};
 
 struct Thresholds {
@@ -188,7 +188,7 @@ impl Jit {
         let (closure, register) = unsafe { vm.frame(running.base) };
         let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
         let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
-        let mut built = build::build(&Request {
+        let mut built = builder::build(&Request {
             vm,
             running,
             closure,
@@ -205,7 +205,7 @@ impl Jit {
         let has_varargs = proto.prototype().varargs != Varargs::None;
         let entries = [Some(Fragment::before(proto, pc)), (is_call && has_varargs).then(|| Fragment::copy(proto, 0))];
         let unit = Rc::new(Unit {
-            jit: self.this.clone(),
+            listener: self.this.clone(),
             proto: proto.address(),
             pc,
             reach,
@@ -329,17 +329,20 @@ impl Jit {
             }
         }
     }
+}
 
+impl ExitListener for Jit {
     /// Has the interpreter learn from an exit, and throws the code away if it has failed too often.
-    pub fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool) {
+    fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool) {
         let (proto, pc) = (exit.proto(), exit.layout.pc as usize);
         self.exited_to.set(Some(proto.instruction_at(pc)).filter(|_| is_forced || exit.reason.is_failure()));
         if is_forced {
             let longest = if self.random_below(4) == 0 { 2000 } else { 40 };
             return vm.countdown().set(1 + self.random_below(longest));
         }
-        let Some((function, owner)) =
-            Function::of(proto).zip(Function::of(unit.proto())).filter(|_| exit.reason.is_failure())
+        let Some((function, owner)) = Attachment::function_of(proto)
+            .zip(Attachment::function_of(unit.proto()))
+            .filter(|_| exit.reason.is_failure())
         else {
             return;
         };

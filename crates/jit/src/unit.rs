@@ -7,20 +7,24 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use perilune_runtime::Proto;
-use perilune_runtime::engine::{Fragment, Reference, State};
+use perilune_runtime::engine::{Base, Fragment, Next, Pc, Reference, State};
 
-use crate::backend::stubs;
-use crate::exit::Exit;
+use crate::backend::stubs::{self, Saved};
+use crate::exit::{Exit, FORCED};
 use crate::function::Function;
 use crate::memory::Chunk;
-use crate::tiers::Jit;
 
 /// Larger functions, in words of bytecode, are left to the interpreter.
 const LARGEST_FUNCTION: usize = 30_000;
 
+/// Hears of each exit that the interpreter has to go on from.
+pub trait ExitListener {
+    fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool);
+}
+
 /// The machine code for a function from one place on: its start, or the head of a loop.
 pub struct Unit {
-    pub jit: Weak<Jit>,
+    pub listener: Weak<dyn ExitListener>,
     /// The address of the prototype, which owns this.
     pub proto: usize,
     pub pc: usize,
@@ -60,7 +64,7 @@ impl Unit {
             .chain(&self.fragments)
             .for_each(|fragment| fragment.invalidate(stubs::return_to_interpreter as *const () as usize));
         self.references.take();
-        let Some(function) = Function::of(self.proto()) else { return };
+        let Some(function) = Attachment::function_of(self.proto()) else { return };
         if self.pc == function.analysis.entry {
             // SAFETY: this is how the function began.
             unsafe {
@@ -68,6 +72,46 @@ impl Unit {
             };
         }
         function.triggers.iter().for_each(|trigger| trigger.arrivals.set(0));
+    }
+}
+
+/// Takes an exit. Returns where the interpreter goes on, or else no instruction and the address to go back to.
+///
+/// # Safety
+/// Only the exit stub calls it, from the code of `unit`, which is in an `Rc`.
+pub unsafe extern "C" fn take_exit(
+    vm: &State,
+    base: Base,
+    number: u32,
+    unit: *const Unit,
+    saved: *const Saved,
+) -> Next {
+    // SAFETY: the caller's promise. Finalizers may run below, so the unit is held meanwhile.
+    let (unit, saved) = unsafe {
+        Rc::increment_strong_count(unit);
+        (Rc::from_raw(unit), &*saved)
+    };
+    let exit = &unit.code.get().expect("the code is running").exits[(number & !FORCED) as usize];
+    let back = exit
+        .back
+        .filter(|_| number & FORCED == 0)
+        .map(|address| Next { pc: Pc(std::ptr::null()), base: Base(address as *mut _) });
+    if let Some(back) = back.filter(|_| vm.refuel()) {
+        return back;
+    }
+    // SAFETY: the code has just left off at this exit.
+    let next = unsafe { exit.write_back(vm, base, saved) };
+    let live = usize::from(exit.layout.live);
+    match (back, unit.listener.upgrade()) {
+        // SAFETY: `next` is the top frame now, and a collection in place does not move the stack.
+        (Some(back), _) => unsafe {
+            if vm.collect_in_place(next, live) && unit.valid.get() { back } else { vm.attend_at(next, live) }
+        },
+        (None, Some(listener)) => {
+            listener.note_exit(vm, &unit, exit, number & FORCED != 0);
+            next
+        }
+        (None, None) => next,
     }
 }
 
@@ -82,6 +126,11 @@ pub struct Attachment {
 impl Attachment {
     pub fn of(proto: Proto<'_>) -> Option<&Attachment> {
         proto.attachment().get()?.downcast_ref()
+    }
+
+    /// The function's record, if it is warm.
+    pub fn function_of(proto: Proto<'_>) -> Option<&Rc<Function>> {
+        Attachment::of(proto).map(|attachment| &attachment.function)
     }
 
     /// `None` if the function is too large to compile.

@@ -228,7 +228,7 @@ pub unsafe extern "C" fn exit() {
         "add rsp, 264",
         "jmp rdx",
         ".cfi_endproc",
-        take = sym crate::exit::take,
+        take = sym crate::unit::take_exit,
         handlers = const layout::HANDLERS,
     )
 }

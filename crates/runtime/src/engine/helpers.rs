@@ -14,7 +14,7 @@ use crate::event::Event;
 use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::attention::reason;
 use crate::heap::state;
-use crate::interpreter::{calls, fields, natives, varargs, variables};
+use crate::interpreter::{calls, lookup, natives, varargs, variables};
 use crate::operations::Step;
 use crate::string::Str;
 use crate::table::{Field, History, Node, Position, Table, flag};
@@ -51,20 +51,20 @@ pub unsafe extern "C" fn call_any(vm: &State, function: Base, count: usize) -> N
 pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
     #[inline(never)]
     unsafe extern "C" fn slowly(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
-        answer(vm, fields::learn(vm, table, name))
+        answer(vm, lookup::learn(vm, table, name))
     }
     #[inline(never)]
     unsafe extern "C" fn further(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
-        fields::recall(vm, table, name).map_or_else(|| slowly(vm, table, name), |value| answer(vm, Some(value)))
+        lookup::recall(vm, table, name).map_or_else(|| slowly(vm, table, name), |value| answer(vm, Some(value)))
     }
-    fields::recall_own(vm, table, name).map_or_else(|| further(vm, table, name), |value| answer(vm, Some(value)))
+    lookup::recall_own(vm, table, name).map_or_else(|| further(vm, table, name), |value| answer(vm, Some(value)))
 }
 
 /// `table[key]`, unless that takes a call.
 pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
     let key = value(tag, bits);
     let found = match key.as_string() {
-        Some(name) if name.is_short() => return answer(vm, fields::look_up(vm, table, name)),
+        Some(name) if name.is_short() => return answer(vm, lookup::look_up(vm, table, name)),
         None if key.tag.is_object() => {
             table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value)
         }

@@ -6,91 +6,22 @@
 use perilune_bytecode::{Instruction, Operand};
 
 use super::indexing::{finish_get, finish_set};
+use super::lookup::{learn, recall, recall_own};
 use super::variables::upvalue;
 use super::{Next, faults, proceed, via};
 use crate::code::{Op, cache, source};
 use crate::event::Event;
-use crate::frame::{Base, Pc, as_written};
+use crate::frame::{Base, Pc};
 use crate::state::State;
 use crate::string::Str;
-use crate::table::{Field, NO_SLOT, Node, ShapeId, Table};
-use crate::value::{Stored, Tag, Type, Value};
+use crate::table::{NO_SLOT, Table};
+use crate::value::{Stored, Tag, Type};
 
 const MOST_MISSES: u8 = 6;
-/// How many classes up a lookup goes before the slow path takes over.
-const DEEPEST_CLASS: usize = 8;
 
 #[inline(always)]
 unsafe fn operand(base: Base, from: u8, operand: u16) -> Stored {
     if from == source::UPVALUE { upvalue(base, operand).get() } else { base.at(operand).get() }
-}
-
-/// The `__index` of a metatable.
-#[inline(always)]
-pub unsafe fn index_handler(vm: &State, metatable: Table<'static>) -> Stored {
-    match vm.shapes.get(metatable.shape()).index_slot {
-        NO_SLOT if metatable.is_dictionary() => metatable.get_short(vm, vm.event_name(Event::Index)),
-        NO_SLOT => Value::NIL,
-        slot => metatable.field(slot.into()),
-    }
-}
-
-/// A short string's value in a table or in the tables that it inherits from, unless a function has a say.
-/// `find` says in which slot a record has the name, or `NO_SLOT`, or gives up.
-#[inline(always)]
-unsafe fn look_up_by(
-    vm: &State,
-    mut table: Table<'static>,
-    name: Str<'_>,
-    find: impl Fn(ShapeId) -> Option<usize>,
-) -> Option<Stored> {
-    for _ in 0..DEEPEST_CLASS {
-        let value = match table.hash_part() {
-            Some(part) => part.find(name.into()).map_or(Value::NIL, Node::value),
-            None => field_or_nil(table, find(table.shape())?),
-        };
-        let Some(metatable) = table.metatable().filter(|_| value.is_nil()) else { return Some(value) };
-        match index_handler(vm, metatable) {
-            handler if handler.tag == Tag::Table => table = Table::from_address(handler.bits as usize),
-            handler => return handler.is_nil().then_some(Value::NIL),
-        }
-        as_written();
-    }
-    None
-}
-
-#[inline(always)]
-unsafe fn field_or_nil(table: Table<'static>, slot: usize) -> Stored {
-    if slot == NO_SLOT.into() { Value::NIL } else { table.field(slot) }
-}
-
-fn slot_of(field: Option<Field>) -> Option<usize> {
-    Some(field.map_or(NO_SLOT, |field| field.slot).into())
-}
-
-/// Looks up a name from the source in a record, if the cache of lookups has it and no metatable has a say.
-#[inline(always)]
-pub unsafe fn recall_own(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
-    let value = field_or_nil(table, vm.lookups.recall(table.shape(), name)?);
-    (!value.is_nil() || table.metatable().is_none()).then_some(value)
-}
-
-/// Looks up a name from the source, if the cache of lookups has all that it takes.
-#[inline(always)]
-pub unsafe fn recall(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
-    look_up_by(vm, table, name, |shape| vm.lookups.recall(shape, name))
-}
-
-/// Looks up a name from the source, and has the cache learn it.
-#[inline(never)]
-pub unsafe fn learn(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
-    look_up_by(vm, table, name, |shape| slot_of(vm.lookups.find(&vm.shapes, shape, name)))
-}
-
-/// Looks up a string that the program has computed, of which there may be too many to cache.
-#[inline(always)]
-pub unsafe fn look_up(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
-    look_up_by(vm, table, name, |shape| slot_of(vm.shapes.get(shape).find(name)))
 }
 
 #[inline(always)]

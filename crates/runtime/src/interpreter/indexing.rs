@@ -1,6 +1,6 @@
 //! Loads and stores under computed keys, and the length.
 
-use super::fields::look_up;
+use super::lookup::look_up;
 use super::metamethods::{Then, call_metamethod, take_step};
 use super::variables::constant;
 use super::{Next, faults, poll, proceed, via};

@@ -41,6 +41,7 @@ use crate::function::Function;
 use crate::ir::snapshot::Reason;
 use crate::ir::{BlockId, End, FragmentId, Graph, Op, Ref};
 use crate::types::Types;
+use crate::unit::Attachment;
 
 /// An instruction whose guards have had code thrown away this often is no longer speculated on.
 const MOST_FAILURES: u8 = 2;
@@ -176,7 +177,7 @@ pub fn build(request: &Request<'_>) -> Option<Built> {
 
 impl<'a> Frame<'a> {
     fn new(sample: Closure<'a>, result: usize, path: u64) -> Self {
-        let function = Function::of(sample.proto()).expect("the function is warm");
+        let function = Attachment::function_of(sample.proto()).expect("the function is warm");
         Frame {
             proto: sample.proto(),
             function,

@@ -13,8 +13,8 @@ use super::merge::Edge;
 use super::state::{Slot, Top, Val};
 use super::{Builder, Daring, Dead, Flow, Frame};
 use crate::feedback::seen;
-use crate::function::Function;
 use crate::types::Types;
+use crate::unit::Attachment;
 
 const DEEPEST: usize = 7;
 /// In instructions that have run: a function that is always inlined, the largest that ever is, and all of them together.
@@ -26,7 +26,9 @@ impl<'a> Builder<'a> {
     /// `rivals` is how many functions the site calls.
     pub fn may_inline(&self, closure: Closure<'_>, rivals: usize) -> bool {
         let (proto, frame) = (closure.proto(), self.frame());
-        let Some(function) = Function::of(proto).filter(|_| self.daring > Daring::Generic) else { return false };
+        let Some(function) = Attachment::function_of(proto).filter(|_| self.daring > Daring::Generic) else {
+            return false;
+        };
         let size = function.reached.get();
         let recursion = self.frames.iter().filter(|frame| frame.proto == proto).count();
         // A call that is not in a loop, or that is seldom made, is worth less code.
