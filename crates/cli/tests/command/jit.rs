@@ -22,7 +22,7 @@ fn loop_operations(program: &str) -> Vec<String> {
 #[test]
 fn a_counting_loop_is_arithmetic_on_registers() {
     let operations = loop_operations("local sum = 0 for i = 1, 1000000 do sum = sum + i end");
-    assert_eq!(operations, ["Word(Add)", "Branch", "Word(Add)", "Charge", "Poll"]);
+    assert_eq!(operations, ["Word(Add)", "Branch", "Word(Add)", "Poll"]);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn the_report_names_what_was_compiled_and_why_guards_failed() {
     let ended = run_jit("on", &["--jit-report"], CHANGING_TYPE);
     assert_eq!(ended.output, "20000100000.0\n");
     let has = |place: &str, text: &str| ended.errors.lines().any(|line| line.contains(place) && line.contains(text));
-    assert!(has("(command line):3", "loop"), "{ended:?}");
+    assert!(has("(command line):4", "loop"), "{ended:?}");
     assert!(has("(command line):4", "a value of another type"), "{ended:?}");
 }
 
