@@ -10,6 +10,11 @@ type Description = (&'static str, Vec<u8>);
 
 const UNKNOWN: &[u8] = b"?";
 
+/// A name as messages show it. The reference formats names as C strings, which end at a zero byte.
+pub fn up_to_zero(name: &[u8]) -> &[u8] {
+    name.split(|&byte| byte == 0).next().unwrap_or(name)
+}
+
 /// Where a register's value came from, after any copies.
 enum Origin<'a> {
     Named(&'static str, &'a [u8]),
@@ -39,7 +44,7 @@ impl Prototype {
             }
             Origin::Computed(..) => return None,
         };
-        Some((kind, name.to_vec()))
+        Some((kind, up_to_zero(name).to_vec()))
     }
 
     /// The function that the instruction which starts at `pc` calls. The kind is one of those of

@@ -183,7 +183,9 @@ impl State {
     /// The `__name` of the value's metatable, cut to a length that a message can be copied with outside the heap.
     pub(crate) fn name_for_messages(&self, value: Value<'_>) -> Option<&[u8]> {
         const LONGEST: usize = 64 << 10;
-        self.metamethod(value, Event::Name).as_string().map(|name| &name.as_bytes()[..name.len().min(LONGEST)])
+        self.metamethod(value, Event::Name)
+            .as_string()
+            .map(|name| perilune_bytecode::up_to_zero(&name.as_bytes()[..name.len().min(LONGEST)]))
     }
 
     #[inline(always)]
