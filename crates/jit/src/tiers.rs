@@ -49,13 +49,13 @@ const FIRST_RUNS: u8 = 40;
 const LATER_RUNS: u8 = 6;
 const RUNS_AFTER_EXIT: u8 = 2;
 /// Pressure rises with the square of the nodes built so far, counted in steps of this many.
-const NODES_A_STEP: usize = 4000;
+const NODES_A_STEP: usize = 1000;
 const FULL_PRESSURE: usize = 256;
-/// Above this pressure, a site that has varied is given general code at once.
+/// Above this pressure, a function that has failed gets general code for each site that has varied.
 const HEDGING_PRESSURE: usize = 32;
 /// At full pressure: the samples for each word of bytecode that make a function hot, and the failures for each
 /// instruction that its code may have.
-const SAMPLES_A_WORD: usize = 6;
+const SAMPLES_A_WORD: usize = 8;
 const FAILURES_AN_INSTRUCTION: usize = 40;
 /// A function that needs this many samples is observed in eight rounds over the second half of them.
 const OBSERVED_IN_ROUNDS: u16 = 64;
@@ -126,10 +126,11 @@ impl Jit {
         if self.options.mode == Mode::On { (self.spent.get() / NODES_A_STEP).pow(2).min(FULL_PRESSURE) } else { 0 }
     }
 
-    /// How many samples make a function hot.
+    /// How many samples make a function hot. Each time that its code has been thrown away, it takes more.
     fn samples_for(&self, proto: Proto<'_>) -> u16 {
         let by_size = (proto.prototype().code.len() + 20) * SAMPLES_A_WORD * self.pressure() / FULL_PRESSURE;
-        self.thresholds.samples + by_size.min(20_000) as u16
+        let failures = Attachment::function_of(proto).map_or(0, |function| function.failures.get() as usize);
+        self.thresholds.samples + (by_size * (1 + failures)).min(20_000) as u16
     }
 
     fn heat(&self, vm: &State, proto: Proto<'_>) {
@@ -194,7 +195,7 @@ impl Jit {
             closure,
             pc,
             daring,
-            hedges: self.pressure() > HEDGING_PRESSURE,
+            hedges: self.pressure() > HEDGING_PRESSURE && function.failures.get() > 0,
             types,
         })?;
         self.spent.set(self.spent.get() + built.graph.nodes.len());
