@@ -9,6 +9,9 @@ use super::source::{Source, System};
 
 const FIRST_CHUNK: usize = 384 << 10;
 const LARGEST_CHUNK: usize = 2 << 20;
+/// The largest chunk is a huge page, which is faster to use but can stall a virtual machine for milliseconds when it is
+/// first touched. So a heap takes those while it starts up, and then grows in smaller steps.
+const EARLY_CHUNKS: usize = 32;
 const BALLAST: usize = 9 << 20;
 
 struct Chunk {
@@ -76,7 +79,11 @@ impl Pool {
         if self.chunks.len() == 3 && self.ballast.is_none() {
             self.ballast = System.acquire(BALLAST);
         }
-        let wanted = if self.chunks.len() < 3 { FIRST_CHUNK } else { LARGEST_CHUNK };
+        let wanted = match self.chunks.len() {
+            ..3 => FIRST_CHUNK,
+            3..EARLY_CHUNKS => LARGEST_CHUNK,
+            _ => LARGEST_CHUNK / 2,
+        };
         // A source with a tight budget may still have a few pages.
         [wanted, 4 * PAGE_SIZE].into_iter().any(|size| self.add_chunk(source, size, false))
     }
