@@ -9,6 +9,7 @@
 //! | other variant | `{ Name = contents }` |
 
 pub mod de;
+mod reading_options;
 pub mod ser;
 mod shape;
 mod value;

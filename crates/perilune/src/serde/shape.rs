@@ -6,7 +6,7 @@
 use perilune_runtime::{self as rt, Position, Tag};
 
 use super::TOO_DEEP;
-use super::de::Options;
+use super::reading_options::Options;
 use crate::bridge::Stack;
 use crate::bridge::callback::Payload;
 use crate::userdata::Instance;
