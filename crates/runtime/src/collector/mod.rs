@@ -77,6 +77,8 @@ pub(crate) struct Collector {
     granted: Cell<usize>,
     /// It leaves out the garbage that outlasts a cycle, or each cycle would allow more of that than the last.
     live_after_major: Cell<usize>,
+    /// The part of that which is empty nodes of weak tables. Garbage made those grow, so they earn it no more room.
+    vacant_after_major: Cell<usize>,
     allocated_since_major: Cell<usize>,
     allocated_since_minor: Cell<usize>,
     /// Marking that allocation has paid for and that no step has done yet.
@@ -200,7 +202,8 @@ impl State {
 
     fn major_threshold(&self) -> usize {
         let live = self.collector.live_after_major.get();
-        let growth = (live / 100).saturating_mul(self.collector.pause.get());
+        let in_use = live.saturating_sub(self.collector.vacant_after_major.get());
+        let growth = (in_use / 100).saturating_mul(self.collector.pause.get());
         let least = if self.collector.mode.get() == Mode::Generational { 4 << 20 } else { 32 << 10 };
         // Under a limit, garbage is kept well short of it.
         live.saturating_add(growth.max(least).min(self.heap.limit.get().saturating_sub(live) / 2))
@@ -299,6 +302,9 @@ impl State {
         collector.to_finalize.borrow_mut().extend(dead.into_iter().rev());
         marker.drain(usize::MAX);
         let resurrected = self.heap.old_bytes().saturating_sub(reachable);
+        if major {
+            collector.vacant_after_major.set(marker.vacant_weak_bytes());
+        }
         marker.clear_weak_tables(true);
         drop(marker);
         self.strings.promote(|string| self.heap.is_marked(string.object()));

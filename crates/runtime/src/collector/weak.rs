@@ -64,6 +64,13 @@ impl Marker<'_> {
         }
     }
 
+    /// The bytes of the listed tables' nodes that hold nothing that is marked.
+    pub(super) fn vacant_weak_bytes(&self) -> usize {
+        let dead = |value: Value<'_>| value.object().is_some_and(|object| !self.is_marked(object));
+        let nodes = self.pending.tables.iter().filter_map(|(table, _)| table.hash_part()).flat_map(|part| part.nodes());
+        nodes.filter(|node| node.value().is_nil() || dead(node.key())).map(size_of_val).sum()
+    }
+
     /// Removes unmarked weak values. The last time in a collection, removes every entry with anything unmarked,
     /// which also covers a table whose mode has changed meanwhile.
     pub(super) fn clear_weak_tables(&mut self, last: bool) {

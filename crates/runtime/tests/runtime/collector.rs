@@ -327,3 +327,17 @@ fn objects_that_await_their_finalizers_do_not_put_off_the_next_major_cycle() {
         with_metafield(lua, Userdata::new(lua, 2000, 0).unwrap().into(), "__gc", finalizer.into())
     });
 }
+
+#[test]
+fn empty_nodes_of_weak_tables_do_not_put_off_the_next_major_cycle() {
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    lua.push(weak_table(&lua, "k"));
+    let insert = |_| {
+        table_at(&lua, 1).set(&lua, Table::new(&lua).into(), true.into()).unwrap();
+        lua.safepoint().unwrap();
+        lua.used_memory()
+    };
+    let peak = (0..1_500_000).map(insert).max().unwrap();
+    assert!(peak < 16 << 20, "{peak} bytes were in use");
+}
