@@ -216,8 +216,9 @@ pub const SIMPLE: &[&str] = &[
     "`=map`[`text`:sub(1, 1)] = `any`",
     "rawset(`=map`, `bool`, `any`)",
     "`=map`.x, `same`[2.0], `same`[0.5] = `list`",
-    "do\n  local `1` = 0\n  for k, v in pairs(`map`) do `1` = `1` + weigh(k) * weigh(v) end\n  `=int` = `1`\nend",
-    "do local `1` = `map`; for k, v in pairs(`1`) do `1`[k] = weigh(v) % 3 > 0 and weigh(k) or nil end end",
+    // A line hook would see the order of a traversal.
+    "do debug.sethook()\n  local `1` = 0\n  for k, v in pairs(`map`) do `1` = `1` + weigh(k) * weigh(v) end\n  `=int` = `1`\nend",
+    "do debug.sethook(); local `1` = `map`; for k, v in pairs(`1`) do `1`[k] = weigh(v) % 3 > 0 and weigh(k) or nil end end",
     "do local `1` = { whole(`int`), whole(`int`), 3 }; table.sort(`1`, function(a, b) return a > b end); note(`1`[1]) end",
     "for v in coroutine.wrap(function() for i = 1, 2 do coroutine.yield(`number`) end end) do note(v) end",
     "do\n  local `1` = {}\n  for i = 1, 2 do `1`[i] = function() i = i + `int` return i end end\n  note(`1`[1](), `1`[2](), `1`[1]())\nend",
