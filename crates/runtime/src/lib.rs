@@ -7,6 +7,7 @@
 mod api;
 mod code;
 mod collector;
+mod context;
 pub mod engine;
 mod error;
 mod event;
@@ -15,6 +16,7 @@ mod function;
 mod heap;
 mod interpreter;
 mod operations;
+mod stack;
 mod state;
 mod string;
 mod table;

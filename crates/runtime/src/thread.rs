@@ -8,7 +8,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use crate::api::Continuation;
+use crate::context::Continuation;
 use crate::error::Error;
 use crate::function::Upvalue;
 use crate::heap::{Header, Kind, OutOfMemory, handle, state};

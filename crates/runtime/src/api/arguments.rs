@@ -4,6 +4,7 @@ use perilune_bytecode::number::Number;
 
 use super::Lua;
 use crate::error::{Error, Result};
+use crate::interpreter::frames::location;
 use crate::string::Str;
 use crate::table::Table;
 use crate::thread::Thread;
@@ -18,9 +19,7 @@ impl Lua<'_> {
 
     /// "source:line: " for the frame at a level, or nothing if it has no line.
     pub fn location(&self, level: usize) -> Vec<u8> {
-        let frame = self.frames(self.thread()).nth(level);
-        let position = frame.and_then(|frame| Some((frame.line()?, frame.short_source())));
-        position.map_or_else(Vec::new, |(line, source)| [&source[..], format!(":{line}: ").as_bytes()].concat())
+        location(self.vm, level)
     }
 
     /// "bad argument #index to 'name' (complaint)".

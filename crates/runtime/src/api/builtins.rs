@@ -61,7 +61,7 @@ pub fn wrap<'a>(world: &'a World, thread: Thread<'_>) -> Native<'a> {
 pub fn yield_values(world: &World) -> Native<'_> {
     switching(world, &[], |lua| {
         // SAFETY: the values are the frame's.
-        lua.vm.next.set(unsafe { coroutines::suspend(lua.vm, lua.count(), None) }?);
+        lua.vm.dispatch.next.set(unsafe { coroutines::suspend(lua.vm, lua.count(), None) }?);
         Ok(Outcome::TRANSFERRED)
     })
 }

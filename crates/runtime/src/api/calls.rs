@@ -1,21 +1,11 @@
 //! Calling from native code. The function and its arguments are pushed first, and the results replace them.
 
-use super::{Lua, Outcome};
+use super::{Continuation, Lua, Outcome};
 use crate::error::{Error, Result};
 use crate::interpreter::natives::{call_directly, call_predicate};
-use crate::interpreter::{Request, unwind, variables};
+use crate::interpreter::{unwind, variables};
+use crate::state::Request;
 use crate::value::Value;
-
-/// The rest of a native function. It gets the same frame, with the results or the error on top.
-pub type Continuation = fn(&mut Lua<'_>, Continued) -> Result<Outcome>;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Continued {
-    /// How many values the call returned, or the resume passed.
-    pub results: usize,
-    /// A protected call failed, and its one result is the error's value.
-    pub error: Option<Error>,
-}
 
 impl Lua<'_> {
     #[inline(always)]
@@ -82,7 +72,7 @@ impl Lua<'_> {
 
     #[inline]
     pub(super) fn request(&self, request: Request) -> Result<Outcome> {
-        self.vm.request.set(Some(request));
+        self.vm.dispatch.request.set(Some(request));
         Ok(Outcome::REQUESTED)
     }
 
@@ -118,12 +108,12 @@ impl Lua<'_> {
     /// Whether the frame has marked values from `index` up.
     #[inline(always)]
     pub fn has_marked_from(&self, index: usize) -> bool {
-        self.thread().highest_open(self.vm.base.get().plus(index.max(1) - 1).0).is_some()
+        self.thread().highest_open(self.vm.stack.base.get().plus(index.max(1) - 1).0).is_some()
     }
 
     /// Unmarks the last marked value from `index` up, and pushes the call that closes it. Returns the count of arguments.
     pub fn stage_close(&self, index: usize) -> Option<usize> {
-        let level = self.vm.base.get().plus(index.clamp(1, self.count() + 1) - 1).0;
+        let level = self.vm.stack.base.get().plus(index.clamp(1, self.count() + 1) - 1).0;
         // SAFETY: an open upvalue points into the stack.
         let value = unsafe { (*self.thread().close_upvalues(self, level)?).get() };
         let arguments = 1 + usize::from(self.version().close_always_gets_error());
@@ -138,9 +128,9 @@ impl Lua<'_> {
         vm.collector.closing.set(true);
         // SAFETY: the frames above the base frame are never returned to.
         unsafe {
-            vm.base.set(crate::frame::Base(vm.thread.get().data().stack.get()).plus(1));
+            vm.stack.base.set(crate::frame::Base(vm.stack.thread.get().data().stack.get()).plus(1));
             unwind::close_directly(vm, 1, None);
-            vm.top.set(vm.base.get());
+            vm.stack.top.set(vm.stack.base.get());
             vm.collector.busy.set(false);
             vm.collector.finalize_everything();
             // Once a limit has been passed, only userdata, which may have resources to release, are still finalized.

@@ -9,7 +9,8 @@ use std::ffi::c_void;
 use super::{Lua, Resumed};
 use crate::error::Result;
 use crate::heap::attention::reason;
-use crate::interpreter::{coroutines, poll};
+use crate::interpreter::coroutines::{self, switch_to};
+use crate::interpreter::poll;
 use crate::thread::{Status, Thread};
 use crate::value::{Tag, Value};
 
@@ -17,17 +18,17 @@ impl<'s> Lua<'s> {
     /// A word that the C interface keeps in the state.
     #[inline(always)]
     pub fn foreign_word(&self) -> &'s Cell<*mut c_void> {
-        &self.vm.foreign_word
+        &self.vm.host.foreign_word
     }
 
     /// One of the few values that the C interface keeps alive, out of any script's reach.
     #[inline(always)]
     pub fn foreign_root(&self, index: usize) -> Value<'_> {
-        self.vm.foreign_roots[index].get()
+        self.vm.host.foreign_roots[index].get()
     }
 
     pub fn set_foreign_root<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
-        self.vm.foreign_roots[index].set(value.into());
+        self.vm.host.foreign_roots[index].set(value.into());
     }
 
     /// The value `depth` places down the frame, the top one being 1.
@@ -37,13 +38,13 @@ impl<'s> Lua<'s> {
     #[inline(always)]
     pub unsafe fn get_from_top(&self, depth: usize) -> Value<'_> {
         // SAFETY: the caller's promise.
-        unsafe { self.vm.top.get().minus(depth).get() }
+        unsafe { self.vm.stack.top.get().minus(depth).get() }
     }
 
     /// Whether `count` more values fit on the stack as it is.
     #[inline(always)]
     pub fn has_stack_for(&self, count: usize) -> bool {
-        self.vm.top.get().plus(count.min(u32::MAX as usize)) <= self.vm.stack_limit.get()
+        self.vm.stack.top.get().plus(count.min(u32::MAX as usize)) <= self.vm.stack.limit.get()
     }
 
     /// Moves the frame's values from `index` up by `places`, and those that pass the top round to `index`.
@@ -118,20 +119,20 @@ impl<'s> Lua<'s> {
     /// then the running thread, until the main one is idle again.
     fn with_main_released<T>(&mut self, thread: Thread<'static>, work: impl FnOnce(&mut Self) -> T) -> T {
         let (vm, data) = (self.vm, thread.data());
-        if thread != vm.main || vm.depth.get() > 0 {
+        if thread != vm.stack.main || vm.nesting.depth.get() > 0 {
             return work(self);
         }
-        if vm.thread.get() == thread {
+        if vm.stack.thread.get() == thread {
             let stand_in = Thread::new(vm, self.as_pointer());
             stand_in.data().status.set(data.status.replace(Status::Idle));
             stand_in.data().fixed_calls.set(data.fixed_calls.take());
-            vm.switch_to(stand_in);
+            switch_to(vm, stand_in);
         }
         let result = work(self);
         if thread.status() == Status::Idle {
             data.status.set(Status::Active);
             data.fixed_calls.set(1);
-            vm.switch_to(thread);
+            switch_to(vm, thread);
         }
         result
     }

@@ -5,6 +5,7 @@ use crate::collector::{Census, Mode};
 use crate::error::{Error, Result};
 use crate::heap::attention::reason;
 use crate::interpreter::poll;
+use crate::state::LONG_PERIOD;
 
 impl Lua<'_> {
     /// A safepoint: collects if that is due, runs finalizers, and sees to limits and Ctrl-C. Every call is one too.
@@ -30,7 +31,7 @@ impl Lua<'_> {
     /// has been passed. It does not collect.
     #[inline]
     pub fn charge(&self, units: usize) -> Result<()> {
-        if self.heap.attention.burn(units.min(1 << 24) as i32) && !poll::refill(self.vm, poll::LONG_PERIOD) {
+        if self.heap.attention.burn(units.min(1 << 24) as i32) && !poll::refill(self.vm, LONG_PERIOD) {
             return poll::check_limits(self.vm);
         }
         Ok(())
@@ -142,7 +143,7 @@ impl Lua<'_> {
     fn set_work_end(&self, end: &std::cell::Cell<u64>, units: Option<u64>) {
         end.set(units.map_or(u64::MAX, |units| self.work_done().saturating_add(units)));
         self.heap.attention.refill(0);
-        if units.is_some() && !self.vm.metered.replace(true) {
+        if units.is_some() && !self.vm.limits.metered.replace(true) {
             self.break_watch(crate::world::Watch::Everything);
         }
     }
@@ -150,12 +151,12 @@ impl Lua<'_> {
     /// Stops all code with [`Stop::Budget`] after this much more work.
     pub fn set_work_budget(&self, units: Option<u64>) {
         self.clear_stop(Stop::Budget);
-        self.set_work_end(&self.vm.budget_end, units);
+        self.set_work_end(&self.vm.limits.budget_end, units);
     }
 
     /// Parks whatever a host has resumed after this much more work, at the first point where it can be parked.
     pub fn set_slice(&self, units: Option<u64>) {
-        self.set_work_end(&self.vm.slice_end, units);
+        self.set_work_end(&self.vm.limits.slice_end, units);
     }
 
     /// Why all code is being stopped, if it is.

@@ -45,62 +45,24 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use alarm::Alarm;
-pub use calls::{Continuation, Continued};
-pub use debug::{Frame, hook};
 use perilune_bytecode::{Prototype, Version};
 pub use roots::Root;
 pub use runtime::{GLOBALS_KEY, Interrupter, Options, Runtime, Stop};
 pub use threads::Resumed;
 
+pub use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::Error;
 pub(crate) use crate::error::Result;
 use crate::frame::Base;
 use crate::function::{Closure, Native, Proto, Upvalue};
+pub use crate::interpreter::frames::Frame;
+pub use crate::interpreter::hooks::hook;
 use crate::interpreter::unwind;
-use crate::state::{State, WarningHandler};
+use crate::state::WarningHandler;
 use crate::table::Table;
 use crate::value::{Slot, Value};
-use crate::world::World;
-
-/// How a native function ends. [`Lua::give`], [`Lua::results`], [`Lua::call_then`] and their like make one.
-///
-/// It is narrow enough for a `Result` of it to be returned in a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Outcome(pub(crate) u32);
-
-impl Outcome {
-    /// The state's `next` says where to go on. Only the runtime's own functions end like this.
-    pub(crate) const TRANSFERRED: Outcome = Outcome(u32::MAX);
-    /// The state's `request` says what to do.
-    pub(crate) const REQUESTED: Outcome = Outcome(u32::MAX - 1);
-}
-
-/// Access to a state, and to the top frame of its running thread.
-pub struct Lua<'s> {
-    vm: &'s State,
-}
-
-impl std::ops::Deref for Lua<'_> {
-    type Target = World;
-
-    #[inline(always)]
-    fn deref(&self) -> &World {
-        &self.vm.world
-    }
-}
 
 impl<'s> Lua<'s> {
-    #[inline(always)]
-    pub(crate) fn new(vm: &'s State) -> Self {
-        Lua { vm }
-    }
-
-    #[inline(always)]
-    pub(crate) fn state(&self) -> &'s State {
-        self.vm
-    }
-
     pub fn version(&self) -> Version {
         self.vm.version
     }
@@ -109,13 +71,13 @@ impl<'s> Lua<'s> {
     #[inline(always)]
     fn slots(&self) -> &[Slot] {
         // SAFETY: the top frame is a native one.
-        unsafe { std::slice::from_raw_parts(self.vm.base.get().0, self.count()) }
+        unsafe { std::slice::from_raw_parts(self.vm.stack.base.get().0, self.count()) }
     }
 
     /// How many values the frame has.
     #[inline(always)]
     pub fn count(&self) -> usize {
-        self.vm.top.get().slots_above(self.vm.base.get())
+        self.vm.stack.top.get().slots_above(self.vm.stack.base.get())
     }
 
     /// The frame's value at an index from 1, if it has that many.
@@ -146,7 +108,7 @@ impl<'s> Lua<'s> {
     #[inline(always)]
     pub fn pop(&self) -> Value<'_> {
         let value = self.peek();
-        self.vm.top.set(self.vm.top.get().minus(1));
+        self.vm.stack.top.set(self.vm.stack.top.get().minus(1));
         value
     }
 
@@ -160,7 +122,7 @@ impl<'s> Lua<'s> {
     #[inline(always)]
     pub fn discard(&self, count: usize) {
         assert!(count <= self.count());
-        self.vm.top.set(self.vm.top.get().minus(count));
+        self.vm.stack.top.set(self.vm.stack.top.get().minus(count));
     }
 
     /// Drops the values after the first `count`, if there are any.
@@ -173,9 +135,9 @@ impl<'s> Lua<'s> {
     #[inline]
     pub fn resize(&self, count: usize) {
         self.vm.make_room(count.saturating_sub(self.count()));
-        let top = self.vm.base.get().plus(count);
+        let top = self.vm.stack.base.get().plus(count);
         // SAFETY: there is room.
-        unsafe { self.vm.top.replace(top).fill_nil(top) };
+        unsafe { self.vm.stack.top.replace(top).fill_nil(top) };
     }
 
     /// Puts a value at an index from 1, moving those above it up.
@@ -184,10 +146,10 @@ impl<'s> Lua<'s> {
         let value = value.into();
         assert!(index.wrapping_sub(1) <= self.count());
         self.vm.push(value);
-        let slot = self.vm.base.get().plus(index - 1);
+        let slot = self.vm.stack.base.get().plus(index - 1);
         // SAFETY: the slots are the frame's.
         unsafe {
-            slot.open_gap(self.vm.top.get().minus(1));
+            slot.open_gap(self.vm.stack.top.get().minus(1));
             slot.set(value);
         }
     }
@@ -195,7 +157,7 @@ impl<'s> Lua<'s> {
     /// Takes out the value at an index from 1, moving those above it down.
     #[inline]
     pub fn remove(&self, index: usize) -> Value<'_> {
-        let (value, slot) = (self.slots()[index.wrapping_sub(1)].get(), self.vm.base.get().plus(index - 1));
+        let (value, slot) = (self.slots()[index.wrapping_sub(1)].get(), self.vm.stack.base.get().plus(index - 1));
         // SAFETY: the slots are the frame's.
         unsafe { slot.copy_from(slot.plus(1), self.count() - index) };
         self.discard(1);
@@ -206,9 +168,9 @@ impl<'s> Lua<'s> {
     #[inline]
     #[must_use]
     pub fn reserve_stack(&self, count: usize) -> bool {
-        let thread = self.vm.thread.get();
-        let needed = thread.index_of(self.vm.top.get().0).saturating_add(count);
-        needed <= thread.index_of(self.vm.stack_limit.get().0) || self.vm.grow_stack(thread, needed) == Ok(true)
+        let thread = self.vm.stack.thread.get();
+        let needed = thread.index_of(self.vm.stack.top.get().0).saturating_add(count);
+        needed <= thread.index_of(self.vm.stack.limit.get().0) || self.vm.grow_stack(thread, needed) == Ok(true)
     }
 
     /// A table of the top `count` values, nils and all, as a constructor makes it, with room for `others` fields.
@@ -235,7 +197,7 @@ impl<'s> Lua<'s> {
     #[inline(always)]
     pub fn callee(&self) -> Option<Native<'_>> {
         // SAFETY: every frame has a function's slot under it.
-        unsafe { self.vm.base.get().minus(1).get() }.as_native()
+        unsafe { self.vm.stack.base.get().minus(1).get() }.as_native()
     }
 
     /// The running function's upvalue at an index from 0, or nil.
@@ -279,17 +241,17 @@ impl<'s> Lua<'s> {
     /// The value of the error that has just been returned.
     pub fn error_value(&self, error: Error) -> Value<'_> {
         unwind::settle(self.vm, error);
-        self.vm.thrown.get()
+        self.vm.errors.thrown.get()
     }
 
     /// Sends a warning, or a piece of one if `more` follows.
     pub fn warn(&self, piece: &[u8], more: bool) {
-        let handler = self.vm.warnings.borrow().clone();
+        let handler = self.vm.host.warnings.borrow().clone();
         handler.into_iter().for_each(|handler| handler(piece, more));
     }
 
     pub fn set_warning_handler(&self, handler: Option<WarningHandler>) {
-        self.vm.warnings.replace(handler);
+        self.vm.host.warnings.replace(handler);
     }
 
     /// Makes `<` on strings follow the C library's locale, or else their bytes.
@@ -299,17 +261,17 @@ impl<'s> Lua<'s> {
 
     /// The state's one Rust value of this type. Libraries keep their own state and their hooks this way.
     pub fn extension<T: Any>(&self) -> Option<Rc<T>> {
-        self.vm.extensions.borrow().iter().find(|extension| extension.is::<T>()).cloned()?.downcast().ok()
+        self.vm.host.extensions.borrow().iter().find(|extension| extension.is::<T>()).cloned()?.downcast().ok()
     }
 
     pub fn set_extension<T: Any>(&self, extension: Rc<T>) {
-        let replaced: Vec<_> = self.vm.extensions.borrow_mut().extract_if(.., |known| known.is::<T>()).collect();
-        self.vm.extensions.borrow_mut().push(extension);
+        let replaced: Vec<_> = self.vm.host.extensions.borrow_mut().extract_if(.., |known| known.is::<T>()).collect();
+        self.vm.host.extensions.borrow_mut().push(extension);
         drop(replaced);
     }
 
     fn slot_at(&self, index: usize) -> Base {
         assert!(index.wrapping_sub(1) < self.count());
-        self.vm.base.get().plus(index - 1)
+        self.vm.stack.base.get().plus(index - 1)
     }
 }

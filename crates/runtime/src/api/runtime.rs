@@ -11,6 +11,8 @@ use perilune_bytecode::Version;
 use super::Lua;
 use crate::heap::attention::{Signals, reason};
 use crate::heap::{Source, System};
+use crate::interpreter::HANDLERS;
+use crate::interpreter::coroutines::switch_to;
 use crate::state::State;
 use crate::table::Table;
 
@@ -107,10 +109,11 @@ impl Runtime {
         let (shared, vm) = unsafe {
             let shared = Arc::<Shared>::new_uninit().assume_init();
             let address = shared.state();
-            address.write(State::new(address, options.source, options.version, seed));
+            address.write(State::new(address, &HANDLERS, options.source, options.version, seed));
             (shared, &*address)
         };
-        for (key, value) in [(vm.version.main_thread_key(), vm.main.into()), (GLOBALS_KEY, Table::new(vm).into())] {
+        for (key, value) in [(vm.version.main_thread_key(), vm.stack.main.into()), (GLOBALS_KEY, Table::new(vm).into())]
+        {
             vm.registry.set_integer(vm, key, value).expect("a cell is never refused");
         }
         vm.collector.pause.set(100);
@@ -139,7 +142,7 @@ impl Runtime {
 impl Lua<'_> {
     /// Does all that closing the state does for a program to see, and then ends the process through `exit`.
     pub fn close_and_exit(&mut self, exit: impl FnOnce() -> std::convert::Infallible) -> ! {
-        self.vm.switch_to(self.vm.main);
+        switch_to(self.vm, self.vm.stack.main);
         self.shut_down();
         match exit() {}
     }
@@ -148,13 +151,13 @@ impl Lua<'_> {
 impl Drop for Runtime {
     fn drop(&mut self) {
         let mut lua = self.lua();
-        lua.vm.switch_to(lua.vm.main);
+        switch_to(lua.vm, lua.vm.stack.main);
         lua.shut_down();
         // SAFETY: nothing uses the state after this. Payloads go first, while their `Drop` can still reach it.
         unsafe {
             lua.vm.destroy_owners();
             drop(lua.vm.collector.graveyard.take());
-            drop(lua.vm.extensions.take());
+            drop(lua.vm.host.extensions.take());
             self.shared.state().drop_in_place();
         }
     }

@@ -4,8 +4,8 @@ use super::{Continuation, Lua, Outcome};
 use crate::error::{Error, Result};
 use crate::function::Intrinsic;
 use crate::interpreter::calls::check_depth;
-use crate::interpreter::{Request, coroutines, run, unwind};
-use crate::state::State;
+use crate::interpreter::{coroutines, run, unwind};
+use crate::state::{Request, State};
 use crate::thread::{Status, Thread, Waiter};
 use crate::value::Value;
 
@@ -22,18 +22,18 @@ impl<'s> Lua<'s> {
     /// The running thread.
     #[inline]
     pub fn thread(&self) -> Thread<'_> {
-        self.vm.thread.get()
+        self.vm.stack.thread.get()
     }
 
     pub fn main_thread(&self) -> Thread<'_> {
-        self.vm.main
+        self.vm.stack.main
     }
 
     /// A new thread with `body`, if given, on its stack. It inherits a hook that a host has set.
     #[inline]
     pub fn new_thread(&self, body: Option<Value<'_>>) -> Thread<'_> {
         let (thread, creator) = (Thread::new(self, std::ptr::from_ref(self.vm).cast()), self.thread().data());
-        thread.extra_space().set(self.vm.main.extra_space().get());
+        thread.extra_space().set(self.vm.stack.main.extra_space().get());
         if let Some(body) = body {
             thread.slots()[1].set(body);
             thread.data().top.set(thread.data().top.get().wrapping_add(1));
@@ -48,7 +48,7 @@ impl<'s> Lua<'s> {
     /// How many values the top frame of a thread has.
     #[inline]
     pub fn count_on(&self, thread: Thread<'_>) -> usize {
-        let frame = self.vm.top_frame(thread);
+        let frame = self.vm.stack.top_frame(thread);
         frame.top.slots_above(frame.base)
     }
 
@@ -82,7 +82,11 @@ impl<'s> Lua<'s> {
     pub unsafe fn on_thread<T>(&mut self, thread: usize, work: impl FnOnce(&mut Lua<'s>) -> T) -> T {
         // SAFETY: the caller's promise.
         let thread = unsafe { Thread::from_address(thread) };
-        if thread == self.vm.thread.get() { work(self) } else { coroutines::work_on(self.vm, thread, || work(self)) }
+        if thread == self.vm.stack.thread.get() {
+            work(self)
+        } else {
+            coroutines::work_on(self.vm, thread, || work(self))
+        }
     }
 
     /// Moves the frame's top `count` values to the thread at `index`, unless they do not fit or it is active.
@@ -116,10 +120,12 @@ impl<'s> Lua<'s> {
 
     fn transfer(&self, from: Thread<'_>, to: Thread<'_>, count: usize) -> bool {
         let vm = self.vm;
-        if count > self.count_on(from) || vm.grow_stack(to, to.index_of(vm.top_frame(to).top.0) + count) != Ok(true) {
+        if count > self.count_on(from)
+            || vm.grow_stack(to, to.index_of(vm.stack.top_frame(to).top.0) + count) != Ok(true)
+        {
             return false;
         }
-        vm.reshape_stack(|| {
+        vm.stack.reshape(|| {
             let (from, to) = (&from.data().top, &to.data().top);
             from.set(from.get().wrapping_sub(count));
             // SAFETY: one has the values and the other has room.
@@ -147,17 +153,17 @@ impl<'s> Lua<'s> {
             let error = unwind::settle(vm, error);
             coroutines::work_on(vm, thread, || {
                 self.discard(arguments);
-                self.push(vm.thrown.get());
+                self.push(vm.errors.thrown.get());
             });
             return Err(error);
         }
         // SAFETY: the thread can be resumed, and has the arguments.
         unsafe { run(vm, coroutines::enter(vm, thread, Waiter::Host, arguments)) };
-        vm.halted_by.take().map_or(Ok(()), Err)?;
+        vm.errors.halted_by.take().map_or(Ok(()), Err)?;
         Ok(match thread.status() {
-            Status::Yielded => Resumed::Yielded(vm.yielded.get()),
+            Status::Yielded => Resumed::Yielded(vm.dispatch.yielded.get()),
             Status::Parked => Resumed::Parked,
-            _ => Resumed::Returned(vm.yielded.get()),
+            _ => Resumed::Returned(vm.dispatch.yielded.get()),
         })
     }
 
@@ -173,7 +179,7 @@ impl<'s> Lua<'s> {
     /// Closes the pending variables of the running coroutine. The error that is returned, which no script can catch,
     /// then ends the coroutine as if its body had returned nothing, or had raised what a `__close` raised.
     pub fn close_running_thread(&mut self) -> Error {
-        let (vm, thread, cause) = (self.vm, self.vm.thread.get(), self.count() + 1);
+        let (vm, thread, cause) = (self.vm, self.vm.stack.thread.get(), self.count() + 1);
         self.push(Value::NIL);
         while let Some(variable) = thread.close_upvalues(vm, thread.data().stack.get()) {
             // SAFETY: an open upvalue points into the stack.

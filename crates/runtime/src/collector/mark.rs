@@ -19,13 +19,13 @@ const STACK_SLACK: usize = 1024;
 /// Visits the roots other than a host's.
 pub(super) fn for_each_root(vm: &State, mut visit: impl FnMut(Object)) {
     let strings = vm.strings.single_bytes.iter().filter_map(|string| string.get());
-    strings.chain(vm.fixed_strings()).chain([vm.memory_message]).for_each(|string| visit(string.object()));
-    vm.foreign_roots.iter().filter_map(|root| root.get().object()).for_each(&mut visit);
+    strings.chain(vm.fixed_strings()).chain([vm.errors.memory_message]).for_each(|string| visit(string.object()));
+    vm.host.foreign_roots.iter().filter_map(|root| root.get().object()).for_each(&mut visit);
     vm.metatables.iter().filter_map(|table| table.get()).chain([vm.registry]).for_each(|table| visit(table.object()));
-    vm.thrown.get().object().into_iter().for_each(&mut visit);
+    vm.errors.thrown.get().object().into_iter().for_each(&mut visit);
     vm.collector.to_finalize.borrow().iter().copied().for_each(&mut visit);
-    vm.set_aside.borrow().iter().chain([&vm.main]).for_each(|thread| visit(thread.object()));
-    visit(vm.thread.get().object());
+    vm.stack.set_aside.borrow().iter().chain([&vm.stack.main]).for_each(|thread| visit(thread.object()));
+    visit(vm.stack.thread.get().object());
 }
 
 /// Visits what an object other than a table refers to.
@@ -56,7 +56,7 @@ pub(super) fn for_each_reference(vm: &State, object: Object, mut visit: impl FnM
             }
             Kind::Thread => {
                 let (thread, data) = (Thread::from_address(address), Thread::from_address(address).data());
-                let used = &thread.slots()[..thread.index_of(vm.top_frame(thread).top.0)];
+                let used = &thread.slots()[..thread.index_of(vm.stack.top_frame(thread).top.0)];
                 used.iter().chain([&data.hook, &data.failure]).for_each(|slot| value(slot.get()));
                 value(data.partner.get().into());
                 thread.open_upvalues().for_each(|upvalue| visit(upvalue.object()));
@@ -116,7 +116,7 @@ impl<'a> Marker<'a> {
         for_each_root(self.vm, |object| self.object(object));
         self.vm.collector.roots.borrow_mut().take_fresh().for_each(|object| self.object(object));
         // The running thread has no barrier.
-        self.scan(self.vm.thread.get().object());
+        self.scan(self.vm.stack.thread.get().object());
     }
 
     /// Scans queued objects for about `budget` bytes. Returns whether none is left.
@@ -176,10 +176,10 @@ impl<'a> Marker<'a> {
     /// Keeps a stack, shrinks it if it is mostly unused, and clears the values above its top.
     fn tidy_stack(&mut self, thread: Thread<'_>) {
         let vm = self.vm;
-        let used = thread.index_of(vm.top_frame(thread).top.0);
+        let used = thread.index_of(vm.stack.top_frame(thread).top.0);
         if thread.capacity() > 4 * (used + STACK_SLACK) && !vm.collector.stack_pinned.get() {
             // If memory is short, the stack just stays as it is.
-            let _ = vm.reshape_stack(|| thread.move_stack(vm, 2 * (used + STACK_SLACK), false));
+            let _ = vm.stack.reshape(|| thread.move_stack(vm, 2 * (used + STACK_SLACK), false));
         }
         let (block, size) = thread.block();
         // SAFETY: the thread owns the block.

@@ -210,7 +210,7 @@ impl State {
     }
 
     fn nursery(&self) -> usize {
-        let stack = self.thread.get().index_of(self.top.get().0) * 32;
+        let stack = self.stack.thread.get().index_of(self.stack.top.get().0) * 32;
         let affordable = MINOR_WORK * 16 / (self.collector.sixteenths_surviving.get() + 1);
         (self.heap.old_bytes() / 2).min(affordable).clamp(SMALLEST_NURSERY, LARGEST_NURSERY) + stack
     }

@@ -8,6 +8,7 @@ use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::attention::reason;
 use crate::heap::{Object, state};
 use crate::interpreter::poll;
+use crate::state::LONG_PERIOD;
 use crate::string::Str;
 use crate::table::{History, Table};
 use crate::value::{Slot, Value};
@@ -53,7 +54,7 @@ impl State {
 
     /// Whether a budget or a slice has been set, so that compiled code has to burn fuel.
     pub fn is_metered(&self) -> bool {
-        self.metered.get()
+        self.limits.metered.get()
     }
 
     /// Whether the debug library has let a function assign a variable that its source does not.
@@ -143,10 +144,11 @@ impl State {
     /// # Safety
     /// `running` is the running thread's top frame, which is a Lua function's.
     pub unsafe fn variable_of(&self, upvalue: Upvalue<'_>, running: Next) -> Option<(Proto<'_>, usize, usize)> {
-        let (slot, current) = (Base(upvalue.data().location.get().cast_mut()), self.thread.get());
-        let thread = [current, self.main].into_iter().find(|thread| thread.block().0 == upvalue.stack_block().0)?;
+        let (slot, current) = (Base(upvalue.data().location.get().cast_mut()), self.stack.thread.get());
+        let thread =
+            [current, self.stack.main].into_iter().find(|thread| thread.block().0 == upvalue.stack_block().0)?;
         let running = crate::frame::Activation { base: running.base, top: running.base, pc: running.pc };
-        let top = if thread == current { running } else { self.top_frame(thread) };
+        let top = if thread == current { running } else { self.stack.top_frame(thread) };
         // SAFETY: the caller's promise.
         unsafe {
             let frame =
@@ -160,21 +162,21 @@ impl State {
     /// # Safety
     /// The frame is on the running thread, and the stack does not move during `'a`.
     pub unsafe fn frame<'a>(&self, base: Base) -> (Closure<'a>, impl Fn(usize) -> Value<'a> + use<'a>) {
-        let slots: &'a [Slot] = &self.thread.get().slots()[self.thread.get().index_of(base.0)..];
+        let slots: &'a [Slot] = &self.stack.thread.get().slots()[self.stack.thread.get().index_of(base.0)..];
         // SAFETY: the caller's promise.
         (unsafe { base.closure() }, move |register| slots.get(register).map_or(Value::NIL, |slot: &Slot| slot.get()))
     }
 
     /// How many registers are in use, between an instruction that produces all values and the one that takes them.
     pub fn registers_to_top(&self, base: Base) -> usize {
-        self.top.get().max(base).slots_above(base)
+        self.stack.top.get().max(base).slots_above(base)
     }
 
     /// Makes room for `slots` from `base`, and returns where that then is. `None` if the stack cannot grow so far.
     pub fn reserve_frame(&self, base: Base, slots: usize) -> Option<Base> {
-        let thread = self.thread.get();
+        let thread = self.stack.thread.get();
         let index = thread.index_of(base.0);
-        let fits = base.plus(slots) <= self.stack_limit.get() || self.grow_stack(thread, index + slots) == Ok(true);
+        let fits = base.plus(slots) <= self.stack.limit.get() || self.grow_stack(thread, index + slots) == Ok(true);
         fits.then(|| Base(thread.data().stack.get()).plus(index))
     }
 
@@ -193,7 +195,7 @@ impl State {
     /// # Safety
     /// As for [`State::restore_slot`].
     pub unsafe fn restore_top(&self, base: Base, index: usize) {
-        self.top.set(base.plus(index));
+        self.stack.top.set(base.plus(index));
     }
 
     /// An empty table for one whose allocation was removed. The template is from [`State::template`].
@@ -222,17 +224,17 @@ impl State {
     /// The code has written it.
     pub unsafe fn spilled(&self, index: usize) -> u64 {
         // SAFETY: the caller's promise.
-        unsafe { self.spills[index].get().assume_init() }
+        unsafe { self.machine.spills[index].get().assume_init() }
     }
 
     /// A word that is the engine's to use.
     pub fn countdown(&self) -> &std::cell::Cell<u32> {
-        &self.countdown
+        &self.machine.countdown
     }
 
     /// Issues more fuel to compiled code, unless something needs attention.
     pub fn refuel(&self) -> bool {
-        poll::refill(self, poll::LONG_PERIOD)
+        poll::refill(self, LONG_PERIOD)
     }
 
     /// Runs the collector for compiled code that waits at a poll with `live` registers written back. Returns `true`
@@ -242,7 +244,7 @@ impl State {
     /// `at` is the running thread's top frame.
     pub unsafe fn collect_in_place(&self, at: Next, live: usize) -> bool {
         let (heap, collector, live) = (&self.heap, &self.collector, poll::with_captured(self, at.base, live));
-        let has_room = at.base.plus(live + 2) <= self.stack_limit.get();
+        let has_room = at.base.plus(live + 2) <= self.stack.limit.get();
         if heap.attention.reasons() != reason::COLLECT || heap.allowance.get() >= 0 || !has_room {
             return false;
         }

@@ -28,7 +28,7 @@ unsafe fn value(tag: usize, bits: u64) -> Stored {
 #[inline(always)]
 fn answer(vm: &State, value: Option<Value<'_>>) -> usize {
     value.map_or(0, |value| {
-        vm.results[0].set(value);
+        vm.machine.results[0].set(value);
         1
     })
 }
@@ -146,8 +146,8 @@ pub unsafe extern "C" fn next_entry(vm: &State, table: Table<'static>, position:
     let position =
         if position == 0 { table.position_after(vm, Value::NIL).unwrap_or_default() } else { Position(position) };
     table.entry_from(vm, position).map_or(0, |(Position(after), key, value)| {
-        vm.results[0].set(key);
-        vm.results[1].set(value);
+        vm.machine.results[0].set(key);
+        vm.machine.results[1].set(value);
         after
     })
 }
@@ -182,11 +182,11 @@ pub unsafe extern "C" fn closure(vm: &State, base: Base, proto: Proto<'static>) 
 
 /// Closes the upvalues from a slot up, as far as the first to-be-closed variable.
 pub unsafe extern "C" fn close(vm: &State, level: Base) -> usize {
-    while let Some(upvalue) = vm.thread.get().highest_open(level.0) {
+    while let Some(upvalue) = vm.stack.thread.get().highest_open(level.0) {
         if upvalue.data().to_be_closed.get() {
             return 0;
         }
-        vm.thread.get().data().open.set(upvalue.next());
+        vm.stack.thread.get().data().open.set(upvalue.next());
         upvalue.close(vm);
     }
     1
@@ -242,7 +242,7 @@ pub unsafe extern "C" fn copy_varargs(vm: &State, base: Base, to: Base, paramete
 
 /// Moves the values from `first` to the top down to a function's slot, and returns their count. None makes it nil.
 pub unsafe extern "C" fn move_results(vm: &State, function: Base, first: Base) -> usize {
-    let count = vm.top.get().slots_above(first);
+    let count = vm.stack.top.get().slots_above(first);
     function.set_nil();
     function.copy_from(first, count);
     count

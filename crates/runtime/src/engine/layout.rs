@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use crate::code::Instr;
 use crate::function::{ClosureData, NativeData, ProtoData, UpvalueData};
 use crate::heap::{Header, Run};
+pub use crate::state::SPILL_WORDS;
 use crate::state::State;
 use crate::string::StringData;
 use crate::table::{Node, Shape, TableData};
@@ -19,15 +20,15 @@ macro_rules! offsets {
 }
 
 offsets! {
-    HANDLERS = State, handlers;
-    STACK_LIMIT = State, stack_limit;
-    TOP = State, top;
-    THREAD = State, thread;
-    HOOKS = State, hooks;
-    INVOKE = State, invoke;
-    RESULTS = State, results;
-    SPILLS = State, spills;
-    COUNTDOWN = State, countdown;
+    HANDLERS = State, dispatch.handlers;
+    STACK_LIMIT = State, stack.limit;
+    TOP = State, stack.top;
+    THREAD = State, stack.thread;
+    HOOKS = State, hooks.mask;
+    INVOKE = State, machine.invoke;
+    RESULTS = State, machine.results;
+    SPILLS = State, machine.spills;
+    COUNTDOWN = State, machine.countdown;
     FUEL = State, world.heap.attention.signals.fuel;
     REASONS = State, world.heap.attention.signals.reasons;
     EPOCH = State, world.heap.epoch;
@@ -76,7 +77,5 @@ pub const SHAPE_SIZE: i32 = size_of::<Shape>() as i32;
 pub const INSTR_SIZE: i32 = size_of::<Instr>() as i32;
 pub const STRING_BYTES: i32 = size_of::<StringData>() as i32;
 pub const CLOSURE_UPVALUES: i32 = size_of::<ClosureData>() as i32;
-/// How many words machine code may spill to.
-pub const SPILL_WORDS: usize = 192;
 /// How many slots a compiled frame may take, with all that it inlines. A stack that shrinks keeps more than this.
 pub const MOST_FRAME_SLOTS: usize = 900;

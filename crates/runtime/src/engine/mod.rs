@@ -18,32 +18,12 @@ pub use fragment::Fragment;
 use crate::api::Lua;
 pub use crate::code::{ALL, Op};
 pub use crate::frame::{Base, COMPILED_CALLER, FLAG_BITS, MOVED, Pc, TAIL_CALLED};
-use crate::function::Proto;
 pub use crate::heap::{CLASS_SIZES, class_of, state as header};
 pub use crate::interpreter::loops::last_index;
 pub use crate::interpreter::metamethods::Then;
-pub use crate::interpreter::{Handler, Next, Trampoline};
-pub use crate::state::State;
+pub use crate::state::{Engine, Handler, Next, State, Trampoline};
 pub use crate::table::{Field, ShapeId, Template, flag};
 pub use crate::world::{Watch, Watcher};
-
-/// A compiler, as the runtime sees it.
-pub trait Engine: Watcher {
-    /// A function is about to run for the first time.
-    fn lowered(&self, vm: &State, proto: Proto<'_>);
-
-    /// The fuel ran out in this function. Returns how much to issue next.
-    fn sample(&self, vm: &State, proto: Proto<'_>) -> i32;
-
-    /// An observed instruction is about to run. Returns where to go in its place, if anywhere.
-    ///
-    /// # Safety
-    /// `pc` is an instruction of the Lua frame at `base`.
-    unsafe fn observe(&self, vm: &State, pc: Pc, base: Base) -> Option<Next>;
-
-    /// A major cycle has marked all that lives.
-    fn forget_dead(&self, vm: &State);
-}
 
 /// Gives a state its engine, before any chunk is loaded.
 ///
@@ -53,8 +33,8 @@ pub trait Engine: Watcher {
 pub unsafe fn install<E: Engine + 'static>(lua: &Lua<'_>, engine: Rc<E>, trampoline: Trampoline, interpreted: usize) {
     let vm = lua.state();
     assert!(vm.engine.set(engine.clone()).is_ok() && vm.watcher.set(engine).is_ok(), "a state has one engine");
-    assert!(vm.depth.get() == 0 && !vm.has_protos(), "the engine comes before any code");
-    vm.trampoline.set(trampoline);
+    assert!(vm.nesting.depth.get() == 0 && !vm.has_protos(), "the engine comes before any code");
+    vm.dispatch.trampoline.set(trampoline);
     vm.interpreted_entry.set(interpreted);
     vm.heap.attention.refill(0);
 }

@@ -1,6 +1,7 @@
 //! A function written in Rust, with its upvalues in place after it.
 
-use crate::api::{Lua, Outcome, Result};
+use crate::context::{Lua, Outcome};
+use crate::error::Result;
 use crate::heap::{Header, Kind, handle};
 use crate::value::{Slot, Value, value_kind};
 use crate::world::World;

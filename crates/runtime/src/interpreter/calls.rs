@@ -17,7 +17,7 @@ use crate::value::Tag;
 pub unsafe fn count_from(vm: &State, first: Base, operand: u16) -> usize {
     if operand == ALL {
         std::hint::cold_path();
-        return vm.top.get().slots_above(first);
+        return vm.stack.top.get().slots_above(first);
     }
     operand.into()
 }
@@ -44,7 +44,7 @@ pub unsafe fn call_value(pc: Pc, function: Base, vm: &State, count: usize) -> Pc
 #[inline(never)]
 unsafe extern "C" fn call_other(pc: Pc, function: Base, vm: &State, count: usize) -> Pc {
     if let Some(native) = function.get().as_native().filter(|native| native.intrinsic() != Intrinsic::None)
-        && vm.hooks.get() == 0
+        && vm.hooks.mask.get() == 0
         && let Some(results) = try_shortcut(vm, native, function, count)
     {
         let next = resume_caller(vm, function, pc, results);
@@ -72,15 +72,15 @@ pub unsafe extern "C" fn call_slowly(pc: Pc, function: Base, vm: &State, count: 
 #[cold]
 unsafe extern "C" fn enter_via_loop(count: usize, function: Base, vm: &State) -> Pc {
     // As in `via_loop`.
-    vm.next.set(enter_slowly(vm, function, count));
-    vm.next.get().pc
+    vm.dispatch.next.set(enter_slowly(vm, function, count));
+    vm.dispatch.next.get().pc
 }
 
 /// Readies a Lua function's frame and returns its entry, unless the stack, the code or the poll needs seeing to.
 #[inline(always)]
 pub unsafe fn try_enter(vm: &State, function: Base, count: usize) -> Option<Pc> {
     let (base, proto) = (function.plus(1), Closure::from_address(function.bits() as usize).proto().data());
-    if base.0.wrapping_byte_add(proto.frame_bytes.get() as usize) > vm.stack_limit.get().0 || vm.heap.attention.tick() {
+    if base.0.wrapping_byte_add(proto.frame_bytes.get() as usize) > vm.stack.limit.get().0 || vm.heap.attention.tick() {
         return None;
     }
     if count < proto.arity as usize {
@@ -92,22 +92,26 @@ pub unsafe fn try_enter(vm: &State, function: Base, count: usize) -> Option<Pc> 
 
 #[inline(always)]
 unsafe fn adjust_arguments(vm: &State, base: Base, count: usize, arity: u32) {
-    if arity == u32::MAX { vm.top.set(base.plus(count)) } else { base.plus(count).fill_nil(base.plus(arity as usize)) }
+    if arity == u32::MAX {
+        vm.stack.top.set(base.plus(count))
+    } else {
+        base.plus(count).fill_nil(base.plus(arity as usize))
+    }
 }
 
 /// Lets the running thread's stack reach `slots` above `base`, and returns where `base` then is.
 #[inline(always)]
 pub unsafe fn ensure_stack(vm: &State, base: Base, slots: usize) -> std::result::Result<Base, Option<Error>> {
-    if base.plus(slots) <= vm.stack_limit.get() {
+    if base.plus(slots) <= vm.stack.limit.get() {
         return Ok(base);
     }
-    let thread = vm.thread.get();
+    let thread = vm.stack.thread.get();
     let index = thread.index_of(base.0);
     match vm.grow_stack(thread, index + slots) {
         Ok(true) => Ok(Base(thread.data().stack.get()).plus(index)),
         Ok(false) if thread.data().overflowed.get() => Err(Some(Error::Handler)),
         Ok(false) => {
-            vm.set_overflowed(true);
+            vm.stack.set_overflowed(true);
             Err(None)
         }
         Err(error) => Err(Some(error)),
@@ -117,8 +121,8 @@ pub unsafe fn ensure_stack(vm: &State, base: Base, slots: usize) -> std::result:
 /// Turns a frame that could not be entered into the runtime's own, and raises the error from there.
 unsafe fn abandon(vm: &State, function: Base, error: impl FnOnce() -> Error) -> Next {
     function.set_nil();
-    vm.base.set(function.plus(1));
-    vm.top.set(function.plus(1));
+    vm.stack.base.set(function.plus(1));
+    vm.stack.top.set(function.plus(1));
     unwind::throw(vm, error())
 }
 
@@ -186,12 +190,12 @@ pub unsafe fn invoke_later(vm: &State, function: Base, count: usize) -> Next {
     if function.tag() == Tag::Closure {
         return enter(vm, function, count);
     }
-    vm.top.set(function.plus(1 + count));
+    vm.stack.top.set(function.plus(1 + count));
     Next { pc: Pc::invoke(), base: function.plus(1) }
 }
 
 pub unsafe extern "C" fn invoke_pending(_: Pc, base: Base, vm: &State) -> Next {
-    invoke(vm, base.minus(1), vm.top.get().slots_above(base))
+    invoke(vm, base.minus(1), vm.stack.top.get().slots_above(base))
 }
 
 /// Follows `__call` to a function, which takes the place of the value. What it went through become arguments.
@@ -266,7 +270,7 @@ pub unsafe fn resume_caller(vm: &State, function: Base, call: Pc, count: usize) 
     if usize::from(wanted) > count || wanted == ALL {
         std::hint::cold_path();
         if wanted == ALL {
-            vm.top.set(function.plus(count))
+            vm.stack.top.set(function.plus(count))
         } else {
             function.plus(count).fill_nil(function.plus(wanted.into()))
         }
@@ -308,12 +312,12 @@ pub const DEEPEST: u32 = 197;
 /// Checks the depth of direct calls and nested resumes before one more.
 #[inline(always)]
 pub fn check_depth(vm: &State) -> Result<()> {
-    match vm.depth.get() {
+    match vm.nesting.depth.get() {
         _ if cfg!(debug_assertions) && has_used_up_native_stack(vm) => {
-            Err(if vm.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler })
+            Err(if vm.errors.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler })
         }
         depth if depth < DEEPEST => Ok(()),
-        _ if vm.handling.get() == 0 => Err(vm.throw_text(b"C stack overflow")),
+        _ if vm.errors.handling.get() == 0 => Err(vm.throw_text(b"C stack overflow")),
         depth if depth < DEEPEST + DEEPEST / 10 => Ok(()),
         _ => Err(Error::Handler),
     }
@@ -326,9 +330,9 @@ const MEASURED_DEPTH: u32 = 8;
 fn has_used_up_native_stack(vm: &State) -> bool {
     const MOST_BYTES: usize = 1 << 20;
     let here = std::ptr::from_ref(&vm).addr();
-    if vm.depth.get() <= MEASURED_DEPTH {
-        vm.stack_mark.set(here);
+    if vm.nesting.depth.get() <= MEASURED_DEPTH {
+        vm.nesting.stack_mark.set(here);
     }
-    let most = MOST_BYTES + if vm.handling.get() == 0 { 0 } else { MOST_BYTES / 10 };
-    vm.stack_mark.get().abs_diff(here) > most
+    let most = MOST_BYTES + if vm.errors.handling.get() == 0 { 0 } else { MOST_BYTES / 10 };
+    vm.nesting.stack_mark.get().abs_diff(here) > most
 }

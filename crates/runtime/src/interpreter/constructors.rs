@@ -79,7 +79,7 @@ pub unsafe extern "C" fn set_list(pc: Pc, base: Base, vm: &State) -> Pc {
 
 unsafe extern "C" fn set_list_slowly(pc: Pc, base: Base, vm: &State) -> Next {
     let (instr, first) = (pc.instr(), base.at(pc.instr().a).plus(1));
-    let count = if instr.b.get() == ALL { vm.top.get().slots_above(first) } else { instr.b.get().into() };
+    let count = if instr.b.get() == ALL { vm.stack.top.get().slots_above(first) } else { instr.b.get().into() };
     let values = std::slice::from_raw_parts(first.0, count);
     finish(pc, base, vm, |table| table.set_items(vm, instr.k.get() as usize, values))
 }

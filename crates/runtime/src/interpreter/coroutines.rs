@@ -1,20 +1,30 @@
 //! Switching between threads: resuming, yielding, finishing, failing, and parking a whole chain of resumes.
 
-use super::Next;
 use super::calls::{DEEPEST, check_depth, invoke_later, resume_caller, return_values};
+use super::frames::location;
 use super::natives::{conclude, finish, stage, unstage};
 use super::unwind::{close_directly, settle};
-use crate::api::{Continuation, Continued, Lua, Outcome};
+use super::{Next, hooks};
+use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::{Error, Result};
 use crate::frame::{Base, Link, Pc};
 use crate::state::State;
 use crate::thread::{Status, Thread, Waiter};
 use crate::value::{Tag, Value};
 
+/// Makes another thread the running one, with its hook. The caller sees to it that the present one stays reachable.
+#[inline(always)]
+pub fn switch_to(vm: &State, thread: Thread<'_>) {
+    vm.stack.switch_to(vm, thread);
+    if thread.data().hook_mask.get() != vm.hooks.mask.get() {
+        hooks::update(vm);
+    }
+}
+
 /// Why a thread cannot be resumed, if it cannot. `pending` is how many arguments are on its stack already.
 #[inline(always)]
 pub fn refusal(vm: &State, thread: Thread<'_>, pending: usize) -> Option<&'static str> {
-    let frame = vm.top_frame(thread);
+    let frame = vm.stack.top_frame(thread);
     match thread.status() {
         Status::Yielded => None,
         Status::Idle if frame.top.slots_above(frame.base) > pending => None,
@@ -27,13 +37,13 @@ pub fn refusal(vm: &State, thread: Thread<'_>, pending: usize) -> Option<&'stati
 #[inline(always)]
 pub unsafe fn enter(vm: &State, thread: Thread<'static>, waiter: Waiter, count: usize) -> Next {
     let data = thread.data();
-    let (status, innermost) = (data.status.replace(Status::Active), data.partner.replace(Some(vm.thread.get())));
+    let (status, innermost) = (data.status.replace(Status::Active), data.partner.replace(Some(vm.stack.thread.get())));
     data.waiter.set(waiter);
-    vm.depth.set(vm.depth.get() + 1);
+    vm.nesting.depth.set(vm.nesting.depth.get() + 1);
     if status == Status::Parked {
         return unpark(vm, thread, innermost.unwrap_or(thread));
     }
-    vm.switch_to(thread);
+    switch_to(vm, thread);
     if status == Status::Idle {
         return invoke_later(vm, stage(vm, count, Link::Coroutine, 0, 0), count);
     }
@@ -43,7 +53,7 @@ pub unsafe fn enter(vm: &State, thread: Thread<'static>, waiter: Waiter, count: 
 /// Continues the top frame, which was suspended.
 #[inline(always)]
 unsafe fn go_on(vm: &State, count: usize) -> Next {
-    let Some(then) = vm.thread.get().data().continuation.take() else { return finish(vm, count) };
+    let Some(then) = vm.stack.thread.get().data().continuation.take() else { return finish(vm, count) };
     continue_natively(vm, then, count)
 }
 
@@ -58,17 +68,17 @@ pub unsafe fn resume(vm: &State, thread: Thread<'static>, waiter: Waiter, count:
     let data = thread.data();
     // The usual case: the arguments go straight to where the call of `yield` wants its results.
     if data.status.get() == Status::Yielded
-        && (data.continuation.get().is_none() && data.hook_mask.get() == 0 && vm.depth.get() < DEEPEST)
+        && (data.continuation.get().is_none() && data.hook_mask.get() == 0 && vm.nesting.depth.get() < DEEPEST)
         && data.base.get().wrapping_add(count) <= data.limit.get()
     {
-        let first = vm.top.get().minus(count);
-        vm.top.set(first);
+        let first = vm.stack.top.get().minus(count);
+        vm.stack.top.set(first);
         data.status.set(Status::Active);
-        data.partner.set(Some(vm.thread.get()));
+        data.partner.set(Some(vm.stack.thread.get()));
         data.waiter.set(waiter);
-        vm.depth.set(vm.depth.get() + 1);
-        vm.switch_to(thread);
-        vm.next.set(return_values(vm, Base(data.base.get()).minus(1), first, count));
+        vm.nesting.depth.set(vm.nesting.depth.get() + 1);
+        switch_to(vm, thread);
+        vm.dispatch.next.set(return_values(vm, Base(data.base.get()).minus(1), first, count));
         return Ok(Outcome::TRANSFERRED);
     }
     resume_slowly(vm, thread, waiter, count)
@@ -85,35 +95,35 @@ unsafe fn resume_slowly(vm: &State, thread: Thread<'static>, waiter: Waiter, cou
     if top().plus(count).0 > thread.data().limit.get() && !vm.grow_stack(thread, thread.index_of(top().0) + count)? {
         return refused("too many arguments to resume");
     }
-    vm.top.set(vm.top.get().minus(count));
-    top().copy_from(vm.top.get(), count);
+    vm.stack.top.set(vm.stack.top.get().minus(count));
+    top().copy_from(vm.stack.top.get(), count);
     thread.data().top.set(top().plus(count).0);
-    vm.next.set(enter(vm, thread, waiter, count));
+    vm.dispatch.next.set(enter(vm, thread, waiter, count));
     Ok(Outcome::TRANSFERRED)
 }
 
 /// Goes back to the thread that resumed the running one, and returns who there is waiting.
 #[inline(always)]
 unsafe fn leave(vm: &State, status: Status) -> Waiter {
-    let data = vm.thread.get().data();
+    let data = vm.stack.thread.get().data();
     data.status.set(status);
-    vm.depth.set(vm.depth.get() - 1);
-    vm.switch_to(data.partner.take().expect("the thread was resumed"));
+    vm.nesting.depth.set(vm.nesting.depth.get() - 1);
+    switch_to(vm, data.partner.take().expect("the thread was resumed"));
     data.waiter.get()
 }
 
 /// Leaves the running thread, and gives its top `count` values to the waiter.
 #[inline(always)]
 unsafe fn hand_back(vm: &State, status: Status, count: usize) -> Next {
-    let (thread, first) = (vm.thread.get(), vm.top.get().minus(count));
+    let (thread, first) = (vm.stack.thread.get(), vm.stack.top.get().minus(count));
     let waiter = leave(vm, status);
     if waiter == Waiter::Host {
-        vm.yielded.set(count);
-        return Next { pc: Pc::halt(), base: vm.base.get() };
+        vm.dispatch.yielded.set(count);
+        return Next { pc: Pc::halt(), base: vm.stack.base.get() };
     }
     thread.data().top.set(first.0);
-    let function = vm.base.get().minus(1);
-    if vm.hooks.get() == 0 && function.plus(count + 1) <= vm.stack_limit.get() {
+    let function = vm.stack.base.get().minus(1);
+    if vm.hooks.mask.get() == 0 && function.plus(count + 1) <= vm.stack.limit.get() {
         let (call, extra) = (function.call(), usize::from(waiter == Waiter::Resume));
         function.slot().tag.set(Tag::True);
         function.plus(extra).copy_from(first, count);
@@ -124,22 +134,22 @@ unsafe fn hand_back(vm: &State, status: Status, count: usize) -> Next {
 
 #[inline(never)]
 unsafe extern "C" fn deliver_slowly(vm: &State, waiter: Waiter, first: Base, count: usize) -> Next {
-    if vm.top.get().plus(count + 1) > vm.stack_limit.get()
+    if vm.stack.top.get().plus(count + 1) > vm.stack.limit.get()
         && let Some(next) = make_room_for_results(vm, waiter, count)
     {
         return next;
     }
     let extra = usize::from(waiter == Waiter::Resume);
-    vm.top.get().set(true.into());
-    vm.top.get().plus(extra).copy_from(first, count);
-    vm.top.set(vm.top.get().plus(extra + count));
+    vm.stack.top.get().set(true.into());
+    vm.stack.top.get().plus(extra).copy_from(first, count);
+    vm.stack.top.set(vm.stack.top.get().plus(extra + count));
     finish(vm, extra + count)
 }
 
 #[cold]
 unsafe fn make_room_for_results(vm: &State, waiter: Waiter, count: usize) -> Option<Next> {
-    let thread = vm.thread.get();
-    let error = match vm.grow_stack(thread, thread.index_of(vm.top.get().0) + count + 1) {
+    let thread = vm.stack.thread.get();
+    let error = match vm.grow_stack(thread, thread.index_of(vm.stack.top.get().0) + count + 1) {
         Ok(true) => return None,
         Ok(false) => vm.throw_text(b"too many results to resume"),
         Err(error) => error,
@@ -149,14 +159,14 @@ unsafe fn make_room_for_results(vm: &State, waiter: Waiter, count: usize) -> Opt
 
 /// What `coroutine.resume` or a wrapped coroutine makes of an error.
 pub fn report(vm: &State, waiter: Waiter, error: Error) -> Result<Outcome> {
-    let (error, lua) = (settle(vm, error), Lua::new(vm));
-    match (error, waiter, vm.thrown.get().as_string()) {
+    let error = settle(vm, error);
+    match (error, waiter, vm.errors.thrown.get().as_string()) {
         (Error::Fatal, ..) | (Error::Memory, Waiter::Wrap, _) => Err(error),
-        (_, Waiter::Wrap, Some(message)) => Err(lua.error(message.as_bytes())),
-        (_, Waiter::Wrap, None) => Err(vm.throw(vm.thrown.get())),
+        (_, Waiter::Wrap, Some(message)) => Err(vm.throw_text(&[&location(vm, 1), message.as_bytes()].concat())),
+        (_, Waiter::Wrap, None) => Err(vm.throw(vm.errors.thrown.get())),
         _ => {
             vm.push(false.into());
-            vm.push(vm.thrown.get());
+            vm.push(vm.errors.thrown.get());
             Ok(Outcome(2))
         }
     }
@@ -169,25 +179,25 @@ pub unsafe extern "C" fn after_coroutine(_: Pc, marker: Base, vm: &State) -> Nex
 /// What an error that has reached the bottom of the running thread amounts to. A coroutine that closes itself throws
 /// itself as a fatal error, and keeps what closing raised, if anything, as its failure.
 unsafe fn unless_closed(vm: &State, error: Error) -> Option<Error> {
-    let thread = vm.thread.get();
-    if error != Error::Fatal || vm.thrown.get().as_thread() != Some(thread) {
+    let thread = vm.stack.thread.get();
+    if error != Error::Fatal || vm.errors.thrown.get().as_thread() != Some(thread) {
         return Some(error);
     }
-    vm.base.set(Base(thread.data().stack.get()).plus(1));
-    vm.top.set(vm.base.get());
+    vm.stack.base.set(Base(thread.data().stack.get()).plus(1));
+    vm.stack.top.set(vm.stack.base.get());
     thread.data().in_hook.set(false);
-    vm.thrown.set(thread.data().failure.get());
-    (!vm.thrown.get().is_nil()).then_some(Error::Thrown)
+    vm.errors.thrown.set(thread.data().failure.get());
+    (!vm.errors.thrown.get().is_nil()).then_some(Error::Thrown)
 }
 
 /// Ends the running thread with an error, leaving its frames to be looked at. `Err` is to be thrown in the resumer.
 pub unsafe fn fail(vm: &State, error: Error) -> Result<Next> {
     let Some(mut error) = unless_closed(vm, error) else { return Ok(hand_back(vm, Status::Idle, 0)) };
-    let thread = vm.thread.get();
-    thread.data().failure.set(vm.thrown.get());
+    let thread = vm.stack.thread.get();
+    thread.data().failure.set(vm.errors.thrown.get());
     if thread.data().waiter.get() == Waiter::Host {
-        vm.push(vm.thrown.get());
-        vm.halted_by.set(Some(error));
+        vm.push(vm.errors.thrown.get());
+        vm.errors.halted_by.set(Some(error));
         return Ok(hand_back(vm, Status::Failed(error), 1));
     }
     let waiter = leave(vm, Status::Failed(error));
@@ -206,11 +216,11 @@ pub fn work_on<T>(vm: &State, thread: Thread<'static>, work: impl FnOnce() -> T)
             let Restore(vm, thread, status) = *self;
             thread.data().fixed_calls.set(thread.data().fixed_calls.get() - 1);
             thread.data().status.set(status);
-            vm.switch_to(vm.set_aside.borrow_mut().pop().expect("a thread was set aside"));
+            switch_to(vm, vm.stack.set_aside.borrow_mut().pop().expect("a thread was set aside"));
         }
     }
-    vm.set_aside.borrow_mut().push(vm.thread.get());
-    vm.switch_to(thread);
+    vm.stack.set_aside.borrow_mut().push(vm.stack.thread.get());
+    switch_to(vm, thread);
     thread.data().fixed_calls.set(thread.data().fixed_calls.get() + 1);
     let _restore = Restore(vm, thread, thread.data().status.replace(Status::Active));
     work()
@@ -224,13 +234,13 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
     let mut inner = data.partner.take().filter(|_| thread.status() == Status::Parked);
     while let Some(current) = inner.filter(|&current| current != thread) {
         inner = current.data().partner.take();
-        vm.set_aside.borrow_mut().extend([thread].into_iter().chain(inner));
+        vm.stack.set_aside.borrow_mut().extend([thread].into_iter().chain(inner));
         error = reset(vm, current).or(error);
-        let kept = vm.set_aside.borrow().len() - 1 - usize::from(inner.is_some());
-        vm.set_aside.borrow_mut().truncate(kept);
+        let kept = vm.stack.set_aside.borrow().len() - 1 - usize::from(inner.is_some());
+        vm.stack.set_aside.borrow_mut().truncate(kept);
     }
     if let Status::Failed(cause) = thread.status() {
-        vm.thrown.set(data.failure.get());
+        vm.errors.thrown.set(data.failure.get());
         error = Some(cause);
     }
     data.failure.set(Value::NIL);
@@ -240,10 +250,10 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
     data.in_hook.set(false);
     work_on(vm, thread, || {
         let bottom = || Base(data.stack.get()).plus(1);
-        vm.base.set(bottom());
+        vm.stack.base.set(bottom());
         let error = close_directly(vm, 1, error).and_then(|error| unless_closed(vm, error));
-        vm.top.set(bottom());
-        vm.set_overflowed(false);
+        vm.stack.top.set(bottom());
+        vm.stack.set_overflowed(false);
         error
     })
 }
@@ -251,8 +261,8 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
 /// Turns a thread's yieldable direct calls into calls with continuations, and counts their native frames as lost.
 #[cold]
 unsafe fn convert_direct_calls(vm: &State, thread: Thread<'_>) {
-    vm.unwinding.set(vm.unwinding.get() + u32::from(thread.data().yieldable_calls.take()));
-    for frame in vm.top_frame(thread).and_callers(thread) {
+    vm.nesting.unwinding.set(vm.nesting.unwinding.get() + u32::from(thread.data().yieldable_calls.take()));
+    for frame in vm.stack.top_frame(thread).and_callers(thread) {
         match frame.link() {
             Some(Link::Direct) => frame.base.function().set_link(Link::Continued.pc()),
             Some(Link::DirectProtected) => frame.base.function().set_link(Link::ContinuedProtected.pc()),
@@ -265,22 +275,22 @@ unsafe fn convert_direct_calls(vm: &State, thread: Thread<'_>) {
 #[cold]
 fn after_unwinding(vm: &State, levels: u32, next: impl FnOnce() -> Next) -> Next {
     // Whatever `next` runs is not being unwound.
-    vm.unwinding.set(0);
+    vm.nesting.unwinding.set(0);
     let next = next();
     if levels == 0 {
         return next;
     }
-    vm.unwinding.set(levels);
-    vm.after_unwinding.set(next);
-    Next { pc: Pc::halt(), base: vm.base.get() }
+    vm.nesting.unwinding.set(levels);
+    vm.nesting.after_unwinding.set(next);
+    Next { pc: Pc::halt(), base: vm.stack.base.get() }
 }
 
 /// Yields the top `count` values of the top frame.
 #[inline(always)]
 pub unsafe fn suspend(vm: &State, count: usize, then: Option<Continuation>) -> Result<Next> {
-    let thread = vm.thread.get();
+    let thread = vm.stack.thread.get();
     if thread.data().fixed_calls.get() > 0 {
-        let outside = thread == vm.main;
+        let outside = thread == vm.stack.main;
         return Err(vm.throw_text(if outside {
             b"attempt to yield from outside a coroutine"
         } else {
@@ -296,8 +306,8 @@ pub unsafe fn suspend(vm: &State, count: usize, then: Option<Continuation>) -> R
 
 #[cold]
 unsafe fn suspend_across_calls(vm: &State, count: usize) -> Next {
-    convert_direct_calls(vm, vm.thread.get());
-    after_unwinding(vm, vm.unwinding.get(), || hand_back(vm, Status::Yielded, count))
+    convert_direct_calls(vm, vm.stack.thread.get());
+    after_unwinding(vm, vm.nesting.unwinding.get(), || hand_back(vm, Status::Yielded, count))
 }
 
 /// A thread and those that resumed it, out to the one that a host resumed.
@@ -308,7 +318,7 @@ fn chain(innermost: Thread<'static>) -> impl Iterator<Item = Thread<'static>> {
 }
 
 pub fn can_park(vm: &State) -> bool {
-    chain(vm.thread.get()).all(|thread| thread.data().fixed_calls.get() == 0)
+    chain(vm.stack.thread.get()).all(|thread| thread.data().fixed_calls.get() == 0)
 }
 
 /// Suspends the whole chain of resumes and returns to the host. Without a continuation the top frame returns nothing.
@@ -316,13 +326,13 @@ pub unsafe fn park(vm: &State, then: Option<Continuation>) -> Result<Next> {
     if !can_park(vm) {
         return Err(vm.throw_text(b"attempt to yield across a C-call boundary"));
     }
-    let innermost = vm.thread.get();
+    let innermost = vm.stack.thread.get();
     innermost.data().continuation.set(then);
     chain(innermost).for_each(|thread| convert_direct_calls(vm, thread));
     let (nested, outermost) = chain(innermost).enumerate().last().expect("the chain has a thread");
-    Ok(after_unwinding(vm, vm.unwinding.get(), || {
-        vm.depth.set(vm.depth.get() - nested as u32);
-        vm.switch_to(outermost);
+    Ok(after_unwinding(vm, vm.nesting.unwinding.get(), || {
+        vm.nesting.depth.set(vm.nesting.depth.get() - nested as u32);
+        switch_to(vm, outermost);
         let next = hand_back(vm, Status::Parked, 0);
         outermost.data().partner.set(Some(innermost));
         next
@@ -331,8 +341,8 @@ pub unsafe fn park(vm: &State, then: Option<Continuation>) -> Result<Next> {
 
 #[cold]
 unsafe fn unpark(vm: &State, outermost: Thread<'static>, innermost: Thread<'static>) -> Next {
-    vm.switch_to(outermost);
-    vm.depth.set(vm.depth.get() + chain(innermost).count() as u32 - 1);
-    vm.switch_to(innermost);
+    switch_to(vm, outermost);
+    vm.nesting.depth.set(vm.nesting.depth.get() + chain(innermost).count() as u32 - 1);
+    switch_to(vm, innermost);
     go_on(vm, 0)
 }

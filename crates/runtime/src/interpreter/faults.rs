@@ -71,11 +71,11 @@ pub unsafe fn raise(pc: Pc, base: Base, vm: &State, fault: Fault) -> Next {
 
 /// An error in the making of the top frame, which is its caller's doing.
 pub unsafe fn at_caller(vm: &State, message: &[u8]) -> Error {
-    located(vm, vm.top_frame(vm.thread.get()).caller(), message)
+    located(vm, vm.stack.top_frame(vm.stack.thread.get()).caller(), message)
 }
 
 pub unsafe fn not_callable(vm: &State, value: Stored) -> Error {
-    let name = bracket(callee_name(vm.top_frame(vm.thread.get()).caller()));
+    let name = bracket(callee_name(vm.stack.top_frame(vm.stack.thread.get()).caller()));
     at_caller(vm, &[b"attempt to call a ", vm.type_text(value), b" value", &name].concat())
 }
 

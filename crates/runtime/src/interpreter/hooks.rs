@@ -5,34 +5,54 @@ use super::calls::{call_slowly, count_from};
 use super::loops::stage_iterator;
 use super::natives::call_directly;
 use super::{Next, coroutines, dispatch, faults, poll, run_unwatched, unwind};
-use crate::api::{Continued, Lua, Outcome, hook};
 use crate::code::{ALL, Op};
+use crate::context::{Continued, Lua, Outcome};
 use crate::error::Result;
 use crate::frame::{Activation, Base, Link, Pc, TAIL_CALLED};
+use crate::heap::attention::reason;
 use crate::state::State;
 use crate::value::{Tag, Value};
 
+/// The bits of a hook's mask, as in `lua.h`.
+pub mod hook {
+    pub const CALL: u8 = 1;
+    pub const RETURN: u8 = 2;
+    pub const LINE: u8 = 4;
+    pub const COUNT: u8 = 8;
+}
+
+/// Has dispatch follow the running thread's hook mask.
+#[cold]
+pub fn update(vm: &State) {
+    let mask = vm.stack.thread.get().data().hook_mask.get();
+    if (vm.hooks.mask.replace(mask) == 0) != (mask == 0) {
+        let handlers = if mask == 0 { &super::HANDLERS } else { &super::table::TRACING_HANDLERS };
+        vm.dispatch.handlers.iter().zip(handlers).for_each(|(cell, &handler)| cell.set(handler));
+        if mask == 0 { vm.heap.attention.clear(reason::HOOKS) } else { vm.heap.attention.request(reason::HOOKS) }
+    }
+}
+
 fn wants(vm: &State, events: u8) -> bool {
-    vm.hooks.get() & events != 0 && !vm.thread.get().data().in_hook.get()
+    vm.hooks.mask.get() & events != 0 && !vm.stack.thread.get().data().in_hook.get()
 }
 
 /// Calls the hook about the frame under the top one, which is the runtime's own.
 unsafe fn call_hook(vm: &State, event: &str, line: Option<u32>, (first, count): (usize, usize)) -> Result<()> {
-    let thread = vm.thread.get().data();
+    let thread = vm.stack.thread.get().data();
     for value in [thread.hook.get(), vm.text(event).into(), Value::from(line.map(i64::from))] {
         vm.push(value);
     }
-    let outer = vm.transfer.replace((first as u32, count as u32));
+    let outer = vm.hooks.transfer.replace((first as u32, count as u32));
     thread.in_hook.set(true);
     let result = call_directly(vm, 2, None, None);
     thread.in_hook.set(false);
-    vm.transfer.set(outer);
-    vm.top.set(vm.base.get());
+    vm.hooks.transfer.set(outer);
+    vm.stack.top.set(vm.stack.base.get());
     result.map(drop)
 }
 
 unsafe fn hook_native(vm: &State, event: &str, transfer: (usize, usize)) -> Result<()> {
-    if vm.base.get().minus(1).tag() == Tag::Nil {
+    if vm.stack.base.get().minus(1).tag() == Tag::Nil {
         return Ok(());
     }
     poll::interrupt_native(vm, Link::Hook);
@@ -43,21 +63,25 @@ unsafe fn hook_native(vm: &State, event: &str, transfer: (usize, usize)) -> Resu
 
 #[cold]
 pub unsafe fn on_native_call(vm: &State) -> Result<()> {
-    if wants(vm, hook::CALL) { hook_native(vm, "call", (1, vm.top.get().slots_above(vm.base.get()))) } else { Ok(()) }
+    if wants(vm, hook::CALL) {
+        hook_native(vm, "call", (1, vm.stack.top.get().slots_above(vm.stack.base.get())))
+    } else {
+        Ok(())
+    }
 }
 
 /// The caller's line is not news when control comes back to it.
 unsafe fn note_return(vm: &State, frame: Activation) {
     if wants(vm, u8::MAX) && frame.caller().is_lua() {
-        vm.thread.get().data().traced.set(frame.caller().origin() as u32);
+        vm.stack.thread.get().data().traced.set(frame.caller().origin() as u32);
     }
 }
 
 pub unsafe fn on_native_return(vm: &State, count: usize) -> Result<()> {
     if wants(vm, hook::RETURN) {
-        hook_native(vm, "return", (vm.top.get().slots_above(vm.base.get()) - count + 1, count))?;
+        hook_native(vm, "return", (vm.stack.top.get().slots_above(vm.stack.base.get()) - count + 1, count))?;
     }
-    note_return(vm, vm.top_frame(vm.thread.get()));
+    note_return(vm, vm.stack.top_frame(vm.stack.thread.get()));
     Ok(())
 }
 
@@ -66,13 +90,13 @@ pub unsafe fn on_lua_call(vm: &State) -> Result<()> {
     if !wants(vm, u8::MAX) {
         return Ok(());
     }
-    vm.thread.get().data().traced.set(u32::MAX);
+    vm.stack.thread.get().data().traced.set(u32::MAX);
     if !wants(vm, hook::CALL) {
         return Ok(());
     }
-    let base = vm.top_frame(vm.thread.get()).caller().base;
+    let base = vm.stack.top_frame(vm.stack.thread.get()).caller().base;
     let event = if base.function().slot().spare() & TAIL_CALLED == 0 { "call" } else { "tail call" };
-    vm.base.get().minus(1).set_link(Link::Hook.pc());
+    vm.stack.base.get().minus(1).set_link(Link::Hook.pc());
     call_hook(vm, event, None, (1, base.proto().prototype().parameters.into()))
 }
 
@@ -84,7 +108,7 @@ pub unsafe extern "C" fn trace(pc: Pc, base: Base, vm: &State) -> Pc {
 /// Tells the hook about an instruction. Gives no `pc` if the instruction's own handler is to run next.
 #[inline(never)]
 unsafe extern "C" fn report(pc: Pc, mut base: Base, vm: &State) -> Next {
-    let (thread, instr, op) = (vm.thread.get().data(), pc.instr(), pc.instr().real.get());
+    let (thread, instr, op) = (vm.stack.thread.get().data(), pc.instr(), pc.instr().real.get());
     let leads = base.proto().code().and_then(|code| code.site(pc.0)).is_some_and(|site| site.leads);
     let is_step = leads && op != Op::VARARG_PREPARE && op != Op::FOR_EACH_LOOP && !thread.skip_hook.take();
     let returns = (Op::RETURN_NONE..=Op::RETURN).contains(&op);
@@ -93,15 +117,15 @@ unsafe extern "C" fn report(pc: Pc, mut base: Base, vm: &State) -> Next {
             Op::CALL | Op::TAIL_CALL | Op::RETURN | Op::SET_LIST => instr.b.get() == ALL,
             _ => op == Op::CLOSE && instr.c.get() != 0,
         };
-        let top = if takes_all { vm.top.get().slots_above(base) } else { 0 };
+        let top = if takes_all { vm.stack.top.get().slots_above(base) } else { 0 };
         let results = returns.then(|| (usize::from(instr.a / 16) + 1, count_from(vm, base.at(instr.a), instr.b.get())));
         let (origin, prototype) = (faults::origin(pc, base), base.proto().prototype());
         poll::interrupt(vm, Next { pc, base }, base.proto().frame_slots().max(top), top, Link::Hook);
-        vm.hook_wants_yield.set(false);
+        vm.hooks.wants_yield.set(false);
         if is_step && let Err(error) = report_step(vm, prototype, origin) {
             return unwind::throw(vm, error);
         }
-        if vm.hook_wants_yield.take() {
+        if vm.hooks.wants_yield.take() {
             thread.skip_hook.set(true);
             return coroutines::suspend(vm, 0, Some(after_yield)).unwrap_or_else(|error| {
                 thread.skip_hook.set(false);
@@ -123,7 +147,7 @@ unsafe extern "C" fn report(pc: Pc, mut base: Base, vm: &State) -> Next {
 }
 
 unsafe fn report_step(vm: &State, prototype: &perilune_bytecode::Prototype, origin: usize) -> Result<()> {
-    let thread = vm.thread.get().data();
+    let thread = vm.stack.thread.get().data();
     if wants(vm, hook::COUNT) && thread.hook_countdown.replace(thread.hook_countdown.get().saturating_sub(1)) <= 1 {
         thread.hook_countdown.set(thread.hook_period.get());
         call_hook(vm, "count", None, (0, 0))?;
@@ -136,7 +160,7 @@ unsafe fn report_step(vm: &State, prototype: &perilune_bytecode::Prototype, orig
 }
 
 fn after_yield(lua: &mut Lua<'_>, _: Continued) -> Result<Outcome> {
-    let thread = lua.state().thread.get().data();
+    let thread = lua.state().stack.thread.get().data();
     thread.skip_hook.set(thread.hook_mask.get() != 0);
-    lua.results(0)
+    Ok(Outcome(0))
 }

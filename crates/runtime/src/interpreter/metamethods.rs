@@ -102,7 +102,7 @@ pub unsafe extern "C" fn after_metamethod(_: Pc, marker: Base, vm: &State) -> Pc
             return dispatch(next.pc, next.base, vm);
         }
         Then::Retry(top) => {
-            vm.top.set(base.plus(top as usize));
+            vm.stack.top.set(base.plus(top as usize));
             return super::run_unwatched(pc, base, vm);
         }
     }

@@ -19,6 +19,7 @@ mod constructors;
 pub(crate) mod coroutines;
 pub(crate) mod faults;
 mod fields;
+pub(crate) mod frames;
 pub(crate) mod hooks;
 mod indexing;
 pub(crate) mod lookup;
@@ -33,37 +34,17 @@ pub(crate) mod unwind;
 pub(crate) mod varargs;
 pub(crate) mod variables;
 
-pub(crate) use natives::Request;
-pub(crate) use poll::LONG_PERIOD;
-pub(crate) use table::{HANDLERS, TRACING_HANDLERS};
+pub(crate) use table::HANDLERS;
 
 use crate::frame::{Base, Pc};
-use crate::state::State;
-
-/// Where execution goes on.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Next {
-    pub pc: Pc,
-    pub base: Base,
-}
-
-/// Returns the next instruction, or null at a `HALT`, with the base in the state's `next`.
-pub type Handler = unsafe extern "C" fn(Pc, Base, &State) -> Pc;
-
-/// Calls a handler with the other arguments.
-pub type Trampoline = unsafe extern "C" fn(Pc, Base, &State, Handler) -> Pc;
+use crate::state::{Handler, Next, State};
 
 /// Does all of an instruction, or its uncommon cases.
 type Slow = unsafe extern "C" fn(Pc, Base, &State) -> Next;
 
-pub(crate) unsafe extern "C" fn plain_trampoline(pc: Pc, base: Base, vm: &State, handler: Handler) -> Pc {
-    handler(pc, base, vm)
-}
-
 #[inline(always)]
 unsafe fn handler_for(pc: Pc, vm: &State) -> Handler {
-    vm.handlers[usize::from(pc.instr().op.get().0)].get()
+    vm.dispatch.handlers[usize::from(pc.instr().op.get().0)].get()
 }
 
 #[inline(always)]
@@ -71,7 +52,7 @@ unsafe fn dispatch(pc: Pc, base: Base, vm: &State) -> Pc {
     if cfg!(sibling_calls) {
         return handler_for(pc, vm)(pc, base, vm);
     }
-    vm.next.set(Next { pc, base });
+    vm.dispatch.next.set(Next { pc, base });
     pc
 }
 
@@ -105,8 +86,8 @@ unsafe extern "C" fn via(pc: Pc, base: Base, vm: &State, slow: Slow) -> Pc {
 /// compiler has not made a jump costs a bounded amount of native stack.
 #[inline(never)]
 unsafe extern "C" fn via_loop(pc: Pc, base: Base, vm: &State, slow: Slow) -> Pc {
-    vm.next.set(slow(pc, base, vm));
-    vm.next.get().pc
+    vm.dispatch.next.set(slow(pc, base, vm));
+    vm.dispatch.next.get().pc
 }
 
 /// Runs the instruction's own handler, whatever is dispatched in its place.
@@ -119,14 +100,14 @@ unsafe fn run_unwatched(pc: Pc, base: Base, vm: &State) -> Pc {
 #[inline(always)]
 pub(crate) unsafe fn run(vm: &State, Next { mut pc, mut base }: Next) -> Base {
     while pc != Pc::NONE {
-        pc = vm.trampoline.get()(pc, base, vm, handler_for(pc, vm));
-        base = vm.next.get().base;
+        pc = vm.dispatch.trampoline.get()(pc, base, vm, handler_for(pc, vm));
+        base = vm.dispatch.next.get().base;
     }
     base
 }
 
 unsafe extern "C" fn halt(_: Pc, base: Base, vm: &State) -> Pc {
-    vm.next.set(Next { pc: Pc::NONE, base });
+    vm.dispatch.next.set(Next { pc: Pc::NONE, base });
     Pc::NONE
 }
 
@@ -142,7 +123,7 @@ unsafe extern "C" fn show_engine(pc: Pc, base: Base, vm: &State) -> Next {
 
 unsafe extern "C" fn resume(pc: Pc, base: Base, vm: &State) -> Pc {
     let code = std::mem::transmute::<usize, Handler>(pc.instr().k.get() as usize);
-    if cfg!(sibling_calls) { code(pc, base, vm) } else { vm.trampoline.get()(pc, base, vm, code) }
+    if cfg!(sibling_calls) { code(pc, base, vm) } else { vm.dispatch.trampoline.get()(pc, base, vm, code) }
 }
 
 /// Leaves a fragment for the instruction that its `RESUME` stands for.

@@ -2,37 +2,19 @@
 
 use super::calls::{check_depth, enter, invoke, invoke_later, return_values};
 use super::{Next, coroutines, hooks, poll, run, unwind};
-use crate::api::{Continuation, Continued, Lua, Outcome};
+use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::{Error, Result};
 use crate::frame::{Base, Link, Pc};
 use crate::function::Native;
-use crate::state::State;
+use crate::state::{Request, State};
 use crate::value::{Stored, Tag};
-
-/// What a native function has asked for in place of returning.
-#[derive(Clone, Copy)]
-pub(crate) enum Request {
-    /// With a handler's index, or zero for none, the call is protected.
-    Call {
-        arguments: usize,
-        handler: Option<u32>,
-        then: Continuation,
-    },
-    Yield {
-        values: usize,
-        then: Option<Continuation>,
-    },
-    Park {
-        then: Continuation,
-    },
-}
 
 #[inline(always)]
 pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
     let code = Native::from_address(function.bits() as usize).data().function;
-    vm.base.set(function.plus(1));
-    vm.top.set(function.plus(1 + count));
-    if vm.hooks.get() != 0
+    vm.stack.base.set(function.plus(1));
+    vm.stack.top.set(function.plus(1 + count));
+    if vm.hooks.mask.get() != 0
         && let Err(error) = hooks::on_native_call(vm)
     {
         return unwind::throw(vm, error);
@@ -45,8 +27,10 @@ pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
 pub unsafe fn conclude(vm: &State, outcome: Result<Outcome>) -> Next {
     match outcome {
         // This comes first, because after a transfer the state's `base` and `top` need not be a frame's.
-        Ok(Outcome::TRANSFERRED) => vm.next.get(),
-        Ok(Outcome(count)) if count as usize <= vm.top.get().slots_above(vm.base.get()) => finish(vm, count as usize),
+        Ok(Outcome::TRANSFERRED) => vm.dispatch.next.get(),
+        Ok(Outcome(count)) if count as usize <= vm.stack.top.get().slots_above(vm.stack.base.get()) => {
+            finish(vm, count as usize)
+        }
         _ => conclude_slowly(vm, outcome.err()),
     }
 }
@@ -57,14 +41,14 @@ pub unsafe fn finish(vm: &State, count: usize) -> Next {
     if vm.heap.attention.tick() {
         return finish_slowly(vm, count);
     }
-    return_values(vm, vm.base.get().minus(1), vm.top.get().minus(count), count)
+    return_values(vm, vm.stack.base.get().minus(1), vm.stack.top.get().minus(count), count)
 }
 
 #[inline(never)]
 #[cold]
 unsafe extern "C" fn finish_slowly(vm: &State, count: usize) -> Next {
     match poll::attend(vm).and_then(|()| hooks::on_native_return(vm, count)) {
-        Ok(()) => return_values(vm, vm.base.get().minus(1), vm.top.get().minus(count), count),
+        Ok(()) => return_values(vm, vm.stack.base.get().minus(1), vm.stack.top.get().minus(count), count),
         Err(error) => unwind::throw(vm, error),
     }
 }
@@ -72,14 +56,14 @@ unsafe extern "C" fn finish_slowly(vm: &State, count: usize) -> Next {
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it; the ABI makes the result come in registers")]
 unsafe extern "C" fn conclude_slowly(vm: &State, error: Option<Error>) -> Next {
-    let available = vm.top.get().slots_above(vm.base.get());
-    let result = match (error, vm.request.take()) {
-        _ if vm.unwinding.get() > 0 => {
-            vm.unwinding.set(vm.unwinding.get() - 1);
-            return if vm.unwinding.get() == 0 {
-                vm.after_unwinding.get()
+    let available = vm.stack.top.get().slots_above(vm.stack.base.get());
+    let result = match (error, vm.dispatch.request.take()) {
+        _ if vm.nesting.unwinding.get() > 0 => {
+            vm.nesting.unwinding.set(vm.nesting.unwinding.get() - 1);
+            return if vm.nesting.unwinding.get() == 0 {
+                vm.nesting.after_unwinding.get()
             } else {
-                Next { pc: Pc::halt(), base: vm.base.get() }
+                Next { pc: Pc::halt(), base: vm.stack.base.get() }
             };
         }
         (Some(error), _) => Err(error),
@@ -98,10 +82,10 @@ unsafe extern "C" fn conclude_slowly(vm: &State, error: Option<Error>) -> Next {
 #[inline(always)]
 pub unsafe fn stage(vm: &State, arguments: usize, link: Link, context: u32, resume: usize) -> Base {
     vm.make_room(1);
-    let marker = vm.top.get().minus(arguments + 1);
-    marker.open_gap(vm.top.get());
-    vm.top.set(vm.top.get().plus(1));
-    marker.set_marker(vm.base.get(), context, resume);
+    let marker = vm.stack.top.get().minus(arguments + 1);
+    marker.open_gap(vm.stack.top.get());
+    vm.stack.top.set(vm.stack.top.get().plus(1));
+    marker.set_marker(vm.stack.base.get(), context, resume);
     marker.plus(1).set_link(link.pc());
     marker.plus(1)
 }
@@ -109,16 +93,16 @@ pub unsafe fn stage(vm: &State, arguments: usize, link: Link, context: u32, resu
 /// Makes the caller's frame the top one again, with the results in the marker's place. Returns their count.
 #[inline(always)]
 pub unsafe fn unstage(vm: &State, marker: Base) -> usize {
-    let count = vm.top.get().slots_above(marker) - 1;
-    vm.base.set(marker.marker().0);
+    let count = vm.stack.top.get().slots_above(marker) - 1;
+    vm.stack.base.set(marker.marker().0);
     marker.copy_from(marker.plus(1), count);
-    vm.top.set(marker.plus(count));
+    vm.stack.top.set(marker.plus(count));
     count
 }
 
 pub unsafe extern "C" fn after_continued(_: Pc, marker: Base, vm: &State) -> Next {
     let then = std::mem::transmute::<usize, Continuation>(marker.marker().2);
-    let continued = Continued { results: unstage(vm, marker), error: vm.halted_by.take() };
+    let continued = Continued { results: unstage(vm, marker), error: vm.errors.halted_by.take() };
     conclude(vm, then(&mut Lua::new(vm), continued))
 }
 
@@ -139,11 +123,11 @@ pub unsafe fn call_directly(
     let link = if handler.is_some() { Link::DirectProtected } else { Link::Direct };
     let function = stage(vm, arguments, link, handler.unwrap_or(0), then.map_or(0, |then| then as usize));
     let marker = run_staged(vm, function, arguments, then.is_some());
-    if then.is_some() && vm.unwinding.get() > 0 {
+    if then.is_some() && vm.nesting.unwinding.get() > 0 {
         return Err(Error::Unwinding);
     }
     let count = unstage(vm, marker);
-    vm.halted_by.take().map_or(Ok(count), Err)
+    vm.errors.halted_by.take().map_or(Ok(count), Err)
 }
 
 /// A direct call of the first value with the others, which tells whether its first result is true.
@@ -151,29 +135,29 @@ pub unsafe fn call_directly(
 pub unsafe fn call_predicate<const COUNT: usize>(vm: &State, values: [Stored; COUNT]) -> Result<bool> {
     check_depth(vm)?;
     vm.make_room(1 + COUNT);
-    let function = vm.top.get().plus(1);
-    vm.top.get().set_marker(vm.base.get(), 0, 0);
+    let function = vm.stack.top.get().plus(1);
+    vm.stack.top.get().set_marker(vm.stack.base.get(), 0, 0);
     values.iter().enumerate().for_each(|(index, &value)| function.plus(index).set(value));
     function.set_link(Link::Direct.pc());
-    vm.top.set(function.plus(COUNT));
+    vm.stack.top.set(function.plus(COUNT));
     let marker = run_staged(vm, function, COUNT - 1, false);
-    vm.base.set(marker.marker().0);
-    let holds = vm.top.replace(marker) > marker.plus(1) && marker.plus(1).get().is_truthy();
-    vm.halted_by.take().map_or(Ok(holds), Err)
+    vm.stack.base.set(marker.marker().0);
+    let holds = vm.stack.top.replace(marker) > marker.plus(1) && marker.plus(1).get().is_truthy();
+    vm.errors.halted_by.take().map_or(Ok(holds), Err)
 }
 
 /// Runs a direct call to its end, or until a yield unwinds it, and returns its marker.
 #[inline(always)]
 unsafe fn run_staged(vm: &State, function: Base, arguments: usize, yieldable: bool) -> Base {
-    let thread = vm.thread.get().data();
+    let thread = vm.stack.thread.get().data();
     let calls = if yieldable { &thread.yieldable_calls } else { &thread.fixed_calls };
     calls.set(calls.get() + 1);
-    vm.depth.set(vm.depth.get() + 1);
+    vm.nesting.depth.set(vm.nesting.depth.get() + 1);
     let next =
         if function.tag() == Tag::Closure { enter(vm, function, arguments) } else { invoke(vm, function, arguments) };
     let marker = run(vm, next);
-    vm.depth.set(vm.depth.get() - 1);
-    if !yieldable || vm.unwinding.get() == 0 {
+    vm.nesting.depth.set(vm.nesting.depth.get() - 1);
+    if !yieldable || vm.nesting.unwinding.get() == 0 {
         calls.set(calls.get() - 1);
     }
     marker
@@ -182,9 +166,9 @@ unsafe fn run_staged(vm: &State, function: Base, arguments: usize, yieldable: bo
 #[cold]
 unsafe fn refuse_call(vm: &State, arguments: usize, error: Error, protected: bool) -> Error {
     let error = unwind::settle(vm, error);
-    vm.handled.set(protected);
-    vm.top.set(vm.top.get().minus(arguments + 1));
-    vm.push(vm.thrown.get());
+    vm.errors.handled.set(protected);
+    vm.stack.top.set(vm.stack.top.get().minus(arguments + 1));
+    vm.push(vm.errors.thrown.get());
     error
 }
 
@@ -194,20 +178,20 @@ pub unsafe fn protect(vm: &State, link: Link) -> Result<Outcome> {
     /// They take no native stack, but an error that each level extends and raises again costs the square of the depth.
     /// A message handler gets a tenth more.
     const DEEPEST: u16 = 1000;
-    let protections = &vm.thread.get().data().protections;
-    if protections.get() >= DEEPEST && (vm.handling.get() == 0 || protections.get() >= DEEPEST + DEEPEST / 10) {
-        return Err(if vm.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler });
+    let protections = &vm.stack.thread.get().data().protections;
+    if protections.get() >= DEEPEST && (vm.errors.handling.get() == 0 || protections.get() >= DEEPEST + DEEPEST / 10) {
+        return Err(if vm.errors.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler });
     }
     protections.set(protections.get() + 1);
-    let function = vm.base.get().plus(1);
+    let function = vm.stack.base.get().plus(1);
     function.set_link(link.pc());
-    vm.next.set(invoke_later(vm, function, vm.top.get().slots_above(function) - 1));
+    vm.dispatch.next.set(invoke_later(vm, function, vm.stack.top.get().slots_above(function) - 1));
     Ok(Outcome::TRANSFERRED)
 }
 
 pub unsafe extern "C" fn after_pcall(_: Pc, base: Base, vm: &State) -> Next {
-    vm.thread.get().end_protection();
-    base.set(vm.halted_by.take().is_none().into());
-    vm.base.set(base);
-    finish(vm, vm.top.get().slots_above(base))
+    vm.stack.thread.get().end_protection();
+    base.set(vm.errors.halted_by.take().is_none().into());
+    vm.stack.base.set(base);
+    finish(vm, vm.stack.top.get().slots_above(base))
 }

@@ -12,8 +12,6 @@ use crate::heap::{Kind, state};
 use crate::state::State;
 use crate::value::{Tag, Value};
 
-/// The most fuel that is issued at a time, which bounds how long a lost signal goes unseen.
-pub const LONG_PERIOD: i32 = 2000;
 /// How far small objects may pass the memory limit before every poll raises an error.
 const OVERDRAFT: usize = 256 << 10;
 const FINALIZERS_AT_ONCE: usize = 256;
@@ -21,32 +19,32 @@ const FINALIZERS_AT_ONCE: usize = 256;
 /// Puts a frame of the runtime's own above the first `used` slots of another, whose top is to be `top` afterwards.
 #[inline]
 pub unsafe fn interrupt(vm: &State, Next { pc, base }: Next, used: usize, top: usize, link: Link) {
-    vm.base.set(base);
-    vm.top.set(base.plus(used));
+    vm.stack.base.set(base);
+    vm.stack.top.set(base.plus(used));
     vm.make_room(2);
-    let marker = vm.top.get();
-    marker.set_marker(vm.base.get(), top as u32, pc.0 as usize);
+    let marker = vm.stack.top.get();
+    marker.set_marker(vm.stack.base.get(), top as u32, pc.0 as usize);
     marker.plus(1).set_nil();
     marker.plus(1).set_link(link.pc());
-    vm.base.set(marker.plus(2));
-    vm.top.set(marker.plus(2));
+    vm.stack.base.set(marker.plus(2));
+    vm.stack.top.set(marker.plus(2));
 }
 
 /// Like [`interrupt`], for the top frame.
 pub unsafe fn interrupt_native(vm: &State, link: Link) {
-    let used = vm.top.get().slots_above(vm.base.get());
-    interrupt(vm, Next { pc: Pc::NONE, base: vm.base.get() }, used, used, link);
+    let used = vm.stack.top.get().slots_above(vm.stack.base.get());
+    interrupt(vm, Next { pc: Pc::NONE, base: vm.stack.base.get() }, used, used, link);
 }
 
 /// Removes the frame that [`interrupt`] made.
 pub unsafe fn end_interruption(vm: &State) -> Next {
-    after_interruption(Pc::NONE, vm.base.get().minus(2), vm)
+    after_interruption(Pc::NONE, vm.stack.base.get().minus(2), vm)
 }
 
 pub unsafe extern "C" fn after_interruption(_: Pc, marker: Base, vm: &State) -> Next {
     let (base, top, pc) = marker.marker();
-    vm.base.set(base);
-    vm.top.set(base.plus(top as usize));
+    vm.stack.base.set(base);
+    vm.stack.top.set(base.plus(top as usize));
     Next { pc: Pc(pc as *const _), base }
 }
 
@@ -62,7 +60,7 @@ pub unsafe fn collect_for_retry(pc: Pc, base: Base, vm: &State) -> Base {
 #[inline]
 pub fn refill(vm: &State, period: i32) -> bool {
     let attention = &vm.heap.attention;
-    let left = vm.budget_end.get().min(vm.slice_end.get()).saturating_sub(attention.work_done());
+    let left = vm.limits.budget_end.get().min(vm.limits.slice_end.get()).saturating_sub(attention.work_done());
     let quiet = attention.reasons() == 0 && left > 0;
     attention.refill(if quiet { left.min(period as u64) as i32 } else { 0 });
     quiet
@@ -71,10 +69,10 @@ pub fn refill(vm: &State, period: i32) -> bool {
 /// The poll's usual outcome: the engine notes which function is running, and it goes on.
 #[inline]
 pub unsafe fn refill_quietly(vm: &State, base: Base) -> bool {
-    if let Some(engine) = vm.engine.get().filter(|_| vm.hooks.get() == 0) {
-        vm.period.set(engine.sample(vm, base.proto()));
+    if let Some(engine) = vm.engine.get().filter(|_| vm.hooks.mask.get() == 0) {
+        vm.limits.period.set(engine.sample(vm, base.proto()));
     }
-    refill(vm, vm.period.get())
+    refill(vm, vm.limits.period.get())
 }
 
 /// How many registers may be live at the head of a loop. An instruction that allocates or calls works at the
@@ -106,7 +104,8 @@ pub unsafe extern "C" fn at_back_edge(pc: Pc, base: Base, vm: &State) -> Next {
 
 /// How many registers are in use, given those that are live. No open upvalue may point at the links of a frame above.
 pub fn with_captured(vm: &State, base: Base, live: usize) -> usize {
-    let highest = vm.thread.get().highest_open(base.0).map(|upvalue| Base(upvalue.data().location.get().cast_mut()));
+    let highest =
+        vm.stack.thread.get().highest_open(base.0).map(|upvalue| Base(upvalue.data().location.get().cast_mut()));
     live.max(highest.map_or(0, |slot| slot.slots_above(base) + 1))
 }
 
@@ -116,7 +115,7 @@ pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn
     if let Err(error) = attend(vm).and_then(|()| more(vm)) {
         return unwind::throw(vm, error);
     }
-    if vm.heap.attention.work_done() >= vm.slice_end.get() && coroutines::can_park(vm) {
+    if vm.heap.attention.work_done() >= vm.limits.slice_end.get() && coroutines::can_park(vm) {
         return coroutines::park(vm, None).unwrap_or_else(|error| unwind::throw(vm, error));
     }
     end_interruption(vm)
@@ -125,7 +124,7 @@ pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn
 /// Raises the error for a limit that has been passed, if there is one.
 pub fn check_limits(vm: &State) -> Result<()> {
     let attention = &vm.heap.attention;
-    if attention.work_done() > vm.budget_end.get() {
+    if attention.work_done() > vm.limits.budget_end.get() {
         attention.request(reason::BUDGET);
     }
     let text = match attention.reasons() & reason::STOP {
@@ -142,7 +141,7 @@ pub fn check_limits(vm: &State) -> Result<()> {
 /// The safepoint proper, for the top frame.
 #[inline(never)]
 pub unsafe fn attend(vm: &State) -> Result<()> {
-    if refill(vm, vm.period.get()) {
+    if refill(vm, vm.limits.period.get()) {
         return Ok(());
     }
     check_limits(vm)?;
@@ -154,7 +153,7 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
         attention.clear(reason::CTRL_C);
         return Err(vm.throw_text(b"interrupted!"));
     }
-    refill(vm, vm.period.get());
+    refill(vm, vm.limits.period.get());
     Ok(())
 }
 
@@ -185,12 +184,12 @@ pub unsafe fn finalize(vm: &State, most: usize) -> Result<()> {
         return Ok(());
     }
     collector.busy.set(true);
-    let thread = vm.thread.get().data();
+    let thread = vm.stack.thread.get().data();
     let in_hook = thread.in_hook.replace(true);
     interrupt_native(vm, Link::Finalizer);
     // The error that is being raised, if any, is kept meanwhile.
-    let handled = vm.handled.get();
-    vm.push(vm.thrown.get());
+    let handled = vm.errors.handled.get();
+    vm.push(vm.errors.thrown.get());
     let result = (0..most).map_while(|_| collector.to_finalize.borrow_mut().pop_front()).try_for_each(|object| {
         object.clear(state::FINALIZABLE);
         let value =
@@ -198,8 +197,8 @@ pub unsafe fn finalize(vm: &State, most: usize) -> Result<()> {
         run_finalizer(vm, value)
     });
     if result.is_ok() {
-        vm.thrown.set(vm.base.get().get());
-        vm.handled.set(handled);
+        vm.errors.thrown.set(vm.stack.base.get().get());
+        vm.errors.handled.set(handled);
     }
     end_interruption(vm);
     thread.in_hook.set(in_hook);
@@ -218,16 +217,16 @@ unsafe fn run_finalizer(vm: &State, value: Value<'_>) -> Result<()> {
     vm.push(finalizer);
     vm.push(value);
     let result = call_directly(vm, 1, Some(0), None);
-    vm.top.set(vm.base.get().plus(1));
+    vm.stack.top.set(vm.stack.base.get().plus(1));
     match result {
         Err(Error::Fatal) => return Err(Error::Fatal),
         Err(_) => {
             let message =
-                vm.thrown.get().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
+                vm.errors.thrown.get().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
             // A host's handler may run Lua code, which may throw and collect, so the frame keeps the message.
-            vm.push(vm.thrown.get());
-            vm.warn(&[b"error in ", b"__gc", b" (", message, b")"]);
-            vm.top.set(vm.base.get().plus(1));
+            vm.push(vm.errors.thrown.get());
+            vm.host.warn(&[b"error in ", b"__gc", b" (", message, b")"]);
+            vm.stack.top.set(vm.stack.base.get().plus(1));
         }
         Ok(_) => {}
     }

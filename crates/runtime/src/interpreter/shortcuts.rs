@@ -79,7 +79,7 @@ pub unsafe fn try_shortcut(vm: &State, native: Native<'static>, function: Base, 
         (Intrinsic::TableUnpack, 1) => {
             const LONGEST: usize = 32;
             let (table, length) = list(first)?;
-            if length > LONGEST || function.plus(length) > vm.stack_limit.get() {
+            if length > LONGEST || function.plus(length) > vm.stack.limit.get() {
                 return None;
             }
             (0..length).for_each(|slot| function.plus(slot).set(table.items().get(slot)));

@@ -23,8 +23,8 @@ unsafe fn move_frame(base: Base, top: Base, parameters: usize) -> Base {
 }
 
 pub unsafe extern "C" fn prepare(pc: Pc, base: Base, vm: &State) -> Pc {
-    let (top, parameters) = (vm.top.get(), usize::from(pc.instr().b.get()));
-    if pc.instr().c.get() != 0 || top.plus(parameters + 1 + base.proto().reach()) > vm.stack_limit.get() {
+    let (top, parameters) = (vm.stack.top.get(), usize::from(pc.instr().b.get()));
+    if pc.instr().c.get() != 0 || top.plus(parameters + 1 + base.proto().reach()) > vm.stack.limit.get() {
         return via(pc, base, vm, prepare_slowly);
     }
     proceed(pc, move_frame(base, top, parameters), vm)
@@ -38,7 +38,7 @@ unsafe fn overflow(pc: Pc, base: Base, vm: &State, error: Option<Error>) -> Next
 }
 
 pub unsafe extern "C" fn prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next {
-    let (count, parameters) = (vm.top.get().slots_above(base), usize::from(pc.instr().b.get()));
+    let (count, parameters) = (vm.stack.top.get().slots_above(base), usize::from(pc.instr().b.get()));
     if pc.instr().c.get() == 0 {
         return match ensure_stack(vm, base, count.max(parameters) + 1 + base.proto().reach()) {
             Ok(base) => Next { pc: pc.next(), base: move_frame(base, base.plus(count), parameters) },
@@ -75,10 +75,10 @@ pub unsafe extern "C" fn copy(pc: Pc, base: Base, vm: &State) -> Pc {
 pub unsafe fn try_copy(vm: &State, base: Base, to: Base, parameters: usize, wanted: u16) -> bool {
     let (first, mut count) = base.extra_arguments(parameters);
     if wanted == ALL {
-        if to.plus(count) > vm.stack_limit.get() {
+        if to.plus(count) > vm.stack.limit.get() {
             return false;
         }
-        vm.top.set(to.plus(count));
+        vm.stack.top.set(to.plus(count));
     } else {
         count = count.min(wanted.into());
         to.plus(count).fill_nil(to.plus(wanted.into()));
@@ -105,7 +105,7 @@ pub unsafe extern "C" fn copy_from_table(pc: Pc, base: Base, vm: &State) -> Next
             Value::NIL
         });
     }
-    vm.top.set(base.at(instr.a).plus(wanted));
+    vm.stack.top.set(base.at(instr.a).plus(wanted));
     Next { pc: pc.next(), base }
 }
 

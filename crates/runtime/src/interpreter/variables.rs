@@ -70,7 +70,7 @@ pub unsafe extern "C" fn set_upvalue(pc: Pc, base: Base, vm: &State) -> Pc {
 #[inline(always)]
 pub unsafe fn make_closure(vm: &State, base: Base, proto: Proto<'_>) -> Closure<'static> {
     let upvalues = proto.prototype().upvalues.iter().map(|description| match description.capture {
-        Capture::Register(register) => vm.thread.get().capture(vm, base.plus(register.into()).0),
+        Capture::Register(register) => vm.stack.thread.get().capture(vm, base.plus(register.into()).0),
         Capture::Upvalue(index) => upvalue(base, index.into()),
     });
     Closure::new(vm, proto, upvalues).erase()
@@ -83,15 +83,15 @@ pub unsafe extern "C" fn closure(pc: Pc, base: Base, vm: &State) -> Next {
 
 pub unsafe extern "C" fn close(pc: Pc, base: Base, vm: &State) -> Pc {
     unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
-        let Some(variable) = vm.thread.get().close_upvalues(vm, base.at(pc.instr().a).0) else {
+        let Some(variable) = vm.stack.thread.get().close_upvalues(vm, base.at(pc.instr().a).0) else {
             return Next { pc: pc.next(), base };
         };
         let value = Base(variable).get();
-        let top = if pc.instr().c.get() == 0 { 0 } else { vm.top.get().slots_above(base) };
+        let top = if pc.instr().c.get() == 0 { 0 } else { vm.stack.top.get().slots_above(base) };
         let arguments = &[value, Value::NIL][..1 + usize::from(vm.version.close_always_gets_error())];
         call_metamethod(pc, base, vm, Then::Retry(top as u32), vm.metamethod(value, Event::Close), arguments)
     }
-    if vm.thread.get().highest_open(base.at(pc.instr().a).0).is_some() {
+    if vm.stack.thread.get().highest_open(base.at(pc.instr().a).0).is_some() {
         return via(pc, base, vm, slowly);
     }
     proceed(pc, base, vm)
@@ -102,7 +102,7 @@ pub unsafe fn mark_to_be_closed(vm: &State, variable: Base) -> bool {
     let value = variable.get();
     let closable = value.is_truthy() && !vm.metamethod(value, Event::Close).is_nil();
     if closable {
-        vm.thread.get().capture(vm, variable.0).data().to_be_closed.set(true);
+        vm.stack.thread.get().capture(vm, variable.0).data().to_be_closed.set(true);
     }
     closable || !value.is_truthy()
 }

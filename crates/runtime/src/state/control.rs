@@ -1,0 +1,162 @@
+//! The parts of a state that say where control is and where it goes next.
+
+use std::cell::Cell;
+
+use super::State;
+use crate::context::Continuation;
+use crate::error::Error;
+use crate::frame::{Base, Pc};
+use crate::string::Str;
+use crate::value::{Slot, Value};
+use crate::world::World;
+
+/// Where execution goes on.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Next {
+    pub pc: Pc,
+    pub base: Base,
+}
+
+/// Returns the next instruction, or null at a `HALT`, with the base in the state's `next`.
+pub type Handler = unsafe extern "C" fn(Pc, Base, &State) -> Pc;
+
+/// Calls a handler with the other arguments.
+pub type Trampoline = unsafe extern "C" fn(Pc, Base, &State, Handler) -> Pc;
+
+/// What a native function has asked for in place of returning.
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    /// With a handler's index, or zero for none, the call is protected.
+    Call {
+        arguments: usize,
+        handler: Option<u32>,
+        then: Continuation,
+    },
+    Yield {
+        values: usize,
+        then: Option<Continuation>,
+    },
+    Park {
+        then: Continuation,
+    },
+}
+
+impl Next {
+    /// Out of the interpreter. It stands in until there is a real place to go.
+    fn nowhere() -> Next {
+        Next { pc: Pc::halt(), base: Base(std::ptr::null_mut()) }
+    }
+}
+
+unsafe extern "C" fn plain_trampoline(pc: Pc, base: Base, vm: &State, handler: Handler) -> Pc {
+    // SAFETY: the caller's promise is the handler's.
+    unsafe { handler(pc, base, vm) }
+}
+
+/// How control passes from one instruction to the next, and back from native code.
+#[repr(C)]
+pub(crate) struct Dispatch {
+    /// The handler of each operation. A thread with a hook has them all lead to the tracer.
+    pub handlers: [Cell<Handler>; 256],
+    /// Where to go on, when a native function has moved control elsewhere.
+    pub next: Cell<Next>,
+    /// Calls a handler so that machine code, which it may jump to, is free to use every register.
+    pub trampoline: Cell<Trampoline>,
+    pub request: Cell<Option<Request>>,
+    /// How many values the thread that a host resumed has left for it.
+    pub yielded: Cell<usize>,
+}
+
+impl Dispatch {
+    pub fn new(handlers: &[Handler; 256]) -> Dispatch {
+        Dispatch {
+            handlers: handlers.map(Cell::new),
+            next: Cell::new(Next::nowhere()),
+            trampoline: Cell::new(plain_trampoline),
+            request: Cell::new(None),
+            yielded: Cell::new(0),
+        }
+    }
+}
+
+/// The hook of the running thread.
+#[derive(Default)]
+pub(crate) struct Hooks {
+    pub mask: Cell<u8>,
+    /// The first local, and the count, of the values that the hooked call or return passes.
+    pub transfer: Cell<(u32, u32)>,
+    pub wants_yield: Cell<bool>,
+}
+
+/// The error that is being raised.
+pub(crate) struct Errors {
+    pub thrown: Slot,
+    /// A message handler has had its turn at `thrown`.
+    pub handled: Cell<bool>,
+    /// How many message handlers are running.
+    pub handling: Cell<u32>,
+    /// Why the interpreter has halted, if not because a call returned.
+    pub halted_by: Cell<Option<Error>>,
+    /// It is made beforehand, since there may be no memory for it when it is needed.
+    pub memory_message: Str<'static>,
+}
+
+impl Errors {
+    pub fn new(world: &World) -> Errors {
+        Errors {
+            thrown: Slot::new(Value::NIL),
+            handled: Cell::new(false),
+            handling: Cell::new(0),
+            halted_by: Cell::new(None),
+            memory_message: world.text("not enough memory").erase(),
+        }
+    }
+}
+
+/// The calls under way that take up the native stack.
+pub(crate) struct Nesting {
+    /// The count of direct calls and nested resumes.
+    pub depth: Cell<u32>,
+    /// In a debug build, where the native stack was at the last call that was not yet deep.
+    pub stack_mark: Cell<usize>,
+    /// How many native frames a yield has yet to discard, and where to go on after that.
+    pub unwinding: Cell<u32>,
+    pub after_unwinding: Cell<Next>,
+}
+
+impl Default for Nesting {
+    fn default() -> Nesting {
+        Nesting {
+            depth: Cell::new(0),
+            stack_mark: Cell::new(0),
+            unwinding: Cell::new(0),
+            after_unwinding: Cell::new(Next::nowhere()),
+        }
+    }
+}
+
+/// The most fuel that is issued at a time, which bounds how long a lost signal goes unseen.
+pub const LONG_PERIOD: i32 = 2000;
+
+/// How much work running code may do before it has to look up.
+pub(crate) struct WorkLimits {
+    /// How much fuel is issued at a time.
+    pub period: Cell<i32>,
+    /// The counts of work done at which the budget runs out and the slice ends.
+    pub budget_end: Cell<u64>,
+    pub slice_end: Cell<u64>,
+    /// A budget or a slice has been set, so compiled code has to count its work.
+    pub metered: Cell<bool>,
+}
+
+impl Default for WorkLimits {
+    fn default() -> WorkLimits {
+        WorkLimits {
+            period: Cell::new(LONG_PERIOD),
+            budget_end: Cell::new(u64::MAX),
+            slice_end: Cell::new(u64::MAX),
+            metered: Cell::new(false),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! What hosts and libraries keep in a state.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use crate::value::{Slot, Value};
+
+/// Receives a piece of a warning, and whether more of it follows.
+pub type WarningHandler = Rc<dyn Fn(&[u8], bool)>;
+
+pub(crate) struct Host {
+    pub warnings: RefCell<Option<WarningHandler>>,
+    pub extensions: RefCell<Vec<Rc<dyn Any>>>,
+    /// What the C interface keeps in the state.
+    pub foreign_word: Cell<*mut std::ffi::c_void>,
+    pub foreign_roots: [Slot; 3],
+}
+
+impl Default for Host {
+    fn default() -> Host {
+        Host {
+            warnings: RefCell::new(None),
+            extensions: RefCell::default(),
+            foreign_word: Cell::new(std::ptr::null_mut()),
+            foreign_roots: [Value::NIL; 3].map(Slot::new),
+        }
+    }
+}
+
+impl Host {
+    pub fn warn(&self, pieces: &[&[u8]]) {
+        let handler = self.warnings.borrow().clone();
+        if let Some(handler) = handler {
+            pieces.iter().enumerate().for_each(|(index, piece)| handler(piece, index + 1 < pieces.len()));
+        }
+    }
+}

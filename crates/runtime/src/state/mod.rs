@@ -1,0 +1,164 @@
+//! A state: the world of objects, and the small parts that each keep one side of running code in it.
+//!
+//! Everything in it changes through cells, so all code shares one `&State`.
+
+mod control;
+mod engine;
+mod host;
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+pub(crate) use control::{Dispatch, Errors, Hooks, LONG_PERIOD, Nesting, Request, WorkLimits};
+pub use control::{Handler, Next, Trampoline};
+use engine::MachineArea;
+pub use engine::{Engine, SPILL_WORDS};
+use host::Host;
+pub use host::WarningHandler;
+use perilune_bytecode::Version;
+
+use crate::collector::Collector;
+use crate::error::{Error, Result};
+use crate::event::Event;
+use crate::frame::Pc;
+use crate::heap::{Source, state};
+use crate::stack::Stack;
+use crate::table::Table;
+use crate::thread::Thread;
+use crate::value::{Type, Value};
+use crate::world::{Watch, World};
+
+/// A table that an allocation site has just made, to see what becomes of it.
+pub(crate) type Sighting = Cell<Option<(Pc, Table<'static>)>>;
+
+#[repr(C)]
+pub struct State {
+    pub(crate) dispatch: Dispatch,
+    pub(crate) stack: Stack,
+    pub(crate) hooks: Hooks,
+    pub(crate) machine: MachineArea,
+    pub(crate) world: World,
+    pub(crate) version: Version,
+    pub(crate) registry: Table<'static>,
+    /// The metatables of the types whose values have none of their own.
+    pub(crate) metatables: [Cell<Option<Table<'static>>>; Type::NAMES.len()],
+    pub(crate) errors: Errors,
+    pub(crate) nesting: Nesting,
+    pub(crate) limits: WorkLimits,
+    pub(crate) collate_by_locale: Cell<bool>,
+    pub(crate) collector: Collector,
+    pub(crate) sightings: [Sighting; 32],
+    pub(crate) engine: OnceCell<Rc<dyn Engine>>,
+    pub(crate) host: Host,
+}
+
+impl std::ops::Deref for State {
+    type Target = World;
+
+    #[inline(always)]
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl State {
+    /// A state that is to live at `address`, and to run its code with `handlers`.
+    pub(crate) fn new(
+        address: *const State,
+        handlers: &[Handler; 256],
+        source: Box<dyn Source>,
+        version: Version,
+        seed: u64,
+    ) -> State {
+        let world = World::new(source, seed);
+        let stack = Stack::new(Thread::new(&world, address.cast()).erase());
+        State {
+            dispatch: Dispatch::new(handlers),
+            stack,
+            hooks: Hooks::default(),
+            machine: MachineArea::default(),
+            version,
+            registry: Table::with_capacity(&world, 4, 8).expect("a cell is never refused").erase(),
+            metatables: Default::default(),
+            errors: Errors::new(&world),
+            world,
+            nesting: Nesting::default(),
+            limits: WorkLimits::default(),
+            collate_by_locale: Cell::new(false),
+            collector: Collector::default(),
+            sightings: Default::default(),
+            engine: OnceCell::new(),
+            host: Host::default(),
+        }
+    }
+
+    /// Makes `value` the error being raised.
+    pub(crate) fn throw(&self, value: Value<'_>) -> Error {
+        self.errors.thrown.set(value);
+        self.errors.handled.set(false);
+        Error::Thrown
+    }
+
+    pub(crate) fn throw_text(&self, text: &[u8]) -> Error {
+        self.string(text).map_or(Error::Memory, |text| self.throw(text.into()))
+    }
+
+    #[inline(always)]
+    pub(crate) fn metatable_of(&self, value: Value<'_>) -> Option<Table<'static>> {
+        match (value.erase().as_table(), value.erase().as_userdata()) {
+            (Some(table), _) => table.metatable(),
+            (_, Some(userdata)) => userdata.metatable(),
+            _ => self.metatables[value.lua_type() as usize].get(),
+        }
+    }
+
+    /// The `__name` of the value's metatable, cut to a length that a message can be copied with outside the heap.
+    pub(crate) fn name_for_messages(&self, value: Value<'_>) -> Option<&[u8]> {
+        const LONGEST: usize = 64 << 10;
+        self.metamethod(value, Event::Name)
+            .as_string()
+            .map(|name| perilune_bytecode::up_to_zero(&name.as_bytes()[..name.len().min(LONGEST)]))
+    }
+
+    #[inline(always)]
+    pub(crate) fn metamethod(&self, value: Value<'_>, event: Event) -> Value<'static> {
+        self.metatable_of(value).map_or(Value::NIL, |metatable| metatable.handler(self, event))
+    }
+
+    #[inline]
+    pub(crate) fn set_metatable(&self, value: Value<'_>, metatable: Option<Table<'_>>) {
+        let object = if let Some(table) = value.as_table() {
+            table.attach_metatable(self, metatable);
+            table.object()
+        } else if let Some(userdata) = value.as_userdata() {
+            userdata.data().metatable.set(metatable.map(Table::erase));
+            self.barrier(userdata.object(), metatable.into());
+            userdata.object()
+        } else {
+            self.metatables[value.lua_type() as usize].set(metatable.map(Table::erase));
+            return self.break_watch(Watch::Everything);
+        };
+        if metatable.is_some_and(|metatable| !metatable.handler(self, Event::Gc).is_nil())
+            && !object.has(state::FINALIZABLE)
+        {
+            self.collector.list_for_finalization(self, object);
+        }
+    }
+
+    /// Makes room for `slots` more above the top, which may move the stack. It overdraws rather than fail.
+    #[inline(always)]
+    pub(crate) fn make_room(&self, slots: usize) {
+        self.stack.make_room(self, slots);
+    }
+
+    /// Lets a thread's frames reach the slot index `needed`. Returns `false` if that is too deep.
+    #[inline]
+    pub(crate) fn grow_stack(&self, thread: Thread<'_>, needed: usize) -> Result<bool> {
+        Ok(self.stack.grow(self, thread, needed)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&self, value: Value<'_>) {
+        self.stack.push(self, value);
+    }
+}
