@@ -1,8 +1,9 @@
 //! Differential testing: [`generate`] writes a random Lua program, a [`Rig`] runs it in several ways that must
-//! all print the same, and [`shrink`] cuts down one for which they do not.
+//! all print the same, and [`shrink`] cuts down one for which they do not. [`cost`] compares time and memory.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+pub mod cost;
 mod generator;
 mod grammar;
 mod rig;

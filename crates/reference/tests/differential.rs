@@ -2,17 +2,26 @@
 
 use std::env::consts::EXE_EXTENSION;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use perilune_differ::cost::{Examiner, Pace, Workload};
 use perilune_differ::{Flavour, Rig, generate};
 
-fn agree(flavour: Flavour, seeds: Range<u64>) {
-    let reference = Path::new(env!("CARGO_BIN_EXE_perilune-reference"));
+const REFERENCE: &str = env!("CARGO_BIN_EXE_perilune-reference");
+
+fn perilune() -> PathBuf {
     // Cargo builds the executables of the whole workspace into one folder before it runs any test.
-    let perilune = reference.with_file_name("perilune").with_extension(EXE_EXTENSION);
+    let perilune = Path::new(REFERENCE).with_file_name("perilune").with_extension(EXE_EXTENSION);
     assert!(perilune.is_file(), "{} is missing: test with --workspace", perilune.display());
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differ-{}", flavour.name()));
-    let rig = Rig::new(&perilune, reference, &folder).unwrap();
+    perilune
+}
+
+fn folder(flavour: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differ-{flavour}"))
+}
+
+fn agree(flavour: Flavour, seeds: Range<u64>) {
+    let rig = Rig::new(&perilune(), Path::new(REFERENCE), &folder(flavour.name())).unwrap();
     for seed in seeds {
         if let Some(failure) = rig.compare(flavour, &generate(flavour, seed)).unwrap() {
             panic!("{failure}\nShrink it with: cargo xtask differ --flavour {} --seed {seed}", flavour.name());
@@ -28,4 +37,14 @@ fn broad_programs_print_what_the_reference_prints() {
 #[test]
 fn hot_programs_print_the_same_compiled_and_interpreted() {
     agree(Flavour::Hot, 0..4);
+}
+
+#[test]
+fn small_workloads_of_every_kind_print_what_the_reference_prints() {
+    let examiner = Examiner::new(&perilune(), Path::new(REFERENCE), &folder("cost")).unwrap();
+    for seed in 0..2 * Workload::KINDS {
+        let workload = Workload::generate_within(seed, 9);
+        let difference = examiner.compare_output(workload.program(&Pace::even(30))).unwrap();
+        assert_eq!(difference, None, "{workload}");
+    }
 }
