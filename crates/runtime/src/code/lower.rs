@@ -298,9 +298,10 @@ pub(crate) fn lower(world: &crate::world::World, proto: Proto<'_>) -> Result<Cod
                 records.begin(to, first)
             }
             Instruction::Set { table, key, .. } => {
-                emitter.name(key).into_iter().for_each(|name| records.store(table, name, last))
+                emitter.name(key).into_iter().for_each(|name| records.store(table, name, pc, last))
             }
-            _ => {}
+            Instruction::Return { .. } | Instruction::TailCall { .. } => records.branch(usize::MAX),
+            _ => instruction.target().into_iter().for_each(|target| records.branch(target as usize)),
         }
     }
     records.finish(0..usize::MAX, &emitter.instrs);

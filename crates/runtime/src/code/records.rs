@@ -1,12 +1,17 @@
 //! Foresees the fields that a new table will get, so that it starts with their shape and with room for them.
 //!
-//! Any guess is harmless, because a field that holds nil cannot be told from one that is absent.
+//! Any guess is harmless, because a field that holds nil cannot be told from one that is absent. But each takes
+//! room, so stores that may be skipped are foreseen only in proportion to those that are certain.
 
 use super::{Instr, Op, cache};
 use crate::function::Proto;
 use crate::string::Str;
-use crate::table::{ShapeId, Template};
+use crate::table::{Origin, ShapeId, Template};
 use crate::world::World;
+
+/// How many fields a record may be given: a few, and some for each that it is sure to get.
+const FIELDS_ON_SPEC: usize = 6;
+const FIELDS_PER_CERTAIN_FIELD: usize = 3;
 
 /// A table in a register, and the stores into it so far.
 struct Record {
@@ -16,6 +21,10 @@ struct Record {
     shape: ShapeId,
     /// The indices of the stores that added a field, in the order of the slots.
     stores: Vec<usize>,
+    /// How many of them run whenever the constructor does.
+    certain: usize,
+    /// A branch since the constructor may skip the bytecode before this index.
+    skipped_to: usize,
 }
 
 pub(super) struct Records<'a> {
@@ -30,18 +39,37 @@ impl<'a> Records<'a> {
     }
 
     pub fn begin(&mut self, register: u8, made_at: usize) {
-        self.open.push(Record { register: register.into(), made_at, shape: ShapeId::EMPTY, stores: Vec::new() });
+        let register = register.into();
+        self.open.push(Record {
+            register,
+            made_at,
+            shape: ShapeId::EMPTY,
+            stores: Vec::new(),
+            certain: 0,
+            skipped_to: 0,
+        });
     }
 
-    pub fn store(&mut self, register: u8, name: Str<'_>, index: usize) {
+    /// Notes that control may go straight to the bytecode at `target`.
+    pub fn branch(&mut self, target: usize) {
+        for record in &mut self.open {
+            record.skipped_to = record.skipped_to.max(target);
+        }
+    }
+
+    /// Notes the store at `pc` in the bytecode, which has become the instruction at `index`.
+    pub fn store(&mut self, register: u8, name: Str<'_>, pc: usize, index: usize) {
         let shapes = &self.world.shapes;
         if let Some(record) = self.open.iter_mut().rfind(|record| record.register == register.into())
             && record.stores.len() < Template::MOST_FIELDS
+            && (pc >= record.skipped_to
+                || record.stores.len() < FIELDS_ON_SPEC + FIELDS_PER_CERTAIN_FIELD * record.certain)
             && shapes.get(record.shape).find(name).is_none()
-            && let Some(child) = shapes.child(self.world, record.shape, name, false)
+            && let Some(child) = shapes.child(self.world, record.shape, name, Origin::Foreseen)
         {
             record.shape = child;
             record.stores.push(index);
+            record.certain += usize::from(pc >= record.skipped_to);
         }
     }
 

@@ -10,7 +10,7 @@ use crate::heap::{Object, state};
 use crate::interpreter::poll;
 use crate::state::LONG_PERIOD;
 use crate::string::Str;
-use crate::table::{History, Table};
+use crate::table::{History, Origin, Table};
 use crate::value::{Slot, Value};
 
 /// An object that a compiler holds weakly. It is valid until a [`super::Engine::forget_dead`] at which it is not alive.
@@ -93,7 +93,7 @@ impl State {
     /// The shape with one more field, which `owner`'s code may then give to tables.
     pub fn transition(&self, owner: Proto<'_>, shape: ShapeId, name: Str<'_>) -> Option<ShapeId> {
         self.shapes.living(shape).filter(|known| shape != ShapeId::DICTIONARY && known.find(name).is_none())?;
-        self.shapes.child(self, shape, name, false).inspect(|&child| owner.pin_shape(self, child))
+        self.shapes.child(self, shape, name, Origin::Constant).inspect(|&child| owner.pin_shape(self, child))
     }
 
     /// A template for a live shape of at most [`Template::MOST_FIELDS`], which `owner`'s code may then give to tables.

@@ -48,11 +48,9 @@ offsets! {
     TABLE_METATABLE = TableData, metatable;
     TABLE_ARRAY = TableData, array;
     TABLE_FIELDS = TableData, fields;
-    SHAPE_NODES = Shape, nodes;
     SHAPE_EVENTS = Shape, events;
     SHAPE_COUNT = Shape, count;
     SHAPE_INDEX_SLOT = Shape, index_slot;
-    SHAPE_MASK = Shape, mask;
     NODE_VALUE_TAG = Node, value_tag;
     NODE_KEY_TAG = Node, key_tag;
     NODE_NEXT = Node, next;

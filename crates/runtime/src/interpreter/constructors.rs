@@ -23,10 +23,7 @@ pub unsafe extern "C" fn new_table_learning(pc: Pc, base: Base, vm: &State) -> N
     let instr = pc.instr();
     let sighting = &vm.sightings[(pc.0 as usize >> 4).wrapping_mul(0x9E37_79B9) >> 16 & (vm.sightings.len() - 1)];
     if let Some((_, last)) = sighting.get().filter(|&(site, _)| site == pc) {
-        let (template, fields) = (instr.template(), usize::from(vm.shapes.get(last.shape()).count));
-        let fields = if fields <= Template::MOST_FIELDS { fields } else { 0 };
-        let items = if last.array_length() <= Template::MOST_ITEMS / 2 { last.array_length() } else { 0 };
-        instr.set_template(Template::new(template.shape(), fields.max(template.fields()), items.max(template.items())));
+        instr.set_template(instr.template().widened_for(vm, last));
         instr.c.set(instr.c.get() - 1);
     }
     instr.b.set(instr.b.get() - 1);

@@ -14,7 +14,7 @@ use crate::event::Event;
 use crate::frame::{Base, Pc};
 use crate::state::State;
 use crate::string::Str;
-use crate::table::{NO_SLOT, Table};
+use crate::table::{NO_SLOT, Origin, Table};
 use crate::value::{Stored, Tag, Type};
 
 const MOST_MISSES: u8 = 6;
@@ -235,7 +235,7 @@ unsafe extern "C" fn set_slowly(pc: Pc, base: Base, vm: &State) -> Next {
                     (cache::OWN, table.shape(), field.slot)
                 }
                 None => {
-                    let child = vm.shapes.child(vm, table.shape(), name, false)?;
+                    let child = vm.shapes.child(vm, table.shape(), name, Origin::Constant)?;
                     base.proto().pin_shape(vm, child);
                     (cache::ADDED, child, vm.shapes.get(child).count - 1)
                 }

@@ -10,6 +10,8 @@ use super::shape::{Field, ShapeId, Shapes};
 use crate::string::Str;
 
 const MOST_ENTRIES: usize = 4096;
+/// Every name misses once, as when the libraries are opened. That alone must not make the cache grow.
+const MISSES_PER_ENTRY: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -72,7 +74,7 @@ impl Lookups {
         // SAFETY: as in `entry`.
         let entries = unsafe { &mut *self.entries.get() };
         self.misses.set(self.misses.get() + 1);
-        if self.misses.get() > 2 * entries.len() && entries.len() < MOST_ENTRIES {
+        if self.misses.get() > MISSES_PER_ENTRY * entries.len() && entries.len() < MOST_ENTRIES {
             *entries = vec![EMPTY; 4 * entries.len()].into();
         }
         let field = shapes.get(shape).find(name);

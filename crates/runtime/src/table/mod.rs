@@ -19,10 +19,12 @@ mod barrier;
 mod columns;
 mod dictionary;
 mod hash;
+mod key_index;
 pub mod layout;
 mod lookups;
 mod record;
 mod shape;
+mod shape_budget;
 mod traverse;
 
 use std::cell::Cell;
@@ -35,6 +37,7 @@ use perilune_bytecode::number;
 pub use record::Template;
 pub(crate) use shape::Shapes;
 pub use shape::{Field, History, MOST_FIELDS, NO_SLOT, Shape, ShapeId};
+pub(crate) use shape_budget::Origin;
 pub use traverse::{Position, UnknownKey};
 
 use crate::event::Event;

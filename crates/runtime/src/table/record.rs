@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-use super::{Columns, Field, History, ShapeId, Table, TableData, flag, release};
+use super::{Columns, Field, History, Origin, ShapeId, Table, TableData, flag, release};
 use crate::heap::{CLASS_SIZES, Header, Kind, OutOfMemory, class_of};
 use crate::string::Str;
 use crate::value::{Tag, Value};
@@ -37,6 +37,8 @@ pub struct Template {
 impl Template {
     pub const MOST_FIELDS: usize = 32;
     pub const MOST_ITEMS: usize = 16;
+    /// The most slots that an empty constructor's table gets on a guess, and the most items that any does.
+    pub(crate) const MOST_GUESSED: usize = 8;
 
     /// The shape has at most `fields` fields, and is pinned for as long as the template is used.
     #[inline(always)]
@@ -46,6 +48,21 @@ impl Template {
         let class = class_of(size_of::<TableData>() + Columns::size(fields) + Columns::size(items));
         let words = (CLASS_SIZES[class] / 8) as u8;
         Template { shape, fields: fields as u8, items: items as u8, class: class as u8, words }
+    }
+
+    /// Adds room for what a table from the same site has come to hold.
+    ///
+    /// The site may be a helper that makes all kinds of object, so the guess is bounded by what the table is sure
+    /// to hold. One that gets no more than that is still about as small as it would be in the reference.
+    pub(crate) fn widened_for(self, world: &World, sample: Table<'_>) -> Template {
+        let certain = usize::from(world.shapes.get(self.shape).count);
+        let spare = (Template::MOST_GUESSED + 3 * certain).saturating_sub(self.fields() + self.items());
+        let fields = usize::from(world.shapes.get(sample.shape()).count);
+        let more_fields = fields.saturating_sub(self.fields()).min(spare);
+        let more_items = sample.array_length().saturating_sub(self.items());
+        // An array moves as a whole when it grows, so room for only a part of it would be lost.
+        let fits = sample.array_length() <= Template::MOST_GUESSED && more_fields + more_items <= spare;
+        Template::new(self.shape, self.fields() + more_fields, self.items() + if fits { more_items } else { 0 })
     }
 
     /// Whether a table of these sizes needs more than a template gives it.
@@ -184,10 +201,13 @@ impl<'a> Table<'a> {
             }
             None if computed && value.is_nil() => return Ok(()),
             // A constant name gets its slot even for nil, so that records built alike stay alike.
-            None => match world.shapes.child(world, self.shape(), name, computed) {
-                Some(child) => self.add_field(world, child)?,
-                None => return self.set_any_node(world, name.into(), value),
-            },
+            None => {
+                let origin = if computed { Origin::Computed } else { Origin::Constant };
+                match world.shapes.child(world, self.shape(), name, origin) {
+                    Some(child) => self.add_field(world, child)?,
+                    None => return self.set_any_node(world, name.into(), value),
+                }
+            }
         };
         // SAFETY: the table's shape has the slot.
         unsafe { self.fields().set(slot, value) };
@@ -197,9 +217,12 @@ impl<'a> Table<'a> {
 
     /// Moves a record on to a child of its shape, and returns the new slot.
     pub(crate) fn add_field(self, world: &World, child: ShapeId) -> Result<usize, OutOfMemory> {
-        let slot = usize::from(world.shapes.get(child).count) - 1;
+        let shape = world.shapes.get(child);
+        let slot = usize::from(shape.count) - 1;
         if slot == self.field_capacity() {
-            let room = room_for((2 * slot).clamp(4, super::MOST_FIELDS));
+            // A record tends to go as far along its chain as others have, but one that stops must not waste much.
+            let expected = shape.chain_length().clamp(2 * slot, 4 * slot);
+            let room = room_for(expected.clamp(4, super::MOST_FIELDS));
             let capacity = fields_in(room);
             let block = world.heap.allocate_storage(self.object(), Columns::size(capacity))?;
             let fields = Columns::in_block(block, capacity);

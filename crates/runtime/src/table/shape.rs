@@ -1,34 +1,40 @@
 //! Shapes: the field names of a record, shared by all tables that received them in the same order.
 //!
-//! Shapes form a tree, with the empty shape at its root and one more name at each step. A chain of shapes
-//! shares one key index, a [`HashPart`] from name to slot. Each shape sees only the slots below its count, so
-//! the last of the chain can add to the index without changing what the others mean.
+//! Shapes form a tree, with the empty shape at its root and one more name at each step. A *chain* of shapes shares
+//! one [`KeyIndex`]. Each shape sees only the slots below its count, so the last of the chain can add to the index
+//! without changing what the others mean. Any other child is a *fork*: it starts a chain, with a copy of the names.
+//!
+//! ```text
+//! {} ─fork─▶ {x} ──▶ {x, y} ──▶ {x, y, z}      one index: x y z
+//!             └─fork─▶ {x, w}                  another:   x w
+//! ```
+//!
+//! The next entry of the index names the next shape of a chain, so only forks are kept in a map. A fork owns its
+//! chain's index, and outlives the rest of the chain because a shape keeps its ancestors alive.
 //!
 //! A table holds its shape as a [`ShapeId`], which is never used for another shape. So a cache may keep an id
 //! without keeping the shape alive: it just never matches again. Only code that gives tables a shape must
 //! [pin](Shapes::pin) it.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
-use std::rc::Rc;
 
-use foldhash::HashMap;
+use hashbrown::HashTable;
 
-use super::hash::HashPart;
+use super::key_index::KeyIndex;
+use super::shape_budget::{Budget, Origin};
 use crate::event::Event;
 use crate::heap::{Epoch, Heap};
 use crate::string::Str;
-use crate::value::Value;
 use crate::world::{Watch, World};
 
 /// The most fields of a record. A table with more is a dictionary.
 pub const MOST_FIELDS: usize = 1024;
-const MOST_CHILDREN: u16 = 4096;
-/// Keys that a program computes may be data rather than names, so they get few shapes.
-const MOST_COMPUTED_CHILDREN: u16 = 24;
-const MOST_COMPUTED_FIELDS: u16 = 12;
-const MOST_COMPUTED_SHAPES: usize = 1500;
-const MOST_INDEX_BYTES: usize = 16 << 20;
 pub const NO_SLOT: u16 = u16::MAX;
+const MOST_PLACES: usize = 0xFFFF;
+/// Enough for the standard libraries.
+const FIRST_PLACES: usize = 208;
+/// A shape with this many pins keeps them for good, because the count has no room for more.
+const MOST_PINS: u16 = u16::MAX;
 
 /// A shape's place in [`Shapes`], and above it the number of shapes that had that place before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,22 +68,29 @@ pub enum History {
     Watched,
 }
 
-/// What running code reads of a shape.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Shape {
-    pub(crate) nodes: usize,
-    pub(crate) names: *const Cell<Option<Str<'static>>>,
-    pub(crate) id: ShapeId,
+    index: KeyIndex,
+    id: ShapeId,
     /// The [`Event`]s whose names are among the fields.
     pub(crate) events: u32,
     pub(crate) count: u16,
     /// The slot of `__index`.
     pub(crate) index_slot: u16,
-    pub(crate) mask: u16,
-    bits: u8,
+    /// The index's mask, which is kept here to save a load.
+    mask: u16,
+    /// The parent's place.
+    parent: u16,
+    pins: u16,
+    mark: Option<Epoch>,
     /// Of the field that this shape added.
-    pub(crate) history: History,
+    history: History,
+    pub(super) origin: Origin,
+    pub(super) is_fork: bool,
+    /// How many of its fields, and how many of its children, came from computed keys.
+    pub(super) computed_fields: u8,
+    pub(super) computed_children: u8,
 }
 
 const _: () = assert!(size_of::<Shape>() == 32);
@@ -87,7 +100,7 @@ const _: () = assert!(size_of::<Shape>() == 32);
 pub struct Field {
     pub slot: u16,
     /// The place of the shape that added it.
-    owner: u16,
+    pub(super) owner: u16,
 }
 
 impl Field {
@@ -95,143 +108,118 @@ impl Field {
 }
 
 impl Shape {
+    fn without_fields(id: ShapeId) -> Shape {
+        Shape {
+            index: KeyIndex::empty(),
+            id,
+            events: 0,
+            count: 0,
+            index_slot: NO_SLOT,
+            mask: 0,
+            parent: ShapeId::EMPTY.place() as u16,
+            pins: 0,
+            mark: None,
+            history: History::Overwritten,
+            origin: Origin::Foreseen,
+            is_fork: false,
+            computed_fields: 0,
+            computed_children: 0,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn find(&self, name: Str<'_>) -> Option<Field> {
-        let index = HashPart { nodes: self.nodes, bits: self.bits };
-        // SAFETY: the mask is the index's size less one.
-        let mut node = unsafe { index.nodes().get_unchecked(name.known_hash() as usize & usize::from(self.mask)) };
-        while node.key_bits.get() != name.address() as u64 {
-            node = node.next()?;
-        }
-        let entry = node.value_bits.get();
-        ((entry as u16) < self.count).then_some(Field { slot: entry as u16, owner: (entry >> 16) as u16 })
+        // SAFETY: nothing keeps a copy of a shape while shapes are added or swept, so its index is there.
+        unsafe { self.index.find(name, self.mask, self.count) }
     }
 
     #[inline(always)]
     pub(crate) fn name(&self, slot: usize) -> Str<'static> {
         assert!(slot < usize::from(self.count));
-        // SAFETY: the index has a name for each slot of its shapes.
-        unsafe { (*self.names.add(slot)).get().unwrap_unchecked() }
+        // SAFETY: as in `find`, and the index has a name for each slot of its shapes.
+        unsafe { self.index.name_and_owner(slot).0 }
+    }
+
+    /// How many fields the last shape of this one's chain has.
+    #[inline(always)]
+    pub(super) fn chain_length(&self) -> usize {
+        // SAFETY: as in `find`.
+        unsafe { self.index.used() }
     }
 }
 
-struct KeyIndex {
-    part: HashPart,
-    _memory: Vec<u64>,
-    names: Vec<Cell<Option<Str<'static>>>>,
-    used: Cell<u16>,
-}
-
-impl KeyIndex {
-    fn new(capacity: usize) -> KeyIndex {
-        let bits = capacity.ilog2() as u8 + 1;
-        let mut memory = Vec::<u64>::with_capacity(HashPart::size(bits) / 8);
-        // SAFETY: the memory is large enough and lives as long as the part.
-        let part = unsafe { HashPart::format(memory.as_mut_ptr() as usize, bits, 0) };
-        KeyIndex { part, _memory: memory, names: vec![Cell::new(None); capacity], used: Cell::new(0) }
-    }
-
-    fn bytes(&self) -> usize {
-        HashPart::size(self.part.bits) + 8 * self.names.len()
-    }
-
-    fn push(&self, name: Str<'static>, owner: u16) {
-        let slot = self.used.replace(self.used.get() + 1);
-        self.names[usize::from(slot)].set(Some(name));
-        let entry = Value::from(i64::from(slot) | i64::from(owner) << 16);
-        self.part.insert(name.into(), entry).expect("the index is at most half full");
-    }
-}
-
-/// The rest of a shape.
-struct Lineage {
-    index: Rc<KeyIndex>,
+/// The step from a shape to a child that starts a chain. Both are given by their places.
+struct Fork {
+    name: Str<'static>,
     parent: u16,
-    children: u16,
-    computed_children: u16,
-    /// How many of its fields came as computed keys, and whether the last did.
-    computed_fields: u16,
-    computed: bool,
-    pins: u32,
+    child: u16,
 }
 
+impl Fork {
+    #[inline(always)]
+    fn hash(parent: u16, name: Str<'_>) -> u64 {
+        let product = (name.address() as u64 ^ u64::from(parent) << 24).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        product ^ product >> 32
+    }
+
+    fn own_hash(&self) -> u64 {
+        Fork::hash(self.parent, self.name)
+    }
+}
+
+/// What only the making and the freeing of shapes need.
 #[derive(Default)]
 struct Tree {
-    lineages: Vec<Option<Lineage>>,
-    transitions: HashMap<(u16, Str<'static>), ShapeId>,
+    forks: HashTable<Fork>,
+    /// The next id of each place that has no shape.
     vacant: Vec<ShapeId>,
-    computed_shapes: usize,
-    index_bytes: usize,
-}
-
-impl Tree {
-    fn lineage(&mut self, place: usize) -> &mut Lineage {
-        self.lineages[place].as_mut().expect("the shape is alive")
-    }
+    budget: Budget,
 }
 
 #[repr(C)]
 pub struct Shapes {
     /// The start of `all`.
     pub(crate) first: Cell<*mut Shape>,
+    /// By place. Readers take copies, so no reference into it outlives a method of this type.
     all: UnsafeCell<Vec<Shape>>,
-    marks: UnsafeCell<Vec<Cell<Option<Epoch>>>>,
     tree: RefCell<Tree>,
 }
 
 impl Shapes {
     pub(crate) fn new() -> Shapes {
-        let index = Rc::new(KeyIndex::new(1));
-        // The root never adds to its index, which it shares with the dictionary's stand-in.
-        index.used.set(1);
-        let empty = Shape {
-            nodes: index.part.nodes,
-            names: index.names.as_ptr(),
-            id: ShapeId::EMPTY,
-            events: 0,
-            count: 0,
-            index_slot: NO_SLOT,
-            mask: 0,
-            bits: index.part.bits,
-            history: History::Overwritten,
-        };
-        let mut all = Vec::with_capacity(256);
-        all.extend([Shape { id: ShapeId::DICTIONARY, events: u32::MAX, ..empty }, empty]);
-        let root = Lineage {
-            index,
-            parent: 1,
-            children: 0,
-            computed_children: 0,
-            computed_fields: 0,
-            computed: false,
-            pins: 0,
-        };
-        let mut lineages = Vec::with_capacity(256);
-        lineages.extend([None, Some(root)]);
-        let transitions = HashMap::with_capacity_and_hasher(220, Default::default());
-        Shapes {
-            first: Cell::new(all.as_mut_ptr()),
-            all: UnsafeCell::new(all),
-            marks: UnsafeCell::new(vec![Cell::new(None); 2]),
-            tree: RefCell::new(Tree { lineages, transitions, ..Tree::default() }),
-        }
+        let mut all = Vec::with_capacity(FIRST_PLACES);
+        all.push(Shape { events: u32::MAX, ..Shape::without_fields(ShapeId::DICTIONARY) });
+        all.push(Shape::without_fields(ShapeId::EMPTY));
+        Shapes { first: Cell::new(all.as_mut_ptr()), all: UnsafeCell::new(all), tree: RefCell::default() }
     }
 
     /// A shape by an id that this state once issued. It may have died since, if the id comes from a cache.
     #[inline(always)]
     pub(crate) fn get(&self, id: ShapeId) -> Shape {
-        // SAFETY: places are never removed.
-        unsafe { *self.first.get().add(id.place()) }
+        self.at(id.place())
     }
 
-    fn mark_of(&self, place: usize) -> &Cell<Option<Epoch>> {
-        // SAFETY: the vector changes only in `add`, which holds no such reference meanwhile.
-        unsafe { &(&*self.marks.get())[place] }
+    #[inline(always)]
+    fn at(&self, place: usize) -> Shape {
+        // SAFETY: places come from this type, and are never removed.
+        unsafe { *self.first.get().add(place) }
+    }
+
+    /// `change` does not use the shapes in any other way.
+    #[inline(always)]
+    fn update(&self, place: usize, change: impl FnOnce(&mut Shape)) {
+        // SAFETY: as in `at`, and there is no other reference.
+        change(unsafe { &mut *self.first.get().add(place) });
     }
 
     fn count(&self) -> usize {
-        // SAFETY: as in `mark_of`.
+        // SAFETY: there is no other reference.
         unsafe { (*self.all.get()).len() }
+    }
+
+    /// The places that hold a shape with fields.
+    fn occupied(&self) -> impl Iterator<Item = usize> {
+        (0..self.count()).filter(|&place| self.at(place).count > 0)
     }
 
     /// The shape, if it is still alive.
@@ -241,85 +229,149 @@ impl Shapes {
 
     #[inline(always)]
     pub(crate) fn history(&self, field: Field) -> History {
-        self.get(ShapeId(field.owner.into())).history
+        self.at(field.owner.into()).history
     }
 
     /// Returns the fact that the field's history stands for.
     pub(crate) fn set_history(&self, field: Field, history: History) -> Watch {
-        // SAFETY: the owner is an ancestor of a live shape, and readers hold copies.
-        let owner = unsafe { &mut *self.first.get().add(field.owner.into()) };
-        owner.history = history;
-        Watch::Field(owner.id)
+        self.update(field.owner.into(), |owner| owner.history = history);
+        Watch::Field(self.at(field.owner.into()).id)
     }
 
-    /// The shape with one more name, unless that would pass a bound.
-    pub(crate) fn child(&self, world: &World, parent: ShapeId, name: Str<'_>, computed: bool) -> Option<ShapeId> {
-        let known = self.tree.borrow().transitions.get(&(parent.place() as u16, name.erase())).copied();
-        let child = known.or_else(|| self.add(world, self.get(parent), name.erase(), computed))?;
+    /// The shape with one more name, unless the [budget](super::shape_budget) refuses it.
+    #[inline]
+    pub(crate) fn child(&self, world: &World, parent: ShapeId, name: Str<'_>, origin: Origin) -> Option<ShapeId> {
+        let child = match self.known_child(parent, name.erase()) {
+            Some(place) => self.at(place.into()).id,
+            None => self.add(world, parent, name.erase(), origin)?,
+        };
         self.mark(&world.heap, child);
         Some(child)
     }
 
+    #[inline(always)]
+    fn known_child(&self, parent: ShapeId, name: Str<'static>) -> Option<u16> {
+        let shape = self.get(parent);
+        if usize::from(shape.count) < shape.chain_length() {
+            // SAFETY: the shape is alive, and the slot is in use.
+            let (next_name, next_shape) = unsafe { shape.index.name_and_owner(shape.count.into()) };
+            if next_name == name {
+                return Some(next_shape);
+            }
+        }
+        let parent = parent.place() as u16;
+        let is_wanted = |fork: &Fork| fork.name == name && fork.parent == parent;
+        self.tree.borrow().forks.find(Fork::hash(parent, name), is_wanted).map(|fork| fork.child)
+    }
+
     #[inline(never)]
-    fn add(&self, world: &World, parent: Shape, name: Str<'static>, computed: bool) -> Option<ShapeId> {
+    fn add(&self, world: &World, parent: ShapeId, name: Str<'static>, origin: Origin) -> Option<ShapeId> {
         let tree = &mut *self.tree.borrow_mut();
-        let crowded = tree.index_bytes > MOST_INDEX_BYTES || (computed && tree.computed_shapes >= MOST_COMPUTED_SHAPES);
-        let family = tree.lineage(parent.id.place());
-        let too_computed =
-            family.computed_children >= MOST_COMPUTED_CHILDREN || family.computed_fields >= MOST_COMPUTED_FIELDS;
-        let too_big = usize::from(parent.count) == MOST_FIELDS || family.children == MOST_CHILDREN;
-        if crowded || too_big || (computed && too_computed) {
+        let parent = self.get(parent);
+        let is_fork = parent.count == 0 || usize::from(parent.count) < parent.chain_length();
+        if !tree.budget.grants(&parent, origin, is_fork) {
             return None;
         }
-        let id = tree.vacant.pop().or_else(|| (self.count() < 0xFFFF).then(|| ShapeId(self.count() as u32)))?;
-        tree.computed_shapes += usize::from(computed);
-        let family = tree.lineage(parent.id.place());
-        family.children += 1;
-        family.computed_children += u16::from(computed);
-        let computed_fields = family.computed_fields + u16::from(computed);
-        let mut index = family.index.clone();
-        if index.used.get() != parent.count || usize::from(parent.count) == index.names.len() {
-            index = Rc::new(KeyIndex::new((usize::from(parent.count) + 1).next_power_of_two().max(8)));
-            for name in (0..parent.count.into()).map(|slot| parent.name(slot)) {
-                index.push(name, parent.find(name).expect("a shape has its names").owner);
-            }
-            tree.index_bytes += index.bytes();
-            world.heap.count_hidden(index.bytes() as isize);
-        }
-        index.push(name, id.place() as u16);
-        let is_name = |event: &&Event| world.event_name(**event) == name;
-        let event = name.as_bytes().starts_with(b"__").then(|| Event::ALL.iter().find(is_name).copied()).flatten();
+        // Whatever can fail comes first.
+        let id = match tree.vacant.last() {
+            Some(&id) => id,
+            None => self.reserve_place()?,
+        };
+        tree.forks.try_reserve(usize::from(is_fork), Fork::own_hash).ok()?;
+        let index = self.index_for_child(&world.heap, parent, is_fork)?;
+
+        let is_name = |event: &Event| world.event_name(*event) == name;
+        let event = if name.as_bytes().starts_with(b"__") { Event::ALL.into_iter().find(is_name) } else { None };
+        let computed = u8::from(origin == Origin::Computed);
+        // SAFETY: the index ends with the parent's names, and has room for one more.
+        let mask = unsafe {
+            index.push(name, id.place() as u16);
+            index.mask()
+        };
         let shape = Shape {
-            nodes: index.part.nodes,
-            names: index.names.as_ptr(),
-            id,
+            index,
             events: parent.events | event.map_or(0, Event::bit),
             count: parent.count + 1,
             index_slot: if event == Some(Event::Index) { parent.count } else { parent.index_slot },
-            mask: (1 << index.part.bits) - 1,
-            bits: index.part.bits,
+            mask,
+            parent: parent.id.place() as u16,
             history: History::Unchanged,
+            origin,
+            is_fork,
+            computed_fields: parent.computed_fields + computed,
+            ..Shape::without_fields(id)
         };
-        let parent = parent.id.place() as u16;
-        // SAFETY: readers hold copies, not references.
-        let (all, marks) = unsafe { (&mut *self.all.get(), &mut *self.marks.get()) };
-        if id.place() == all.len() {
-            all.push(shape);
-            marks.push(Cell::new(None));
-            tree.lineages.push(None);
+        if tree.vacant.pop().is_some() {
+            self.update(id.place(), |place| *place = shape);
+        } else {
+            // SAFETY: there is no other reference, and the vector has room, so it does not move.
+            unsafe { (*self.all.get()).push(shape) };
         }
-        all[id.place()] = shape;
-        self.first.set(all.as_mut_ptr());
-        tree.lineages[id.place()] =
-            Some(Lineage { index, parent, children: 0, computed_children: 0, computed_fields, computed, pins: 0 });
-        tree.transitions.insert((parent, name), id);
+        self.update(parent.id.place(), |parent| parent.computed_children += computed);
+        if is_fork {
+            let fork = Fork { name, parent: shape.parent, child: id.place() as u16 };
+            tree.forks.insert_unique(fork.own_hash(), fork, Fork::own_hash);
+        }
+        tree.budget.charge(&shape);
         Some(id)
+    }
+
+    /// Makes room for one more place, and returns its first id.
+    fn reserve_place(&self) -> Option<ShapeId> {
+        // SAFETY: there is no other reference.
+        let all = unsafe { &mut *self.all.get() };
+        if all.len() == MOST_PLACES {
+            return None;
+        }
+        if all.len() == all.capacity() {
+            all.try_reserve_exact(all.len() / 4).ok()?;
+            self.first.set(all.as_mut_ptr());
+        }
+        Some(ShapeId(all.len() as u32))
+    }
+
+    /// An index that holds just the parent's names, and has room for one more.
+    fn index_for_child(&self, heap: &Heap, parent: Shape, is_fork: bool) -> Option<KeyIndex> {
+        let count = usize::from(parent.count);
+        // SAFETY: the parent is alive, so its index is there and has its names. The copy has room for them.
+        let copy = unsafe {
+            if !is_fork && count < parent.index.capacity() {
+                return Some(parent.index);
+            }
+            let copy = KeyIndex::with_room(count + 1)?;
+            for slot in 0..count {
+                let (name, owner) = parent.index.name_and_owner(slot);
+                copy.push(name, owner);
+            }
+            heap.count_hidden(copy.bytes() as isize);
+            copy
+        };
+        if !is_fork {
+            self.move_chain(heap, parent, copy);
+        }
+        Some(copy)
+    }
+
+    /// Gives the chain that ends with `last` a larger index in place of its own.
+    fn move_chain(&self, heap: &Heap, last: Shape, larger: KeyIndex) {
+        // SAFETY: the index has just been made.
+        let mask = unsafe { larger.mask() };
+        let mut place = last.id.place();
+        while self.at(place).index == last.index {
+            self.update(place, |shape| {
+                shape.index = larger;
+                shape.mask = mask;
+            });
+            place = self.at(place).parent.into();
+        }
+        // SAFETY: no shape points to the old index any longer.
+        unsafe { free_index(heap, last.index) };
     }
 
     /// Keeps a live shape, its ancestors and their names through this epoch.
     #[inline(always)]
     pub(crate) fn mark(&self, heap: &Heap, id: ShapeId) {
-        if self.mark_of(id.place()).get() != Some(heap.epoch.get()) {
+        if self.get(id).mark != Some(heap.epoch.get()) {
             self.mark_ancestry(heap, id.place());
         }
     }
@@ -327,55 +379,74 @@ impl Shapes {
     #[inline(never)]
     fn mark_ancestry(&self, heap: &Heap, mut place: usize) {
         let epoch = Some(heap.epoch.get());
-        while self.mark_of(place).replace(epoch) != epoch && place > ShapeId::EMPTY.place() {
-            let shape = self.get(ShapeId(place as u32));
-            heap.shade(shape.name(usize::from(shape.count) - 1).object());
-            place = self.tree.borrow_mut().lineage(place).parent.into();
+        while self.at(place).mark != epoch {
+            self.update(place, |shape| shape.mark = epoch);
+            let shape = self.at(place);
+            if shape.count > 0 {
+                heap.shade(shape.name(usize::from(shape.count) - 1).object());
+            }
+            place = shape.parent.into();
         }
     }
 
     /// Keeps a live shape until a matching [`Shapes::unpin`].
     pub(crate) fn pin(&self, heap: &Heap, id: ShapeId) {
         self.mark(heap, id);
-        self.tree.borrow_mut().lineage(id.place()).pins += 1;
+        self.update(id.place(), |shape| shape.pins += u16::from(shape.pins < MOST_PINS));
     }
 
     pub(crate) fn unpin(&self, id: ShapeId) {
-        self.tree.borrow_mut().lineage(id.place()).pins -= 1;
+        self.update(id.place(), |shape| shape.pins -= u16::from(shape.pins < MOST_PINS));
     }
 
     pub(crate) fn mark_pinned(&self, heap: &Heap) {
         self.mark(heap, ShapeId::DICTIONARY);
-        self.mark(heap, ShapeId::EMPTY);
-        for place in 0..self.count() {
-            if self.tree.borrow().lineages[place].as_ref().is_some_and(|lineage| lineage.pins > 0) {
-                self.mark_ancestry(heap, place);
-            }
+        for place in self.occupied().filter(|&place| self.at(place).pins > 0) {
+            self.mark_ancestry(heap, place);
         }
     }
 
     /// Frees the shapes that a major cycle left unmarked.
     pub(crate) fn sweep(&self, heap: &Heap) {
         let tree = &mut *self.tree.borrow_mut();
-        for place in ShapeId::EMPTY.place() + 1..self.count() {
-            let unmarked = |_: &mut Lineage| self.mark_of(place).get() != Some(heap.epoch.get());
-            let Some(lineage) = tree.lineages[place].take_if(unmarked) else { continue };
-            let shape = self.get(ShapeId(place as u32));
-            tree.transitions.remove(&(lineage.parent, shape.name(usize::from(shape.count) - 1)));
-            if let Some(parent) = &mut tree.lineages[usize::from(lineage.parent)] {
-                parent.children -= 1;
-                parent.computed_children -= u16::from(lineage.computed);
+        let is_marked = |place: usize| self.at(place).mark == Some(heap.epoch.get());
+        tree.forks.retain(|fork| is_marked(fork.child.into()));
+        for place in self.occupied().filter(|&place| !is_marked(place)) {
+            let shape = self.at(place);
+            if is_marked(shape.parent.into()) {
+                let computed = u8::from(shape.origin == Origin::Computed);
+                self.update(shape.parent.into(), |parent| parent.computed_children -= computed);
             }
-            tree.computed_shapes -= usize::from(lineage.computed);
-            if Rc::strong_count(&lineage.index) == 1 {
-                tree.index_bytes -= lineage.index.bytes();
-                heap.count_hidden(-(lineage.index.bytes() as isize));
+            if shape.is_fork {
+                // SAFETY: the rest of the chain descends from this shape, so it is dead too.
+                unsafe { free_index(heap, shape.index) };
+            } else if is_marked(shape.parent.into()) {
+                // SAFETY: the parent shares the index, and is now the last of the chain.
+                unsafe { shape.index.truncate(shape.count - 1) };
             }
-            self.mark_of(place).set(None);
-            // SAFETY: the place exists, and readers hold copies.
-            unsafe { (*self.first.get().add(place)).id = ShapeId::NONE };
+            tree.budget.refund(&shape);
+            self.update(place, |dead| *dead = Shape::without_fields(ShapeId::NONE));
             // A place whose ids have run out is retired.
             tree.vacant.extend(shape.id.0.checked_add(1 << 16).map(ShapeId));
+        }
+    }
+}
+
+/// # Safety
+/// The index is not used again.
+unsafe fn free_index(heap: &Heap, index: KeyIndex) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        heap.count_hidden(-(index.bytes() as isize));
+        index.free();
+    }
+}
+
+impl Drop for Shapes {
+    fn drop(&mut self) {
+        for fork in self.all.get_mut().iter().filter(|shape| shape.is_fork) {
+            // SAFETY: a fork is its index's only owner.
+            unsafe { fork.index.free() };
         }
     }
 }

@@ -28,6 +28,11 @@ fn layouts_pictures_and_counts_show_the_live_structures() {
 }
 
 #[test]
+fn guesses_and_shapes_leave_small_objects_small() {
+    run(1, open_all, include_str!("sizes.lua"));
+}
+
+#[test]
 fn a_host_that_chooses_its_libraries_leaves_it_out() {
     let open = |lua: &Lua<'_>| Library::ALL.into_iter().try_for_each(|library| library.open(lua));
     run(1, open, "assert(next(package.preload) == nil)");

@@ -1,0 +1,83 @@
+//! Which new shapes are worth their memory. A record that is refused one becomes a dictionary.
+//!
+//! A shape pays when many tables share it. Objects that get their fields in ever new orders would fork the tree
+//! without end, and share nothing. So once the shapes that were made at run time pass an allowance, only one request
+//! for a fork in many is granted, and that wait doubles with each further step of memory. Their memory is then
+//! logarithmic in the number of requests, and a layout that is asked for often enough still gets its shapes.
+
+use super::shape::{MOST_FIELDS, Shape};
+
+/// Keys that a program computes may be data rather than names, so they get few shapes.
+const MOST_COMPUTED_CHILDREN: u8 = 24;
+const MOST_COMPUTED_FIELDS: u8 = 12;
+const MOST_COMPUTED_SHAPES: usize = 1500;
+const ALLOWANCE: usize = 1 << 20;
+const DOUBLING_STEP: usize = 96 << 10;
+const MOST_BYTES: usize = 16 << 20;
+/// About what a name takes in a key index.
+const BYTES_PER_NAME: usize = 20;
+
+/// Where the name that a shape adds has come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Origin {
+    /// The code that follows a constructor. There are no more such shapes than instructions.
+    Foreseen,
+    /// A store under a name from the source of a program or of its host.
+    Constant,
+    Computed,
+}
+
+#[derive(Default)]
+pub(super) struct Budget {
+    /// An estimate for all live shapes.
+    bytes: usize,
+    /// The same without those that were foreseen.
+    unforeseen_bytes: usize,
+    computed_shapes: usize,
+    /// How many forks have been refused since one was granted.
+    refusals: u64,
+}
+
+fn cost(shape: &Shape) -> usize {
+    // A fork copies its parent's names into an index of at least eight.
+    let names = if shape.is_fork { shape.count.max(8) } else { 1 };
+    size_of::<Shape>() + BYTES_PER_NAME * usize::from(names)
+}
+
+impl Budget {
+    pub fn grants(&mut self, parent: &Shape, origin: Origin, is_fork: bool) -> bool {
+        if usize::from(parent.count) == MOST_FIELDS || self.bytes > MOST_BYTES {
+            return false;
+        }
+        let looks_like_data = self.computed_shapes >= MOST_COMPUTED_SHAPES
+            || parent.computed_children >= MOST_COMPUTED_CHILDREN
+            || parent.computed_fields >= MOST_COMPUTED_FIELDS;
+        if origin == Origin::Computed && looks_like_data {
+            return false;
+        }
+        if origin == Origin::Foreseen || !is_fork {
+            return true;
+        }
+        let doublings = self.unforeseen_bytes.saturating_sub(ALLOWANCE) / DOUBLING_STEP;
+        let has_waited = self.refusals + 1 >= 1 << doublings.min(63);
+        self.refusals = if has_waited { 0 } else { self.refusals + 1 };
+        has_waited
+    }
+
+    pub fn charge(&mut self, shape: &Shape) {
+        self.bytes += cost(shape);
+        if shape.origin != Origin::Foreseen {
+            self.unforeseen_bytes += cost(shape);
+        }
+        self.computed_shapes += usize::from(shape.origin == Origin::Computed);
+    }
+
+    pub fn refund(&mut self, shape: &Shape) {
+        self.bytes -= cost(shape);
+        if shape.origin != Origin::Foreseen {
+            self.unforeseen_bytes -= cost(shape);
+        }
+        self.computed_shapes -= usize::from(shape.origin == Origin::Computed);
+    }
+}
