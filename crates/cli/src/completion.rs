@@ -10,25 +10,25 @@ use rustyline::{Context, Helper};
 /// How far a chain of `__index` tables is followed, since it may be a cycle.
 const LONGEST_CHAIN: usize = 16;
 
-pub struct Names<'l, 's>(pub &'l Lua<'s>);
+pub struct Names<'l, 's>(pub &'l mut Lua<'s>);
 
 fn is_name_letter(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
 }
 
-impl<'l> Names<'l, '_> {
+impl Names<'_, '_> {
     /// The tables in which a field of the value is looked for, in order.
-    fn tables(&self, value: Value<'l>) -> impl Iterator<Item = Table<'l>> {
+    fn tables<'l>(&'l self, value: Value<'l>) -> impl Iterator<Item = Table<'l>> {
         let inherited = |value: &Value<'l>| Some(self.0.metafield(*value, Event::Index)).filter(|next| !next.is_nil());
         std::iter::successors(Some(value), inherited).take(LONGEST_CHAIN).filter_map(Value::as_table)
     }
 
-    fn field(&self, value: Value<'l>, name: &str) -> Option<Value<'l>> {
+    fn field<'l>(&'l self, value: Value<'l>, name: &str) -> Option<Value<'l>> {
         self.tables(value).map(|table| table.get_named(self.0, name)).find(|field| !field.is_nil())
     }
 
     /// The names that can follow a path such as `io.stdout:`. After a colon, only functions can.
-    fn after(&self, path: &str) -> Vec<&'l str> {
+    fn after(&self, path: &str) -> Vec<&str> {
         let owner =
             path.split_terminator(['.', ':']).try_fold(self.0.globals().into(), |value, name| self.field(value, name));
         let entries = owner.into_iter().flat_map(|owner| self.tables(owner)).flat_map(|table| {
@@ -46,6 +46,10 @@ impl Completer for Names<'_, '_> {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+        // Code that is sent to the prompt may be indented with tabs.
+        if line[..cursor].trim().is_empty() {
+            return Ok((cursor, vec!["\t".into()]));
+        }
         let (before, partial) = line[..cursor].split_at(line[..cursor].trim_end_matches(is_name_letter).len());
         let path = &before[before.trim_end_matches(|letter| is_name_letter(letter) || ".:".contains(letter)).len()..];
         // Two dots are an operator, and what follows them is a new expression.

@@ -2,10 +2,10 @@
 
 use std::io::IsTerminal;
 
-use perilune_runtime::Lua;
+use perilune_runtime::{Lua, Result};
 use perilune_stdlib::system::file::File;
 use rustyline::error::ReadlineError;
-use rustyline::history::{History, MemHistory};
+use rustyline::history::MemHistory;
 use rustyline::{CompletionType, Config};
 
 use crate::completion::Names;
@@ -18,17 +18,28 @@ pub enum Input {
     End,
 }
 
-#[derive(Default)]
-pub struct Editor {
-    history: MemHistory,
-}
+/// One editor serves the whole session, because it holds whatever has been typed beyond the line that it returns. Its
+/// completer needs the state, so the session borrows the state from it.
+pub struct Editor<'l, 's>(rustyline::Editor<Names<'l, 's>, MemHistory>);
 
-impl Editor {
-    pub fn read(&mut self, lua: &Lua<'_>, prompt: &[u8]) -> Input {
+impl<'l, 's> Editor<'l, 's> {
+    pub fn new(lua: &'l mut Lua<'s>) -> Result<Self> {
+        let config = Config::builder().completion_type(CompletionType::List).build();
+        let mut editor = rustyline::Editor::with_history(config, MemHistory::new())
+            .map_err(|error| lua.error(format!("cannot start the line editor: {error}")))?;
+        editor.set_helper(Some(Names(lua)));
+        Ok(Editor(editor))
+    }
+
+    pub fn lua(&mut self) -> &mut Lua<'s> {
+        self.0.helper_mut().expect("the editor is made with a completer").0
+    }
+
+    pub fn read(&mut self, prompt: &[u8]) -> Input {
         if std::io::stdin().is_terminal() {
             // What a script has written must appear before the prompt.
             console::show(b"");
-            return match self.edit(lua, &String::from_utf8_lossy(prompt)) {
+            return match self.0.readline(&*String::from_utf8_lossy(prompt)) {
                 Ok(line) => Input::Line(line.into_bytes()),
                 Err(ReadlineError::Interrupted) => Input::Cancelled,
                 Err(ReadlineError::Eof) => Input::End,
@@ -44,18 +55,8 @@ impl Editor {
         line.inspect(|line| console::show(&[line, &b"\n"[..]].concat())).map_or(Input::End, Input::Line)
     }
 
-    /// The line editor borrows the state for completion, so it lasts for one line, and only the history is kept.
-    fn edit(&mut self, lua: &Lua<'_>, prompt: &str) -> rustyline::Result<String> {
-        let config = Config::builder().completion_type(CompletionType::List).build();
-        let mut editor = rustyline::Editor::with_history(config, std::mem::take(&mut self.history))?;
-        editor.set_helper(Some(Names(lua)));
-        let line = editor.readline(prompt);
-        self.history = std::mem::take(editor.history_mut());
-        line
-    }
-
     pub fn remember(&mut self, chunk: &[u8]) {
         // A history in memory cannot fail.
-        self.history.add(&String::from_utf8_lossy(chunk)).ok();
+        self.0.add_history_entry(String::from_utf8_lossy(chunk)).ok();
     }
 }

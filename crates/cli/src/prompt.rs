@@ -8,8 +8,9 @@ use crate::editor::{Editor, Input};
 use crate::protected::{self, push_chunk};
 
 pub fn converse(lua: &mut Lua<'_>) -> Result<()> {
-    let mut editor = Editor::default();
-    while let Some(loaded) = read_chunk(lua, &mut editor)? {
+    let mut editor = Editor::new(lua)?;
+    while let Some(loaded) = read_chunk(&mut editor)? {
+        let lua = editor.lua();
         match push_chunk(lua, loaded).and_then(|()| protected::call(lua, 0)) {
             Ok(results) => print(lua, results)?,
             Err(error) if error.is_catchable() => protected::report(lua, None, error),
@@ -28,39 +29,41 @@ pub fn push_global(lua: &mut Lua<'_>, name: &[u8]) -> Result<()> {
 }
 
 /// Reads a line under the prompt that a global gives, or else the default one.
-fn read_line(lua: &mut Lua<'_>, editor: &mut Editor, global: &[u8], default: &[u8]) -> Result<Input> {
+fn read_line(editor: &mut Editor<'_, '_>, global: &[u8], default: &[u8]) -> Result<Input> {
+    let lua = editor.lua();
     push_global(lua, global)?;
     let prompt = if lua.peek().is_nil() { default } else { lua.to_string()?.as_bytes() }.to_vec();
     lua.discard(1);
-    Ok(editor.read(lua, &prompt))
+    Ok(editor.read(&prompt))
 }
 
 /// There is no chunk at the end of the input.
-fn read_chunk(lua: &mut Lua<'_>, editor: &mut Editor) -> Result<Option<Loaded>> {
+fn read_chunk(editor: &mut Editor<'_, '_>) -> Result<Option<Loaded>> {
     let compile = |lua: &Lua<'_>, source: &[u8]| load::from_bytes(lua, source, b"=stdin", ANY_MODE);
+    let version = editor.lua().version();
     'chunk: loop {
-        let mut source = match read_line(lua, editor, b"_PROMPT", b"> ")? {
-            Input::Line(line) if line.starts_with(b"=") && lua.version().prompt_expands_equals() => {
+        let mut source = match read_line(editor, b"_PROMPT", b"> ")? {
+            Input::Line(line) if line.starts_with(b"=") && version.prompt_expands_equals() => {
                 [b"return ", &line[1..]].concat()
             }
             Input::Line(line) => line,
             Input::Cancelled => continue,
             Input::End => return Ok(None),
         };
-        let mut loaded = compile(lua, &[b"return ", &source[..], b";"].concat());
+        let mut loaded = compile(editor.lua(), &[b"return ", &source[..], b";"].concat());
         if loaded.is_err() {
-            if lua.version().prompt_warns_of_locals() && declares_local(&source) {
+            if version.prompt_warns_of_locals() && declares_local(&source) {
                 console::complain(None, b"warning: locals do not survive across lines in interactive mode");
             }
-            loaded = compile(lua, &source);
+            loaded = compile(editor.lua(), &source);
         }
         while matches!(loaded, Err(LoadError::Syntax { incomplete: true, .. })) {
-            match read_line(lua, editor, b"_PROMPT2", b">> ")? {
+            match read_line(editor, b"_PROMPT2", b">> ")? {
                 Input::Line(line) => source.extend([b"\n", &line[..]].concat()),
                 Input::Cancelled => continue 'chunk,
                 Input::End => break,
             }
-            loaded = compile(lua, &source);
+            loaded = compile(editor.lua(), &source);
         }
         editor.remember(&source);
         return Ok(Some(loaded));

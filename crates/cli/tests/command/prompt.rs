@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::FromRawFd;
+use std::process::Child;
 use std::ptr::null_mut;
 
 use crate::{perilune, run_with_input};
@@ -44,12 +45,28 @@ fn expect(terminal: &mut File, text: &str) {
     }
 }
 
+/// Starts the command on a terminal, and gives the user's end of that.
+fn start_on_terminal() -> (File, Child) {
+    let (ours, theirs) = terminal();
+    let end = || theirs.try_clone().unwrap();
+    (ours, perilune(&[]).env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap())
+}
+
+#[test]
+fn lines_that_arrive_together_all_run() {
+    let (mut terminal, mut child) = start_on_terminal();
+    expect(&mut terminal, "> ");
+    // This is more than the editor reads at once. The last line ends the command, whatever became of the others.
+    let region = ["n = 0\r", &"n = n + 1\r".repeat(150), "if n then\n\t\tn = n .. [[\n\t!]]\nend\n"].concat();
+    terminal.write_all(format!("{region}os.exit(n == '150\\t!')\r").as_bytes()).unwrap();
+    // Reading fails once the command has closed its end.
+    terminal.read_to_end(&mut Vec::new()).ok();
+    assert!(child.wait().unwrap().success());
+}
+
 #[test]
 fn a_terminal_has_editing_history_and_completion() {
-    let (mut terminal, theirs) = terminal();
-    let end = || theirs.try_clone().unwrap();
-    let mut child = perilune(&[]).env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-    drop(theirs);
+    let (mut terminal, mut child) = start_on_terminal();
     for (keys, answer) in [
         ("stri\t.rev\t('abc')\r", "cba\r\n"),
         ("\x1b[A\x1b[D\x1b[Dd\r", "dcba\r\n"),
