@@ -221,7 +221,9 @@ pub const SIMPLE: &[&str] = &[
     "do debug.sethook(); local `1` = `map`; for k, v in pairs(`1`) do `1`[k] = weigh(v) % 3 > 0 and weigh(k) or nil end end",
     "do local `1` = { whole(`int`), whole(`int`), 3 }; table.sort(`1`, function(a, b) return a > b end); note(`1`[1]) end",
     "for v in coroutine.wrap(function() for i = 1, 2 do coroutine.yield(`number`) end end) do note(v) end",
-    "do\n  local `1` = {}\n  for i = 1, 2 do `1`[i] = function() i = i + `int` return i end end\n  note(`1`[1](), `1`[2](), `1`[1]())\nend",
+    "do\n  local `1` = {}\n  for n = 1, 2 do local i = n; `1`[i] = function() i = i + `int` return i end end\n  note(`1`[1](), `1`[2](), `1`[1]())\nend",
+    // Only Lua 5.4 compiles an assignment to a loop's variable.
+    "do local f = load 'local t, n = {}, ...; for i = 1, 2 do t[i] = function() i = i + n return i end end; return t[1](), t[2](), t[1]()'; if f then note(f(`int`)) end end",
     "`=number` = `function`(`int`, `number`)",
     "note(`any`)",
     "note(`number`)",

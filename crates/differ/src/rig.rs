@@ -76,16 +76,26 @@ pub struct Rig {
     perilune: PathBuf,
     reference: PathBuf,
     folder: PathBuf,
+    /// The version of Lua that the reference implements, such as `5.4`.
+    version: String,
     /// How long a run may take before it counts as hung.
     pub patience: Duration,
 }
 
 impl Rig {
-    /// The rig keeps its files in `folder`, which no other rig may be using.
+    /// The rig keeps its files in `folder`, which no other rig may be using. Perilune runs as the version of Lua that
+    /// the reference reports.
     pub fn new(perilune: &Path, reference: &Path, folder: &Path) -> io::Result<Rig> {
         fs::create_dir_all(folder)?;
         let (perilune, reference) = (path::absolute(perilune)?, path::absolute(reference)?);
-        Ok(Rig { perilune, reference, folder: folder.into(), patience: Duration::from_secs(300) })
+        let patience = Duration::from_secs(300);
+        let mut rig = Rig { perilune, reference, folder: folder.into(), version: String::new(), patience };
+        let answer = rig.expectation("print(_VERSION)")?;
+        let Some(version) = answer.lines[0].strip_prefix(b"Lua ") else {
+            return Err(io::Error::other(format!("{} does not run Lua", rig.reference.display())));
+        };
+        rig.version = String::from_utf8_lossy(version).into_owned();
+        Ok(rig)
     }
 
     /// The first way of running the program that does not agree with the reference.
@@ -125,6 +135,7 @@ impl Rig {
     fn run(&self, way: Way) -> io::Result<Run> {
         let mut command = Command::new(if way == Way::Reference { &self.reference } else { &self.perilune });
         if let Way::Perilune(jit, collector) = way {
+            command.arg(format!("--lua={}", self.version));
             // With the hashes' seed fixed, a failure repeats.
             command.arg("-E").envs([("PERILUNE_JIT", jit), ("PERILUNE_GC", collector), ("PERILUNE_SEED", "1")]);
         }
