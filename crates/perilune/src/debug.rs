@@ -21,7 +21,7 @@ type ThreadObserver = dyn Fn(&Lua, ThreadEvent) -> Result<()>;
 /// The callbacks that watch a whole state.
 #[derive(Default)]
 pub(crate) struct Observers {
-    global_hook: RefCell<Option<Shared<Hook>>>,
+    global_hook: RefCell<Option<(HookTriggers, Shared<Hook>)>>,
     pub thread_events: RefCell<Option<Shared<ThreadObserver>>>,
 }
 
@@ -227,18 +227,30 @@ impl Lua {
         self.running_thread().remove_hook();
     }
 
-    /// Like [`Lua::set_hook`], for a hook that can later be replaced or removed in all its coroutines at once.
+    /// Like [`Lua::set_hook`], for a hook that every coroutine which the host makes from now on has too. It can be
+    /// replaced or removed in all of them at once.
     pub fn set_global_hook<F>(&self, triggers: HookTriggers, callback: F) -> Result<()>
     where
         F: Fn(&Lua, &Debug<'_>) -> Result<VmState> + MaybeSend + 'static,
     {
-        self.hold().extras.observers.global_hook.replace(Some(Shared::new(callback)));
-        self.set_hook(triggers, |lua, debug| {
-            let hook = lua.hold().extras.observers.global_hook.borrow().clone();
-            if hook.is_none() {
+        self.hold().extras.observers.global_hook.replace(Some((triggers, Shared::new(callback))));
+        self.apply_global_hook(&self.running_thread())
+    }
+
+    fn global_hook(&self) -> Option<(HookTriggers, Shared<Hook>)> {
+        self.hold().extras.observers.global_hook.borrow().clone()
+    }
+
+    /// Gives a thread the global hook, if there is one.
+    pub(crate) fn apply_global_hook(&self, thread: &Thread) -> Result<()> {
+        let _held = self.hold();
+        let Some((triggers, _)) = self.global_hook() else { return Ok(()) };
+        thread.set_hook(triggers, |lua, debug| match lua.global_hook() {
+            Some((_, hook)) => hook(lua, debug),
+            None => {
                 lua.remove_hook();
+                Ok(VmState::Continue)
             }
-            hook.map_or(Ok(VmState::Continue), |hook| hook(lua, debug))
         })
     }
 

@@ -85,10 +85,7 @@ impl<T: 'static> Payload<T> {
 
 impl<T> Drop for Payload<T> {
     fn drop(&mut self) {
-        failure::contain(&self.lua, || {
-            self.value = None;
-            Ok(())
-        });
+        failure::contain(&self.lua, || self.value = None);
     }
 }
 

@@ -205,8 +205,8 @@ impl WeakLua {
         core.pointer.set(std::ptr::null());
         drop(core.runtime.take());
         core.extras.clear();
-        if let Some(trouble) = core.extras.failures.take_trouble() {
-            drop(trouble.deliver());
+        if let Some(panic) = core.extras.failures.take_panic() {
+            drop(panic.deliver());
         }
     }
 }

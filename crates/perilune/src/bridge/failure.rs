@@ -18,27 +18,23 @@ use crate::{Error, RegistryKey, Result, StopReason, WeakLua};
 /// overflow the stack of whatever drops or prints it.
 const MOST_LAYERS: usize = 256;
 
-/// A failure of host code that had no way to raise it where it happened.
-pub(crate) enum Trouble {
-    Panic(Box<dyn Any + Send>),
-    Error(Error),
-}
+/// A panic of host code, which waits for the Lua frames above the host's call to end.
+pub(crate) struct Panic(Box<dyn Any + Send>);
 
-impl Trouble {
-    /// Resumes a panic, unless that would abort the process.
+impl Panic {
+    /// Resumes it, unless that would abort the process.
     pub fn deliver(self) -> Error {
-        match self {
-            Trouble::Panic(payload) if !std::thread::panicking() => resume_unwind(payload),
-            Trouble::Panic(_) => Error::runtime("a callback panicked"),
-            Trouble::Error(error) => error,
+        if !std::thread::panicking() {
+            resume_unwind(self.0);
         }
+        Error::runtime("a callback panicked")
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Failures {
-    troubled: Cell<bool>,
-    trouble: Cell<Option<Trouble>>,
+    panicked: Cell<bool>,
+    panic: Cell<Option<Panic>>,
     /// Where the error on its way to the host was raised.
     traceback: RefCell<Vec<u8>>,
     handler: Kept,
@@ -47,20 +43,20 @@ pub(crate) struct Failures {
 
 impl Failures {
     #[inline]
-    pub fn is_troubled(&self) -> bool {
-        self.troubled.get()
+    pub fn has_panicked(&self) -> bool {
+        self.panicked.get()
     }
 
-    /// Keeps trouble for the host's call to report when it returns. The first is the one that counts.
-    pub fn defer(&self, trouble: Trouble) {
-        if !self.troubled.replace(true) {
-            self.trouble.set(Some(trouble));
+    /// Keeps a panic for the host's call to report when it returns. The first is the one that counts.
+    pub fn defer(&self, panic: Panic) {
+        if !self.panicked.replace(true) {
+            self.panic.set(Some(panic));
         }
     }
 
-    pub fn take_trouble(&self) -> Option<Trouble> {
-        self.troubled.set(false);
-        self.trouble.take()
+    pub fn take_panic(&self) -> Option<Panic> {
+        self.panicked.set(false);
+        self.panic.take()
     }
 
     /// Says where the error that is about to be caught was raised.
@@ -69,14 +65,11 @@ impl Failures {
     }
 }
 
-/// Runs host code at a point where neither a panic nor an error can be raised.
-pub(crate) fn contain(lua: &WeakLua, work: impl FnOnce() -> Result<()>) {
-    let trouble = match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(())) => return,
-        Ok(Err(error)) => Trouble::Error(error),
-        Err(payload) => Trouble::Panic(payload),
-    };
-    lua.with_extras(|extras| extras.failures.defer(trouble));
+/// Runs host code at a point that a panic cannot unwind from.
+pub(crate) fn contain(lua: &WeakLua, work: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+        lua.with_extras(|extras| extras.failures.defer(Panic(payload)));
+    }
 }
 
 /// Pushes the message handler for the host's calls. It notes a traceback and leaves the error as it is.
@@ -159,19 +152,19 @@ pub(super) fn throw(stack: &mut Stack<'_>, error: Error) -> rt::Error {
 /// Starts a panic on its way to the host.
 #[cold]
 pub(super) fn abort(stack: &Stack<'_>, payload: Box<dyn Any + Send>) -> rt::Error {
-    stack.extras.failures.defer(Trouble::Panic(payload));
+    stack.extras.failures.defer(Panic(payload));
     stack.abort(stack.text("a callback panicked"))
 }
 
-/// What the host is told when Lua code has failed, or else has left trouble behind.
+/// What the host is told when Lua code has failed, or else has left a panic behind.
 #[cold]
 #[inline(never)]
 pub(super) fn catch(stack: &mut Stack<'_>, error: Option<rt::Error>) -> Error {
     let traceback = stack.extras.failures.traceback.take();
-    if let Some(trouble) = stack.extras.failures.take_trouble() {
-        return trouble.deliver();
+    if let Some(panic) = stack.extras.failures.take_panic() {
+        return panic.deliver();
     }
-    let error = error.expect("there is an error where there is no trouble");
+    let error = error.expect("there is an error where there is no panic");
     if let Some(stop) = stack.stop_reason().filter(|_| error == rt::Error::Fatal) {
         stack.extras.limits.acknowledge(stack, stop);
         return Error::Stopped(match stop {

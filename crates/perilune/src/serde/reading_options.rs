@@ -17,8 +17,8 @@ pub struct Options {
     pub sort_keys: bool,
     /// Whether an empty table is a sequence rather than a map.
     pub encode_empty_tables_as_array: bool,
-    /// Whether a table with other keys beside its sequence, or with many holes, is a map. Otherwise any table whose
-    /// length is not zero is a sequence.
+    /// Whether a table with other keys beside its sequence, or with many holes, is a map, and any other is a sequence,
+    /// even an empty one. Otherwise any table whose length is not zero is a sequence.
     pub detect_mixed_tables: bool,
 }
 

@@ -63,8 +63,10 @@ impl Path<'_> {
     /// The table's length, if it is to be read as a sequence.
     pub fn sequence_length(&self, stack: &Stack<'_>, table: rt::Table<'_>) -> Option<i64> {
         let is_marked = table.metatable().is_some_and(|metatable| metatable == super::array_metatable(stack));
-        let length =
-            if self.options.detect_mixed_tables && !is_marked { dense_length(stack, table) } else { table.border() };
+        if self.options.detect_mixed_tables && !is_marked {
+            return dense_length(stack, table);
+        }
+        let length = table.border();
         let is_empty = || table.entry_from(stack, Position::default()).is_none();
         (length > 0 || is_marked || (self.options.encode_empty_tables_as_array && is_empty())).then_some(length)
     }
@@ -89,13 +91,13 @@ fn keys<'a>(vm: &'a rt::Lua<'_>, table: rt::Table<'a>) -> impl Iterator<Item = r
     std::iter::successors(first, move |entry| table.entry_from(vm, entry.0)).map(|(_, key, _)| key)
 }
 
-/// The highest key, if all keys are positive integers and the table is short or at least half full. Otherwise zero.
-fn dense_length(vm: &rt::Lua<'_>, table: rt::Table<'_>) -> i64 {
+/// The highest key, if all keys are positive integers and the table is short or at least half full.
+fn dense_length(vm: &rt::Lua<'_>, table: rt::Table<'_>) -> Option<i64> {
     const SHORT: i64 = 10;
     let span = keys(vm, table).try_fold((0, 0), |(count, highest), key| {
         key.as_integer().filter(|&index| index > 0).map(|index| (count + 1, index.max(highest)))
     });
-    span.filter(|&(count, highest)| highest < SHORT || highest <= 2 * count).map_or(0, |(_, highest)| highest)
+    span.filter(|&(count, highest)| highest < SHORT || highest <= 2 * count).map(|(_, highest)| highest)
 }
 
 /// Goes through the items of the table that was on top of the stack when it was made.

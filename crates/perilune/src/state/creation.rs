@@ -99,6 +99,7 @@ impl Lua {
         stack.tidy()?;
         callee.push_to(&mut stack)?;
         let thread = Thread(stack.handle(stack.new_thread(Some(stack.peek()))));
+        self.apply_global_hook(&thread)?;
         thread.announce(&mut stack, ThreadEvent::Create)?;
         Ok(thread)
     }

@@ -21,6 +21,7 @@ pub use perilune_stdlib::Sandbox;
 use perilune_stdlib::{LOADED, Library, PRELOAD, registry_table};
 pub use registry::RegistryKey;
 
+use crate::bridge::callback::Exclusive;
 pub use crate::bridge::core::{Lua, WeakLua};
 use crate::bridge::failure::{self, Failures};
 use crate::{
@@ -214,16 +215,23 @@ impl Lua {
         stack.set_metatable(T::specimen(&stack), stack.peek().as_table());
     }
 
-    /// Has `handler` receive each piece of a warning, and whether more follows. If it fails, so does the host's
-    /// call that is in progress, once that ends.
+    /// Has `handler` receive each piece of a warning, and whether more follows. A warning cannot fail, so an error
+    /// that it returns is ignored. So is any warning that it causes while it runs.
     pub fn set_warning_function<F>(&self, handler: F)
     where
         F: Fn(&Lua, &str, bool) -> Result<()> + MaybeSend + 'static,
     {
         let weak = self.weak();
+        let handler = Exclusive::new(handler);
         self.enter().set_warning_handler(Some(Rc::new(move |piece, more| {
             let piece = String::from_utf8_lossy(piece).into_owned();
-            failure::contain(&weak, || weak.try_upgrade().map_or(Ok(()), |lua| handler(&lua, &piece, more)));
+            failure::contain(&weak, || {
+                if let Some(lua) = weak.try_upgrade()
+                    && let Ok(handler) = handler.borrow()
+                {
+                    handler(&lua, &piece, more).ok();
+                }
+            });
         })));
     }
 

@@ -25,6 +25,19 @@ fn a_hook_sees_lines_and_calls_in_new_coroutines_too() -> Result<()> {
 }
 
 #[test]
+fn the_global_hook_reaches_threads_that_an_unhooked_thread_makes() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_global_hook(HookTriggers::EVERY_LINE, |_, _| Err(Error::runtime("hooked")))?;
+    lua.remove_hook();
+    let body = lua.load("return 1").into_function()?;
+    assert_eq!(body.call::<i64>(())?, 1);
+    assert!(lua.create_thread(body.clone())?.resume::<i64>(()).unwrap_err().to_string().contains("hooked"));
+    lua.remove_global_hook();
+    assert_eq!(lua.create_thread(body)?.resume::<i64>(())?, 1);
+    Ok(())
+}
+
+#[test]
 fn a_hook_can_fail_and_can_yield() -> Result<()> {
     let lua = Lua::new();
     let every = HookTriggers::new().every_nth_instruction(100);
@@ -63,6 +76,20 @@ fn warnings_reach_the_host() -> Result<()> {
     lua.load("warn('a', 'b'); setmetatable({}, {__gc = function() error(('c'):rep(50), 0) end}); collectgarbage()")
         .exec()?;
     assert_eq!(lua.app_data_ref::<Vec<String>>().unwrap().concat(), format!("aberror in __gc ({})", "c".repeat(50)));
+    Ok(())
+}
+
+#[test]
+fn errors_and_warnings_in_the_warning_function_are_ignored() -> Result<()> {
+    let lua = Lua::new();
+    lua.set_app_data(Vec::<String>::new());
+    lua.set_warning_function(|lua, piece, _| {
+        note(lua, piece.to_string());
+        lua.warning("nested", false);
+        Err(Error::runtime("unheard"))
+    });
+    assert_eq!(lua.load("warn('first'); warn('second'); return 1").eval::<i64>()?, 1);
+    assert_eq!(*lua.app_data_ref::<Vec<String>>().unwrap(), ["first", "second"]);
     Ok(())
 }
 

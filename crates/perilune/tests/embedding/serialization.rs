@@ -49,6 +49,17 @@ fn tables_are_sequences_or_maps() -> Result<()> {
 }
 
 #[test]
+fn detecting_mixed_tables_leaves_an_empty_one_a_sequence() -> Result<()> {
+    let lua = Lua::new();
+    let value: Value = lua.load("{ {}, {1, nil, 3}, {1, x = 2} }").eval()?;
+    let written = serde_json::to_string(&value.to_serializable().detect_mixed_tables(true).sort_keys(true));
+    assert_eq!(written.unwrap(), r#"[[],[1,null,3],{"1":1,"x":2}]"#);
+    let options = DeserializeOptions::new().detect_mixed_tables(true);
+    assert_eq!(lua.from_value_with::<serde_json::Value>(lua.load("{}").eval()?, options)?.to_string(), "[]");
+    Ok(())
+}
+
+#[test]
 fn what_has_no_end_is_refused() -> Result<()> {
     let lua = Lua::new();
     let sparse = "local t = setmetatable({}, array); for n = 60, 0, -1 do t[1 << n] = 1 end; return #t > 1 << 30 and t or {print}";
