@@ -65,11 +65,16 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// The library's path in the crate that is being compiled, whose manifest may have renamed it.
+/// The library's path in the crate that is being compiled. Its manifest names one of two packages, and may rename it.
 fn library() -> proc_macro2::TokenStream {
-    let name = match proc_macro_crate::crate_name("perilune") {
-        Ok(FoundCrate::Name(name)) => format_ident!("{name}"),
-        _ => format_ident!("perilune"),
-    };
-    quote!(::#name)
+    for package in ["perilune", "mlua"] {
+        let name = match proc_macro_crate::crate_name(package) {
+            Ok(FoundCrate::Name(name)) => format_ident!("{name}"),
+            Err(proc_macro_crate::Error::CrateNotFound { .. }) => continue,
+            _ => format_ident!("{package}"),
+        };
+        return quote!(::#name);
+    }
+    // The crate has the library only as another's re-export, which it has to bring into scope.
+    quote!(mlua)
 }

@@ -1,6 +1,6 @@
 //! Lua 5.4 and 5.5 for Rust programs: no C toolchain, quick crossings, and a way to stop any script.
 //!
-//! The names and signatures are those of mlua 0.12, so a host written for it changes one line of its manifest.
+//! The names and signatures are those of mlua 0.12, so a host written for it needs only a patch in its manifest.
 //!
 //! ```
 //! use perilune::prelude::*;
@@ -42,6 +42,7 @@
 //! | `error-send` | `Send` and `Sync` for [`Error`] |
 //! | `anyhow` | Conversions from `anyhow::Error` |
 //! | `macros` | `chunk!`, `#[derive(FromLua, UserData)]` and `#[userdata_impl]` |
+//! | `userdata-wrappers` | [`UserData`] for an `Rc` or `Arc` of such a type, also inside a `RefCell`, `Mutex` or `RwLock` |
 //! | `lua55` | Makes Lua 5.5 the version that [`Lua::new`] picks |
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
@@ -55,6 +56,8 @@ mod convert;
 pub mod debug;
 pub mod error;
 pub mod function;
+#[cfg(not(doc))]
+mod missing_features;
 mod multi;
 mod object;
 pub mod prelude;

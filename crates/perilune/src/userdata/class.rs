@@ -84,7 +84,9 @@ impl Members {
         let by_name = |list: &List| lua.create_table_from(list.iter().map(|(name, value)| (name.as_str(), value)));
         let (fallback, constants) = (metatable.raw_get::<Value>(index)?, by_name(&self.constants)?);
         if !self.getters.is_empty() || !(self.constants.is_empty() || fallback.is_nil()) {
-            metatable.raw_set(index, metamethod(lua, get, (by_name(&self.getters)?, constants, fallback))?)?;
+            // As in mlua, a type that has nothing but getters refuses other keys.
+            let code = if self.constants.is_empty() && fallback.is_nil() { get_known } else { get };
+            metatable.raw_set(index, metamethod(lua, code, (by_name(&self.getters)?, constants, fallback))?)?;
         } else if !self.constants.is_empty() {
             metatable.raw_set(index, constants)?;
         }
@@ -115,14 +117,22 @@ fn get(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
     )
 }
 
+fn get_known(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
+    delegate(vm, 2, |vm| refuse_unknown(vm, "get"))
+}
+
 fn set(vm: &mut rt::Lua<'_>) -> rt::Result<rt::Outcome> {
     delegate(vm, 3, |vm| {
         if vm.arg(1).is_nil() {
-            let key = vm.plain_text(vm.arg(2))?.as_bytes();
-            return Err(vm.error([b"attempt to set an unknown field '", key, b"'"].concat()));
+            return refuse_unknown(vm, "set");
         }
         vm.assign(false).and_then(|()| vm.results(0))
     })
+}
+
+fn refuse_unknown(vm: &rt::Lua<'_>, verb: &str) -> rt::Result<rt::Outcome> {
+    let key = vm.plain_text(vm.arg(2))?.as_bytes();
+    Err(vm.error([b"attempt to ", verb.as_bytes(), b" an unknown field '", key, b"'"].concat()))
 }
 
 /// Hands a metamethod's arguments to the member or the fallback. If that is no function, it takes the object's place

@@ -34,7 +34,20 @@ enum Name {
 }
 
 /// Proves that an instance with the same name holds a `T`.
-pub(crate) struct Identity<T>(Name, PhantomData<fn(T) -> T>);
+pub(crate) struct Identity<T>(Detached, PhantomData<fn(T) -> T>);
+
+/// Who keeps a borrow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holder {
+    /// One of this crate's stack frames.
+    Frame,
+    /// A host, which may send it to another thread.
+    Host,
+}
+
+/// Looks inside a wrapper, mutably or not, and gives an instance of the wrapped type.
+#[cfg(feature = "userdata-wrappers")]
+type Unwrap = fn(&Instance, bool) -> Result<Instance>;
 
 impl<T> Clone for Identity<T> {
     fn clone(&self) -> Self {
@@ -50,30 +63,62 @@ impl<T> Identity<T> {
     where
         T: 'static,
     {
-        Identity(Name::Type(TypeId::of::<T>()), PhantomData)
+        Identity::named(Name::Type(TypeId::of::<T>()))
+    }
+
+    #[inline]
+    fn named(name: Name) -> Self {
+        let detached = Detached {
+            name,
+            #[cfg(feature = "userdata-wrappers")]
+            unwrap: None,
+        };
+        Identity(detached, PhantomData)
+    }
+
+    /// Like [`Identity::of_type`]. With the feature `userdata-wrappers` it also finds a `T` inside a wrapper.
+    #[inline]
+    #[cfg_attr(not(feature = "userdata-wrappers"), expect(unused_variables))]
+    pub(super) fn through_wrappers(holder: Holder) -> Self
+    where
+        T: 'static,
+    {
+        let detached = Detached {
+            name: Name::Type(TypeId::of::<T>()),
+            #[cfg(feature = "userdata-wrappers")]
+            unwrap: Some(match holder {
+                Holder::Frame => super::wrappers::unwrap_for_frame::<T>,
+                Holder::Host => super::wrappers::unwrap::<T>,
+            }),
+        };
+        Identity(detached, PhantomData)
     }
 
     /// The identity in a form that a closure can keep for longer than `T` lives.
     #[inline]
     pub(super) fn detach(self) -> Detached {
-        Detached(self.0)
+        self.0
     }
 
     pub fn unique() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Identity(Name::Unique(NEXT.fetch_add(1, Ordering::Relaxed)), PhantomData)
+        Identity::named(Name::Unique(NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Detached(Name);
+pub(super) struct Detached {
+    name: Name,
+    #[cfg(feature = "userdata-wrappers")]
+    unwrap: Option<Unwrap>,
+}
 
 impl Detached {
     /// # Safety
     /// It was detached from an `Identity<T>`.
     #[inline]
     pub unsafe fn attach<T>(self) -> Identity<T> {
-        Identity(self.0, PhantomData)
+        Identity(self, PhantomData)
     }
 }
 
@@ -152,7 +197,7 @@ impl Instance {
         // SAFETY: only the lifetime changes, and the caller's promise covers that.
         let cell = unsafe { std::mem::transmute::<Shared<Guarded<dyn Erased + '_>>, Cell>(cell) };
         Instance {
-            name: identity.0,
+            name: identity.0.name,
             data,
             access,
             cell,
@@ -193,6 +238,17 @@ impl Instance {
         unsafe { Instance::new(Identity::of_type(), (), Some(NonNull::from(value)), Access::Lent) }.leased()
     }
 
+    /// An instance for a value inside a wrapper. Its last borrow drops `guards`.
+    ///
+    /// # Safety
+    /// `guards` keeps the value in place, and keeps out other writers. If it is `writable`, readers too.
+    #[cfg(feature = "userdata-wrappers")]
+    pub(super) unsafe fn guarded<T: 'static, G: 'static>(value: NonNull<T>, guards: G, writable: bool) -> Instance {
+        let access = if writable { Access::Lent } else { Access::LentToRead };
+        // SAFETY: the caller's promise.
+        unsafe { Instance::new(Identity::of_type(), guards, Some(value), access) }
+    }
+
     fn leased(self) -> (Instance, Lease) {
         let lease = Lease(self.cell.clone());
         (self, lease)
@@ -213,12 +269,20 @@ impl Instance {
 
     #[inline]
     fn locate<T>(&self, identity: Identity<T>) -> Result<NonNull<T>> {
-        if self.name == identity.0 { Ok(self.data.cast()) } else { Err(self.mismatch()) }
+        if self.name == identity.0.name { Ok(self.data.cast()) } else { Err(self.mismatch()) }
     }
 
     #[cold]
-    fn mismatch(&self) -> Error {
+    pub(super) fn mismatch(&self) -> Error {
         if self.is_gone() { Error::UserDataDestructed } else { Error::UserDataTypeMismatch }
+    }
+
+    /// Fails if it does not hold a `T`, in a wrapper or not. It may still be impossible to borrow.
+    pub fn check_type<T: 'static>(&self) -> Result<()> {
+        match self.borrow(Identity::<T>::through_wrappers(Holder::Frame)) {
+            Ok(_) | Err(Error::UserDataBorrowError) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fails for a value that a scope has lent, whose borrows must not reach a host, which could keep them.
@@ -229,6 +293,13 @@ impl Instance {
     /// Unless [`Instance::if_owned`] has passed, the result stays in the caller's frame.
     #[inline]
     pub fn borrow<T>(&self, identity: Identity<T>) -> Result<Borrowed<T>> {
+        #[cfg(feature = "userdata-wrappers")]
+        if let Some(unwrap) = identity.0.unwrap
+            && self.name != identity.0.name
+        {
+            let inner = unwrap(self, false)?;
+            return inner.share(inner.locate(identity)?);
+        }
         self.share(self.locate(identity)?)
     }
 
@@ -242,7 +313,18 @@ impl Instance {
     /// As for [`Instance::borrow`].
     #[inline]
     pub fn borrow_mut<T>(&self, identity: Identity<T>) -> Result<BorrowedMut<T>> {
-        let data = self.locate(identity)?;
+        #[cfg(feature = "userdata-wrappers")]
+        if let Some(unwrap) = identity.0.unwrap
+            && self.name != identity.0.name
+        {
+            let inner = unwrap(self, true)?;
+            return inner.monopolise(inner.locate(identity)?);
+        }
+        self.monopolise(self.locate(identity)?)
+    }
+
+    #[inline]
+    fn monopolise<T>(&self, data: NonNull<T>) -> Result<BorrowedMut<T>> {
         let exclusive = |count| (count == 0 && self.access != Access::LentToRead).then_some(EXCLUSIVE);
         self.cell.borrows.update(exclusive).map_err(|count| refusal(count, true))?;
         Ok(BorrowedMut { data, cell: self.cell.clone(), invariant: PhantomData })
@@ -310,7 +392,7 @@ pub(crate) struct BorrowedMut<T> {
 #[cfg(feature = "send")]
 mod threads {
     // SAFETY: only borrows of owned values leave the state's lock, those values are `Send` and `Sync`, and the
-    // counts are atomic.
+    // counts are atomic. Such a borrow holds a wrapper's guard only if that is `Send`.
     unsafe impl<T: Send + Sync> Send for super::Borrowed<T> {}
     // SAFETY: as above.
     unsafe impl<T: Send + Sync> Sync for super::Borrowed<T> {}

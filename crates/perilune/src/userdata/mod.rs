@@ -7,12 +7,14 @@ mod references;
 mod registry;
 mod traced;
 mod traits;
+#[cfg(feature = "userdata-wrappers")]
+mod wrappers;
 
 use std::any::TypeId;
 use std::ffi::c_void;
 
 pub(crate) use class::Classes;
-use instance::Identity;
+use instance::{Holder, Identity};
 pub(crate) use instance::{Instance, Lease};
 pub use meta_method::MetaMethod;
 use perilune_runtime as rt;
@@ -123,13 +125,13 @@ impl AnyUserData {
     /// Borrows the value for as long as `work` takes.
     pub fn borrow_scoped<T: 'static, R>(&self, work: impl FnOnce(&T) -> R) -> Result<R> {
         let _entered = self.0.enter()?;
-        Ok(work(&*self.with_instance(|instance| instance.borrow(Identity::of_type()))?))
+        Ok(work(&*self.with_instance(|instance| instance.borrow(Identity::through_wrappers(Holder::Frame)))?))
     }
 
     /// Borrows the value mutably for as long as `work` takes.
     pub fn borrow_mut_scoped<T: 'static, R>(&self, work: impl FnOnce(&mut T) -> R) -> Result<R> {
         let _entered = self.0.enter()?;
-        Ok(work(&mut *self.with_instance(|instance| instance.borrow_mut(Identity::of_type()))?))
+        Ok(work(&mut *self.with_instance(|instance| instance.borrow_mut(Identity::through_wrappers(Holder::Frame)))?))
     }
 
     /// Moves the value out. Using the userdata after that fails with [`Error::UserDataDestructed`].

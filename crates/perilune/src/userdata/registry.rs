@@ -1,14 +1,15 @@
 //! Turning what a type declares into callbacks.
 //!
-//! Arguments are converted before the value is borrowed, since converting one may need the value too.
+//! Arguments are converted before the value is borrowed, since converting one may need the value too. A bad `self`
+//! is still reported before a bad argument, because `object.method(1)` has both, and the first is the mistake.
 
 use std::sync::Arc;
 
 use super::class::Members;
-use super::instance::Identity;
-use super::instance_of;
-use crate::bridge::Blame;
+use super::instance::{Holder, Identity};
+use super::{Instance, instance_of};
 use crate::bridge::callback::{self, Body, Exclusive};
+use crate::bridge::{Blame, Stack};
 use crate::types::short_type_name;
 use crate::{
     AnyUserData, Error, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, MaybeSend, Result, Table, UserDataFields,
@@ -34,11 +35,31 @@ enum Place {
 }
 
 #[cold]
-fn bad_self(label: &str, mut cause: Error) -> Error {
-    if let (Error::FromLuaConversionError { message, .. }, Some((kind, _))) = (&mut cause, label.split_once('.')) {
+fn bad_self(stack: &Stack<'_>, label: &str, mut cause: Error) -> Error {
+    if stack.count() == 0 {
+        cause = Error::conversion("missing argument", "userdata", None);
+    } else if let Error::FromLuaConversionError { message, .. } = &mut cause
+        && let Some((kind, _)) = label.split_once('.')
+    {
         *message = Some(format!("expected userdata of type '{kind}'"));
     }
     Error::BadArgument { to: Some(label.into()), pos: 1, name: Some("self".into()), cause: Arc::new(cause) }
+}
+
+/// A method's arguments from the index `first`. If one is bad, `check_self` may find an earlier fault.
+#[inline]
+fn read_arguments<A: FromLuaMulti>(
+    stack: &mut Stack<'_>,
+    first: usize,
+    label: &str,
+    check_self: impl FnOnce(&Instance) -> Result<()>,
+) -> Result<A> {
+    A::read_all(stack, first, Blame::Argument(Some(label))).map_err(|bad_argument| {
+        match instance_of(stack.arg(1)).and_then(check_self) {
+            Ok(()) => bad_argument,
+            Err(error) => bad_self(stack, label, error),
+        }
+    })
 }
 
 impl<T> UserDataRegistry<T> {
@@ -51,7 +72,7 @@ impl<T> UserDataRegistry<T> {
     where
         T: 'static,
     {
-        let mut registry = Self::new(lua, Identity::of_type());
+        let mut registry = Self::new(lua, Identity::through_wrappers(Holder::Frame));
         register(&mut registry);
         registry.into_metatable()
     }
@@ -67,6 +88,15 @@ impl<T> UserDataRegistry<T> {
 
     pub(crate) fn into_metatable(self) -> Result<Table> {
         self.members?.into_metatable(&self.lua, short_type_name::<T>())
+    }
+
+    /// Declares the members of the type that `T` wraps.
+    #[cfg(feature = "userdata-wrappers")]
+    pub(super) fn adopt<Inner: crate::UserData + 'static>(&mut self) {
+        let mut inner = UserDataRegistry::new(&self.lua, Identity::through_wrappers(Holder::Frame));
+        std::mem::swap(&mut self.members, &mut inner.members);
+        Inner::register(&mut inner);
+        self.members = inner.members;
     }
 
     /// Adds a constant field whose value takes a state to make.
@@ -104,11 +134,12 @@ impl<T> UserDataRegistry<T> {
         let identity = self.identity.detach();
         self.add(place, name, |label| {
             callback::boxed(move |stack| {
-                let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
                 // SAFETY: it was detached from this registry's identity.
                 let identity = unsafe { identity.attach::<T>() };
+                let arguments = read_arguments(stack, 2, &label, |this| this.borrow(identity).map(drop))?;
                 let this = instance_of(stack.arg(1)).and_then(|instance| instance.borrow(identity));
-                let results = method(stack.lua(), &*this.map_err(|error| bad_self(&label, error))?, arguments)?;
+                let lua = stack.lua();
+                let results = method(lua, &*this.map_err(|error| bad_self(stack, &label, error))?, arguments)?;
                 stack.give_back(results)
             })
         });
@@ -126,12 +157,13 @@ impl<T> UserDataRegistry<T> {
             (self.identity.detach(), 2 + usize::from(place == Place::Setters), Exclusive::new(method));
         self.add(place, name, |label| {
             callback::boxed(move |stack| {
-                let arguments = A::read_all(stack, first, Blame::Argument(Some(&label)))?;
-                let mut method = method.borrow()?;
                 // SAFETY: it was detached from this registry's identity.
                 let identity = unsafe { identity.attach::<T>() };
+                let arguments = read_arguments(stack, first, &label, |this| this.borrow_mut(identity).map(drop))?;
+                let mut method = method.borrow()?;
                 let this = instance_of(stack.arg(1)).and_then(|instance| instance.borrow_mut(identity));
-                let results = method(stack.lua(), &mut *this.map_err(|error| bad_self(&label, error))?, arguments)?;
+                let lua = stack.lua();
+                let results = method(lua, &mut *this.map_err(|error| bad_self(stack, &label, error))?, arguments)?;
                 stack.give_back(results)
             })
         });
@@ -141,6 +173,7 @@ impl<T> UserDataRegistry<T> {
     fn add_awaiting<M, This, A, MR, R>(&mut self, place: Place, name: String, method: M)
     where
         M: Fn(Lua, This, A) -> MR + 'static,
+        T: 'static,
         This: FromLua,
         A: FromLuaMulti,
         MR: Future<Output = Result<R>> + 'static,
@@ -148,8 +181,8 @@ impl<T> UserDataRegistry<T> {
     {
         self.add(place, name, |label| {
             callback::boxed(move |stack| {
-                let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
-                let this = This::read(stack, 1).map_err(|error| bad_self(&label, error))?;
+                let arguments = read_arguments(stack, 2, &label, Instance::check_type::<T>)?;
+                let this = This::read(stack, 1).map_err(|error| bad_self(stack, &label, error))?;
                 let future = method(stack.lua().clone(), this, arguments);
                 asynchronous::start(stack, future)
             })
@@ -230,8 +263,9 @@ impl<T> UserDataMethods<T> for UserDataRegistry<T> {
         self.add(Place::Constants, name.into(), |label| {
             callback::boxed(move |stack| {
                 // A call with bad arguments leaves the value where it is.
-                let arguments = A::read_all(stack, 2, Blame::Argument(Some(&label)))?;
-                let UserDataOwned(this) = UserDataOwned::read(stack, 1).map_err(|error| bad_self(&label, error))?;
+                let arguments = read_arguments(stack, 2, &label, Instance::check_type::<T>)?;
+                let UserDataOwned(this) =
+                    UserDataOwned::read(stack, 1).map_err(|error| bad_self(stack, &label, error))?;
                 let results = method(stack.lua(), this, arguments)?;
                 stack.give_back(results)
             })

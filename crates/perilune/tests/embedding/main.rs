@@ -13,6 +13,8 @@ mod sandbox;
 mod serialization;
 mod userdata;
 mod values;
+#[cfg(feature = "userdata-wrappers")]
+mod wrappers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

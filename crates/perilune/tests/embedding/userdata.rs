@@ -175,3 +175,37 @@ fn a_getter_in_hot_code_can_fail_collect_and_undo_the_code() -> Result<()> {
     assert!(error.contains("in metamethod 'index'\n\thot:9:"), "{error}");
     Ok(())
 }
+
+#[test]
+fn only_a_type_with_nothing_but_getters_refuses_unknown_fields() -> Result<()> {
+    let lua = Lua::new();
+    lua.register_userdata_type::<u8>(|registry| registry.add_field_method_get("n", |_, this| Ok(*this)))?;
+    lua.register_userdata_type::<u16>(|registry| {
+        registry.add_field_method_get("n", |_, this| Ok(*this));
+        registry.add_field("kind", "wide");
+    })?;
+    let read =
+        lua.load("local it, last = ...; for _ = 1, 1000 do last = it.n end; return it.absent").into_function()?;
+    assert_eq!(read.call::<Value>(lua.create_any_userdata(1_u16)?)?, Value::Nil);
+    let error = read.call::<Value>(lua.create_any_userdata(1_u8)?).unwrap_err().to_string();
+    assert!(error.contains("attempt to get an unknown field 'absent'"), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_dot_in_place_of_a_colon_is_blamed_on_self() -> Result<()> {
+    let lua = with_points()?;
+    let number = "error converting Lua number to userdata (expected userdata of type 'Point')";
+    for (source, expected) in [
+        ("p.reading(1)", format!("bad argument `self` to `Point.reading`: {number}")),
+        ("p.writing(1)", format!("bad argument `self` to `Point.writing`: {number}")),
+        (
+            "p.reading()",
+            "bad argument `self` to `Point.reading`: error converting Lua missing argument to userdata".into(),
+        ),
+        ("p:reading(1)", "bad argument #2 to `Point.reading`: error converting Lua integer to function".into()),
+    ] {
+        assert_eq!(lua.load(source).exec().unwrap_err().to_string().lines().next(), Some(&*expected));
+    }
+    Ok(())
+}

@@ -1,0 +1,25 @@
+//! The features of mlua that Perilune lacks. They are declared so that a manifest which only forwards them resolves.
+//! Turning one on stops the build, since the host would otherwise run in a language that it did not ask for.
+
+macro_rules! refuse {
+    ($($feature:literal: $missing:literal,)*) => {$(
+        #[cfg(feature = $feature)]
+        compile_error!(concat!(
+            "mlua's feature `", $feature, "` is on, but Perilune does not provide ", $missing, ". ",
+            "It embeds Lua 5.4 (`lua54`) and 5.5 (`lua55`). ",
+            "`cargo tree --edges features --invert perilune` shows what turned the feature on."
+        ));
+    )*};
+}
+
+refuse! {
+    "lua51": "Lua 5.1",
+    "lua52": "Lua 5.2",
+    "lua53": "Lua 5.3",
+    "luajit": "LuaJIT",
+    "luajit52": "LuaJIT",
+    "luau": "Luau",
+    "luau-jit": "Luau",
+    "luau-vector4": "Luau",
+    "module": "a way to build a module for another Lua to load",
+}
