@@ -8,5 +8,5 @@ mod read;
 mod write;
 
 pub use format::SIGNATURE;
-pub use read::load;
+pub use read::{gather, load};
 pub use write::dump;

@@ -1,22 +1,43 @@
-//! C functions as Lua values, and the reverse.
+//! C functions as Lua values.
 //!
 //! A C function is a native one whose code is [`trampoline`] and whose extra word is the address to call. Without
 //! upvalues it is the same value each time that it is pushed, as in the reference.
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, PoisonError};
 
-use perilune_runtime::{Continued, Intrinsic, Lua, Native, NativeFn, Outcome, Result, Table, Value};
+use perilune_runtime::{Continued, Lua, Native, NativeFn, Outcome, Result, Table, Value};
 
+use crate::boundary::{self, Exit};
 use crate::state::{CFunction, State, root};
-use crate::{boundary, text};
+use crate::{proxies, text};
 
 /// Calls a C function or a continuation in the top frame, and returns what it says.
 #[inline(always)]
 pub unsafe fn run(lua: &mut Lua<'_>, function: usize, status: c_int, context: usize) -> Result<Outcome> {
-    match boundary::enter(lua, function, [State::of(lua.thread()).address(), status as usize, context, 0]) {
-        Ok(count) => finish(lua, count as u32 as usize),
-        Err(exit) => exit,
+    match enter(lua, function, status, context) {
+        Ok(count) => finish(lua, count),
+        Err(exit) => after_exit(lua, exit),
+    }
+}
+
+#[inline(always)]
+unsafe fn enter(lua: &Lua<'_>, function: usize, status: c_int, context: usize) -> std::result::Result<usize, Exit> {
+    let arguments = [State::of(lua.thread()).address(), status as usize, context, 0];
+    boundary::enter(lua, function, arguments).map(|count| count as u32 as usize)
+}
+
+/// It loops, so that continuations that keep leading to others take no more of the native stack than one does.
+#[cold]
+#[inline(never)]
+unsafe fn after_exit(lua: &Lua<'_>, mut exit: Exit) -> Result<Outcome> {
+    loop {
+        match exit {
+            Exit::Return(outcome) => return outcome,
+            Exit::Continue { continuation, status, context } => match enter(lua, continuation, status, context) {
+                Ok(count) => return finish(lua, count),
+                Err(next) => exit = next,
+            },
+        }
     }
 }
 
@@ -45,9 +66,10 @@ fn trampoline(lua: &mut Lua<'_>) -> Result<Outcome> {
 /// The one address of [`trampoline`], by which C functions are known.
 static TRAMPOLINE: NativeFn = trampoline;
 
-/// A new C closure.
+/// A new C closure, or the built-in function that `function` stands for.
 pub unsafe fn closure<'a>(lua: &'a Lua<'_>, function: CFunction, upvalues: &[Value<'_>]) -> Native<'a> {
-    Native::with(lua, TRAMPOLINE, Intrinsic::None, function as usize, upvalues)
+    proxies::recreate(lua, function, upvalues)
+        .unwrap_or_else(|| Native::foreign(lua, TRAMPOLINE, function as usize, upvalues))
 }
 
 fn known<'a>(lua: &'a Lua<'_>) -> Table<'a> {
@@ -72,62 +94,46 @@ pub unsafe fn light<'a>(lua: &'a Lua<'_>, function: CFunction) -> Native<'a> {
     })
 }
 
+/// The address that a native function calls, if it is a C function.
+pub fn code_of(native: Native<'_>) -> Option<CFunction> {
+    // SAFETY: `closure` stored it.
+    (native.code_address() == TRAMPOLINE as usize)
+        .then(|| unsafe { std::mem::transmute::<usize, CFunction>(native.extra()) })
+}
+
 /// The address by which C can call a native function, or push it again.
-pub fn address_of(lua: &Lua<'_>, native: Native<'_>) -> Option<CFunction> {
-    if native.code_address() == TRAMPOLINE as usize {
-        // SAFETY: `closure` stored it.
-        return Some(unsafe { std::mem::transmute::<usize, CFunction>(native.extra()) });
+pub fn address_of(lua: &Lua<'_>, native: Native<'_>) -> CFunction {
+    if let Some(function) = code_of(native) {
+        return function;
     }
-    let mut lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
-    let code = (native.code_address(), native.extra());
-    let number = lent.iter().position(|&known| known == code).unwrap_or(lent.len());
-    let proxy = *PROXIES.as_flattened().get(number)?;
-    if number == lent.len() {
-        lent.push(code);
+    let proxy = proxies::lend(native);
+    if !native.is_sealed() {
+        // Without the memory to remember it, pushing the address gives another function that does the same.
+        let _ = known(lua).set(lua, key(proxy), native.into());
     }
-    known(lua).set(lua, key(proxy), native.into()).ok().map(|()| proxy)
-}
-
-/// The code of the Rust function that each proxy stands for.
-static LENT: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
-
-macro_rules! proxies {
-    ($($row:literal)* ; $columns:tt) => { [$(proxies!($row $columns)),*] };
-    ($row:literal [$($column:literal)*]) => { [$(proxy::<$row, $column>),*] };
-}
-
-/// C functions that stand for Rust ones, since C code has nothing but an address to tell functions apart by.
-static PROXIES: [[CFunction; 16]; 16] =
-    proxies!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15; [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15]);
-
-unsafe extern "C" fn proxy<const ROW: usize, const COLUMN: usize>(state: State) -> c_int {
-    call_for_proxy(state, ROW, COLUMN)
-}
-
-#[inline(never)]
-unsafe extern "C" fn call_for_proxy(state: State, row: usize, column: usize) -> c_int {
-    state.attempt(|lua| {
-        let native = known(lua).get(lua, key(PROXIES[row][column])).as_native();
-        let native = native.filter(|native| native.code_address() != TRAMPOLINE as usize);
-        lua.push(native.ok_or_else(|| lua.error("attempt to call a built-in function of another state"))?);
-        call_with_frame(lua)
-    })
+    proxy
 }
 
 /// Calls the top value with copies of the rest of the frame, as if C code had called it as a C function.
-pub fn call_with_frame(lua: &mut Lua<'_>) -> Result<c_int> {
+pub unsafe fn call_with_frame(lua: &mut Lua<'_>) -> Result<c_int> {
     let arguments = lua.count() - 1;
     (1..=arguments).for_each(|index| lua.push(lua.arg(index)));
-    lua.call(arguments).map(|count| count as c_int)
+    let count = if lua.is_yieldable(lua.thread()) {
+        // A C function that yields takes its callers' C frames with it, and what it is resumed with are the results.
+        lua.call_yieldable(arguments, None, |lua, continued| finish(lua, continued.results))
+    } else {
+        lua.call(arguments)
+    };
+    count.map(|count| count as c_int)
 }
 
 /// The file that the running C function's code is in.
 pub fn running_file<'a>(lua: &'a Lua<'_>) -> Option<&'a [u8]> {
-    let native = lua.callee().filter(|native| native.code_address() == TRAMPOLINE as usize)?;
+    let function = code_of(lua.callee()?)?;
     // SAFETY: `dladdr` takes any address, and the name lasts while the library is loaded.
     unsafe {
         let mut found = std::mem::zeroed();
-        libc::dladdr(native.extra() as *const c_void, &raw mut found);
+        libc::dladdr(function as *const c_void, &raw mut found);
         text::optional(found.dli_fname)
     }
 }

@@ -9,7 +9,7 @@ use crate::state::State;
 macro_rules! openers {
     ($($name:ident => $library:ident,)*) => {$(
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(state: State) -> c_int {
+        unsafe extern "C-unwind" fn $name(state: State) -> c_int {
             state.attempt(|lua| Library::$library.create(lua).map(|library| lua.push(library)));
             1
         }
@@ -31,7 +31,7 @@ openers! {
 
 /// A library that `package.loaded` has already is kept, as `luaL_requiref` would keep it.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_openlibs(state: State) {
+unsafe extern "C-unwind" fn luaL_openlibs(state: State) {
     state.attempt(|lua| {
         for library in Library::ALL {
             let loaded = lua.registry().get_named(lua, "_LOADED").as_table();

@@ -5,12 +5,12 @@ use std::ffi::{CString, c_int, c_void};
 use std::ptr::NonNull;
 use std::rc::Rc;
 
-use perilune_runtime::{Lua, Native, NativeFn, Result};
+use perilune_runtime::{Lua, Native, NativeFn, Outcome, Result};
 use perilune_stdlib::{CStreams, Lookup, NativeLoader};
 
 use crate::lua::hooks;
 use crate::state::{CFunction, State, kept};
-use crate::{function, text};
+use crate::{boundary, function, text};
 
 /// Lets `require` and `package.loadlib` load C modules in this state.
 ///
@@ -32,11 +32,12 @@ pub(crate) unsafe fn prepare_for_c(lua: &Lua<'_>) {
             function::call_with_frame(lua)
         })
     }
+    unsafe fn call(lua: &mut Lua<'_>, close: perilune_stdlib::CFunction) -> Result<Outcome> {
+        function::run(lua, close as usize, 0, 0)
+    }
+    boundary::cooperate_with_sanitizer();
     hooks::prepare(lua);
-    perilune_stdlib::share_files_with_c(CStreams {
-        call: |lua, close| function::run(lua, close as usize, 0, 0),
-        serve,
-    });
+    perilune_stdlib::share_files_with_c(&CStreams { call, serve });
 }
 
 /// The libraries that a state has opened, by path. They are closed with it, after its finalizers, last first.

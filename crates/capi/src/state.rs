@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use perilune_runtime::{Error, Result, Thread, Value};
 
-use crate::boundary;
+use crate::boundary::{self, Exit, stacks};
 
 /// C code answers for how long a state and its values live, so no lifetime does.
 pub type Lua = perilune_runtime::Lua<'static>;
 
-pub type CFunction = unsafe extern "C" fn(State) -> c_int;
+pub type CFunction = unsafe extern "C-unwind" fn(State) -> c_int;
 
 /// The codes that calls, loads and resumes end with.
 pub mod status {
@@ -44,6 +44,8 @@ pub mod root {
     pub const HOOK_CALLER: usize = 1;
     /// The hook that a script had set when C code last asked for it.
     pub const SCRIPT_HOOK: usize = 2;
+    /// The value of the error that stands for the last C++ exception.
+    pub const EXCEPTION: usize = 3;
 }
 
 /// What `lua_atpanic` has set.
@@ -82,6 +84,12 @@ impl State {
         Thread::from_address(self.address() - Thread::C_OFFSET)
     }
 
+    /// For a parameter that may be null.
+    #[inline]
+    pub unsafe fn thread_if_any(self) -> Option<Thread<'static>> {
+        (self != State::NULL).then(|| self.thread())
+    }
+
     /// The state as a whole. Its frame is the running thread's, which may be another.
     #[inline(always)]
     pub unsafe fn lua(self) -> Lua {
@@ -95,11 +103,21 @@ impl State {
         if lua.thread() == self.thread() { work(&mut lua) } else { self.switch_for(work) }
     }
 
-    /// Like the other slow path, it cannot unwind, so an exported function can end in a jump to it.
+    /// It cannot unwind, so an exported function can end in a jump to it.
     #[cold]
     #[inline(never)]
     unsafe extern "C" fn switch_for<T>(self, work: impl FnOnce(&mut Lua) -> T) -> T {
-        self.lua().on_thread(self.thread().address(), work)
+        let mut lua = self.lua();
+        if self.claim() {
+            return work(&mut lua);
+        }
+        stacks::detour(&mut lua, Some(self.thread()), |lua| lua.on_thread(self.thread().address(), work))
+    }
+
+    /// Whether this is the running thread, which it becomes if another native stack has used the state meanwhile.
+    #[inline]
+    pub unsafe fn claim(self) -> bool {
+        stacks::claim(&self.lua(), self.thread())
     }
 
     /// Like [`State::with`], raising the error if there is one. Callers own nothing that needs dropping.
@@ -130,7 +148,7 @@ impl State {
 
     #[cold]
     #[inline(never)]
-    unsafe extern "C" fn attempt_apart<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
+    unsafe extern "C-unwind" fn attempt_apart<T>(self, work: impl FnOnce(&mut Lua) -> Result<T>) -> T {
         self.attempt(work)
     }
 
@@ -152,22 +170,25 @@ impl State {
     #[inline(never)]
     pub unsafe fn raise(self, error: Error) -> ! {
         let lua = self.lua();
-        if boundary::is_inside(&lua) {
-            boundary::leave(&lua, Err(error));
-        }
+        boundary::rethrow_exception(&lua, error);
+        boundary::leave(&lua, self.thread(), Exit::Return(Err(error)));
         self.with(|lua| lua.push(lua.error_value(error)));
-        // The panic function may jump away, so nothing is borrowed while it runs.
+        // The panic function may jump away or throw, so nothing is borrowed while it runs.
         let panic = kept::<PanicFunction>(&lua).0.get();
         if let Some(panic) = panic {
             panic(self);
         }
         std::process::abort()
     }
-}
 
-/// The status for an error that has been caught. One that no script may catch goes on, unless this is the host.
-pub fn caught(lua: &perilune_runtime::Lua<'_>, error: Error) -> Result<c_int> {
-    if error.is_catchable() || !boundary::is_inside(lua) { Ok(status::of(error)) } else { Err(error) }
+    /// The status for an error that has been caught. One that no script may catch goes on, unless this is the host.
+    #[cold]
+    pub unsafe fn caught(self, error: Error) -> c_int {
+        if error == Error::Unwinding || !error.is_catchable() && boundary::is_inside(&self.lua(), self.thread()) {
+            self.raise(error);
+        }
+        status::of(error)
+    }
 }
 
 /// Does `work`, and if it is refused memory, once more after a full collection. It changes nothing when it fails.

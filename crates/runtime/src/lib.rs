@@ -26,8 +26,8 @@ mod value;
 mod world;
 
 pub use api::{
-    Alarm, Continuation, Continued, Frame, GLOBALS_KEY, Interrupter, Lua, Options, Outcome, Resumed, Root, Runtime,
-    Stop, builtins, hook,
+    Alarm, Continuation, Continued, Departure, Depth, Frame, GLOBALS_KEY, Interrupter, Lua, Options, Outcome, Resumed,
+    Root, Runtime, Stop, builtins, hook,
 };
 pub use collector::{Census, Mode, Tally};
 pub use error::{Error, Result};

@@ -72,6 +72,14 @@ impl Stack {
         self.load_frame();
     }
 
+    /// Takes a thread off the list of those set aside. It is the last there, unless native stacks take turns.
+    #[inline]
+    pub fn take_back(&self, thread: Thread<'static>) {
+        let mut set_aside = self.set_aside.borrow_mut();
+        let place = set_aside.iter().rposition(|&other| other == thread).expect("the thread was set aside");
+        set_aside.swap_remove(place);
+    }
+
     /// Changes a thread's stack, keeping `base` and `top` right if it is the running one's.
     pub fn reshape<T>(&self, change: impl FnOnce() -> T) -> T {
         self.save_frame();

@@ -84,6 +84,8 @@ pub struct ThreadData {
     pub(crate) hook: Slot,
     /// The error that a failed thread ended with. For a yielded one, nil, with a continuation's context in the rest.
     pub(crate) failure: Slot,
+    /// The C interface's record of the innermost C code that is running on the thread.
+    foreign_word: Cell<*mut c_void>,
 }
 
 handle! {
@@ -128,6 +130,7 @@ impl<'a> Thread<'a> {
                 protections: Cell::new(0),
                 hook: Slot::new(Value::NIL),
                 failure: Slot::new(Value::NIL),
+                foreign_word: Cell::new(std::ptr::null_mut()),
             });
             Thread::from_address(data as usize)
         }
@@ -146,6 +149,15 @@ impl<'a> Thread<'a> {
     /// The word that a C host may use as it likes.
     pub fn extra_space(self) -> &'a Cell<*mut c_void> {
         &self.data().extra_space
+    }
+
+    /// The word that the C interface keeps in each thread.
+    ///
+    /// # Safety
+    /// The caller is the C interface, which follows the pointer that it finds there.
+    #[inline(always)]
+    pub unsafe fn foreign_word(self) -> &'a Cell<*mut c_void> {
+        &self.data().foreign_word
     }
 
     #[inline(always)]

@@ -193,11 +193,15 @@ impl<'a> Value<'a> {
 
     /// The address that `%p` shows: an object's or a light userdata's, and otherwise null.
     pub fn pointer(self) -> *const c_void {
-        match self.as_userdata() {
-            Some(userdata) => userdata.block().cast(),
-            None if self.tag >= Tag::LightUserdata => self.bits as *const c_void,
-            None => std::ptr::null(),
+        if let Some(userdata) = self.as_userdata() {
+            return userdata.block().cast();
         }
+        if let Some(native) = self.as_native() {
+            return native.identity() as *const c_void;
+        }
+        // C code knows a thread by its `lua_State *`.
+        let offset = if self.tag == Tag::Thread { crate::Thread::C_OFFSET } else { 0 };
+        if self.tag >= Tag::LightUserdata { (self.bits as usize + offset) as *const c_void } else { std::ptr::null() }
     }
 
     /// A number, or a string that reads as one.

@@ -25,6 +25,7 @@ mod table;
 mod utf8;
 
 pub use base::collector::Parameter;
+pub use base::iterator_for;
 pub use base::warnings::print_warnings;
 pub use debug::active_lines;
 pub use inspect::preload_inspect;

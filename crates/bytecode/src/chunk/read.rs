@@ -10,7 +10,8 @@ const MAX_DEPTH: usize = 200;
 
 /// The main function of a chunk, verified, or the message that says what is wrong with it.
 pub fn load(bytes: &[u8], chunk_name: &[u8], version: Version) -> Result<Prototype, String> {
-    Reader { bytes, position: 0, version, strings: Vec::new() }.chunk().map_err(|reason| {
+    let verified = Reader::new(bytes, version).chunk().and_then(|main| verify(&main).map(|()| main));
+    verified.map_err(|reason| {
         let name = match chunk_name {
             [b'@' | b'=', name @ ..] => name,
             [first, ..] if *first == SIGNATURE[0] => b"binary string",
@@ -20,19 +21,65 @@ pub fn load(bytes: &[u8], chunk_name: &[u8], version: Version) -> Result<Prototy
     })
 }
 
+/// Collects one chunk from a stream. `more` appends the next piece, and says whether there was one.
+///
+/// Text goes on to the end of the stream. A binary chunk has an end of its own, and no piece is asked for after that.
+pub fn gather<E>(version: Version, mut more: impl FnMut(&mut Vec<u8>) -> Result<bool, E>) -> Result<Vec<u8>, E> {
+    let mut bytes = Vec::new();
+    if !more(&mut bytes)? {
+        return Ok(bytes);
+    }
+    if bytes.first() != SIGNATURE.first() {
+        while more(&mut bytes)? {}
+        return Ok(bytes);
+    }
+    let mut failure = None;
+    let mut more = |bytes: &mut Vec<u8>| more(bytes).map_err(|error| failure = Some(error)) == Ok(true);
+    // Whatever is wrong with the chunk is found again when it is loaded.
+    let _ = Reader::new(Stream { bytes: &mut bytes, more: &mut more }, version).chunk();
+    failure.map_or(Ok(bytes), Err)
+}
+
+/// Where a chunk's bytes come from.
+trait Input {
+    fn first(&mut self, count: usize) -> Option<&[u8]>;
+}
+
+impl Input for &[u8] {
+    fn first(&mut self, count: usize) -> Option<&[u8]> {
+        self.get(..count)
+    }
+}
+
+struct Stream<'a> {
+    bytes: &'a mut Vec<u8>,
+    more: &'a mut dyn FnMut(&mut Vec<u8>) -> bool,
+}
+
+impl Input for Stream<'_> {
+    fn first(&mut self, count: usize) -> Option<&[u8]> {
+        while self.bytes.len() < count && (self.more)(self.bytes) {}
+        self.bytes.get(..count)
+    }
+}
+
 type Read<T> = Result<T, &'static str>;
 
 const CORRUPTED: &str = "corrupted chunk";
 
-struct Reader<'a> {
-    bytes: &'a [u8],
+struct Reader<I> {
+    input: I,
     position: usize,
     version: Version,
     /// The strings that a compact chunk may refer back to.
     strings: Vec<Arc<[u8]>>,
 }
 
-impl<'a> Reader<'a> {
+impl<I: Input> Reader<I> {
+    fn new(input: I, version: Version) -> Self {
+        Reader { input, position: 0, version, strings: Vec::new() }
+    }
+
     fn chunk(&mut self) -> Read<Prototype> {
         for (field, mismatch) in header(self.version) {
             if self.take(field.len())? != field {
@@ -45,7 +92,6 @@ impl<'a> Reader<'a> {
         if main.upvalues.len() != upvalues.into() {
             return Err(CORRUPTED);
         }
-        verify(&main)?;
         Ok(main)
     }
 
@@ -128,7 +174,7 @@ impl<'a> Reader<'a> {
 
     fn lines(&mut self, mut line: u32) -> Read<Vec<u32>> {
         let count = self.count()?;
-        let distances = self.take(count as usize)?;
+        let distances = self.take(count as usize)?.to_vec();
         let number = |reader: &mut Self| {
             reader.align()?;
             if reader.version.has_compact_chunks() { reader.array().map(u32::from_ne_bytes) } else { reader.count() }
@@ -141,7 +187,7 @@ impl<'a> Reader<'a> {
             };
             Some(line)
         };
-        (0..).zip(distances).map(next_line).collect::<Option<_>>().ok_or(CORRUPTED)
+        (0..).zip(&distances).map(next_line).collect::<Option<_>>().ok_or(CORRUPTED)
     }
 
     fn string(&mut self) -> Read<Option<Arc<[u8]>>> {
@@ -205,9 +251,9 @@ impl<'a> Reader<'a> {
         Ok(self.take(LENGTH)?.try_into().expect("the length was asked for"))
     }
 
-    fn take(&mut self, length: usize) -> Read<&'a [u8]> {
-        let taken = self.bytes[self.position..].get(..length).ok_or("truncated chunk")?;
-        self.position += length;
-        Ok(taken)
+    fn take(&mut self, length: usize) -> Read<&[u8]> {
+        let start = self.position;
+        self.position = start.saturating_add(length);
+        Ok(&self.input.first(self.position).ok_or("truncated chunk")?[start..])
     }
 }

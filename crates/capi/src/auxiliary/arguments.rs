@@ -14,13 +14,13 @@ pub unsafe fn type_error(lua: &Lua, index: c_int, expected: &[u8]) -> Error {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_argerror(state: State, index: c_int, complaint: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_argerror(state: State, index: c_int, complaint: *const c_char) -> c_int {
     let complaint = text::optional(complaint).unwrap_or(b"(null)");
     state.attempt(|lua| Err(lua.numbered_argument_error(index.into(), complaint)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_typeerror(state: State, index: c_int, expected: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected: *const c_char) -> c_int {
     state.attempt(|lua| Err(type_error(lua, index, text::bytes(expected))))
 }
 
@@ -29,7 +29,7 @@ unsafe fn is_absent(state: State, index: c_int) -> bool {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkany(state: State, index: c_int) {
+unsafe extern "C-unwind" fn luaL_checkany(state: State, index: c_int) {
     let check = move |lua: &Lua| index::find(lua, index).map(drop);
     state.quickly(check, move |lua| {
         check(lua).ok_or_else(|| lua.numbered_argument_error(index.into(), b"value expected"))
@@ -37,13 +37,13 @@ unsafe extern "C" fn luaL_checkany(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checktype(state: State, index: c_int, code: c_int) {
+unsafe extern "C-unwind" fn luaL_checktype(state: State, index: c_int, code: c_int) {
     let check = move |lua: &Lua| (index::type_code(index::find(lua, index)) == code).then_some(());
     state.quickly(check, move |lua| check(lua).ok_or_else(|| type_error(lua, index, type_name(code).to_bytes())));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
+unsafe extern "C-unwind" fn luaL_checknumber(state: State, index: c_int) -> f64 {
     state.quickly(
         move |lua| plain_float(index::value(lua, index)),
         move |lua| index::value(lua, index).to_float().ok_or_else(|| type_error(lua, index, b"number")),
@@ -51,12 +51,12 @@ unsafe extern "C" fn luaL_checknumber(state: State, index: c_int) -> f64 {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
+unsafe extern "C-unwind" fn luaL_optnumber(state: State, index: c_int, default: f64) -> f64 {
     if is_absent(state, index) { default } else { luaL_checknumber(state, index) }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
+unsafe extern "C-unwind" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
     state.quickly(
         move |lua| index::value(lua, index).as_integer(),
         move |lua| {
@@ -68,12 +68,12 @@ unsafe extern "C" fn luaL_checkinteger(state: State, index: c_int) -> i64 {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
+unsafe extern "C-unwind" fn luaL_optinteger(state: State, index: c_int, default: i64) -> i64 {
     if is_absent(state, index) { default } else { luaL_checkinteger(state, index) }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checklstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
+unsafe extern "C-unwind" fn luaL_checklstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
     state.quickly(
         move |lua| plain_string_at(lua, index, length),
         move |lua| string_at(lua, index, length)?.ok_or_else(|| type_error(lua, index, b"string")),
@@ -81,7 +81,7 @@ unsafe extern "C" fn luaL_checklstring(state: State, index: c_int, length: *mut 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_optlstring(
+unsafe extern "C-unwind" fn luaL_optlstring(
     state: State,
     index: c_int,
     default: *const c_char,
@@ -95,7 +95,7 @@ unsafe extern "C" fn luaL_optlstring(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkoption(
+unsafe extern "C-unwind" fn luaL_checkoption(
     state: State,
     index: c_int,
     default: *const c_char,
@@ -118,7 +118,7 @@ pub fn check_stack(lua: &Lua, count: usize, purpose: Option<&[u8]>) -> Result<()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkstack(state: State, count: c_int, purpose: *const c_char) {
+unsafe extern "C-unwind" fn luaL_checkstack(state: State, count: c_int, purpose: *const c_char) {
     let count = count.max(0) as usize;
     state.quickly(
         move |lua| lua.has_stack_for(count).then_some(()),

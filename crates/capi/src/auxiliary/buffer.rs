@@ -52,35 +52,35 @@ unsafe fn append(buffer: *mut Buffer, bytes: &[u8], above: usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_buffinit(state: State, buffer: *mut Buffer) {
+unsafe extern "C-unwind" fn luaL_buffinit(state: State, buffer: *mut Buffer) {
     (*buffer).start = (&raw mut (*buffer).first).cast();
     ((*buffer).capacity, (*buffer).length, (*buffer).state) = (FIRST_CAPACITY, 0, state);
     state.with(move |lua| lua.push(Value::light_userdata(buffer.cast())));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_buffinitsize(state: State, buffer: *mut Buffer, size: usize) -> *mut u8 {
+unsafe extern "C-unwind" fn luaL_buffinitsize(state: State, buffer: *mut Buffer, size: usize) -> *mut u8 {
     luaL_buffinit(state, buffer);
     make_room(buffer, size, 0)
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_prepbuffsize(buffer: *mut Buffer, size: usize) -> *mut u8 {
+unsafe extern "C-unwind" fn luaL_prepbuffsize(buffer: *mut Buffer, size: usize) -> *mut u8 {
     make_room(buffer, size, 0)
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_addlstring(buffer: *mut Buffer, start: *const c_char, length: usize) {
+unsafe extern "C-unwind" fn luaL_addlstring(buffer: *mut Buffer, start: *const c_char, length: usize) {
     append(buffer, text::counted(start, length), 0);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_addstring(buffer: *mut Buffer, start: *const c_char) {
+unsafe extern "C-unwind" fn luaL_addstring(buffer: *mut Buffer, start: *const c_char) {
     append(buffer, text::bytes(start), 0);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_addvalue(buffer: *mut Buffer) {
+unsafe extern "C-unwind" fn luaL_addvalue(buffer: *mut Buffer) {
     const TOP: c_int = -1;
     let (state, mut length) = ((*buffer).state, 0);
     let start = state.attempt(|lua| string_at(lua, TOP, &raw mut length)).unwrap_or(std::ptr::null());
@@ -97,18 +97,23 @@ unsafe fn finish(buffer: *mut Buffer) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_pushresult(buffer: *mut Buffer) {
+unsafe extern "C-unwind" fn luaL_pushresult(buffer: *mut Buffer) {
     finish(buffer);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_pushresultsize(buffer: *mut Buffer, added: usize) {
+unsafe extern "C-unwind" fn luaL_pushresultsize(buffer: *mut Buffer, added: usize) {
     (*buffer).length += added;
     finish(buffer);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_addgsub(buffer: *mut Buffer, subject: *const c_char, old: *const c_char, new: *const c_char) {
+unsafe extern "C-unwind" fn luaL_addgsub(
+    buffer: *mut Buffer,
+    subject: *const c_char,
+    old: *const c_char,
+    new: *const c_char,
+) {
     let (mut rest, old, new) = (text::bytes(subject), text::bytes(old), text::bytes(new));
     while let Some(start) = memchr::memmem::find(rest, old).filter(|_| !old.is_empty()) {
         append(buffer, &rest[..start], 0);
@@ -119,7 +124,7 @@ unsafe extern "C" fn luaL_addgsub(buffer: *mut Buffer, subject: *const c_char, o
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_gsub(
+unsafe extern "C-unwind" fn luaL_gsub(
     state: State,
     subject: *const c_char,
     old: *const c_char,

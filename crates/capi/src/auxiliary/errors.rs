@@ -10,22 +10,22 @@ use crate::state::{Lua, State};
 use crate::text;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_where(state: State, level: c_int) {
+unsafe extern "C-unwind" fn luaL_where(state: State, level: c_int) {
     state.attempt(move |lua| text::push(lua, &lua.location(level as usize)));
 }
 
 #[unsafe(no_mangle)]
 #[unsafe(naked)]
-unsafe extern "C" fn luaL_error(state: State, template: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_error(state: State, template: *const c_char) -> c_int {
     variadic!(raise_expanded)
 }
 
-unsafe extern "C" fn raise_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> c_int {
+unsafe extern "C-unwind" fn raise_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> c_int {
     state.attempt(|lua| Err(lua.error(format::expand(lua, template, arguments)?)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_traceback(state: State, traced: State, message: *const c_char, level: c_int) {
+unsafe extern "C-unwind" fn luaL_traceback(state: State, traced: State, message: *const c_char, level: c_int) {
     state.attempt(move |lua| {
         let heading = text::optional(message).map(|message| [message, b"\n"].concat()).unwrap_or_default();
         text::push(lua, &[heading, lua.traceback(traced.thread(), level as usize)].concat())
@@ -41,7 +41,7 @@ fn push_report(lua: &mut Lua, succeeded: bool, text: &[u8], number: c_int) -> Re
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_fileresult(state: State, succeeded: c_int, path: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_fileresult(state: State, succeeded: c_int, path: *const c_char) -> c_int {
     let code = *libc::__errno_location();
     state.attempt(move |lua| {
         if succeeded != 0 {
@@ -55,7 +55,7 @@ unsafe extern "C" fn luaL_fileresult(state: State, succeeded: c_int, path: *cons
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_execresult(state: State, status: c_int) -> c_int {
+unsafe extern "C-unwind" fn luaL_execresult(state: State, status: c_int) -> c_int {
     if status != 0 && *libc::__errno_location() != 0 {
         return luaL_fileresult(state, 0, std::ptr::null());
     }

@@ -12,7 +12,7 @@ use crate::state::{Lua, State};
 use crate::text;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_newmetatable(state: State, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_newmetatable(state: State, name: *const c_char) -> c_int {
     let name = text::bytes(name);
     state.attempt(|lua| {
         if get_field(lua, REGISTRY, name)? != Type::Nil as c_int {
@@ -28,7 +28,7 @@ unsafe extern "C" fn luaL_newmetatable(state: State, name: *const c_char) -> c_i
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_setmetatable(state: State, name: *const c_char) {
+unsafe extern "C-unwind" fn luaL_setmetatable(state: State, name: *const c_char) {
     state.attempt(move |lua| {
         get_field(lua, REGISTRY, text::bytes(name))?;
         lua.set_metatable(lua.get_from_top(2), lua.pop().as_table());
@@ -48,12 +48,12 @@ unsafe fn block_if_named(lua: &mut Lua, index: c_int, name: *const c_char) -> Re
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_testudata(state: State, index: c_int, name: *const c_char) -> *mut c_void {
+unsafe extern "C-unwind" fn luaL_testudata(state: State, index: c_int, name: *const c_char) -> *mut c_void {
     state.attempt(move |lua| Ok(block_if_named(lua, index, name)?.unwrap_or(std::ptr::null_mut())))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkudata(state: State, index: c_int, name: *const c_char) -> *mut c_void {
+unsafe extern "C-unwind" fn luaL_checkudata(state: State, index: c_int, name: *const c_char) -> *mut c_void {
     state.attempt(move |lua| block_if_named(lua, index, name)?.ok_or_else(|| type_error(lua, index, text::bytes(name))))
 }
 
@@ -63,13 +63,13 @@ unsafe fn metafield(lua: &Lua, index: c_int, name: *const c_char) -> Result<Opti
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_getmetafield(state: State, index: c_int, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_getmetafield(state: State, index: c_int, name: *const c_char) -> c_int {
     state
         .attempt(move |lua| Ok(metafield(lua, index, name)?.map_or(Type::Nil as c_int, |field| push_typed(lua, field))))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_callmeta(state: State, index: c_int, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_callmeta(state: State, index: c_int, name: *const c_char) -> c_int {
     state.attempt(move |lua| {
         let Some(method) = metafield(lua, index, name)? else { return Ok(0) };
         [method, index::value(lua, index)].into_iter().for_each(|value| lua.push(value));
@@ -78,7 +78,7 @@ unsafe extern "C" fn luaL_callmeta(state: State, index: c_int, name: *const c_ch
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_tolstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
+unsafe extern "C-unwind" fn luaL_tolstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
     state.attempt(move |lua| {
         lua.push(index::value(lua, index));
         let start = text::lend(lua.to_string()?, length);
@@ -87,7 +87,7 @@ unsafe extern "C" fn luaL_tolstring(state: State, index: c_int, length: *mut usi
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_len(state: State, index: c_int) -> i64 {
+unsafe extern "C-unwind" fn luaL_len(state: State, index: c_int) -> i64 {
     state.attempt(move |lua| {
         lua.push(index::value(lua, index));
         lua.length_of(lua.count()).inspect(|_| lua.discard(1))

@@ -20,7 +20,7 @@ struct Entry {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_checkversion_(state: State, version: f64, sizes: usize) {
+unsafe extern "C-unwind" fn luaL_checkversion_(state: State, version: f64, sizes: usize) {
     state.attempt(move |lua| {
         let cause = if sizes != size_of::<i64>() * 16 + size_of::<f64>() {
             "core and library have incompatible numeric types".into()
@@ -35,7 +35,7 @@ unsafe extern "C" fn luaL_checkversion_(state: State, version: f64, sizes: usize
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_setfuncs(state: State, entries: *const Entry, upvalues: c_int) {
+unsafe extern "C-unwind" fn luaL_setfuncs(state: State, entries: *const Entry, upvalues: c_int) {
     state.attempt(move |lua| {
         check_stack(lua, upvalues as usize, Some(b"too many upvalues"))?;
         for entry in (0..).map(|number| entries.add(number)).take_while(|&entry| !(*entry).name.is_null()) {
@@ -62,12 +62,12 @@ unsafe fn push_subtable(lua: &mut Lua, index: c_int, name: &[u8]) -> Result<bool
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_getsubtable(state: State, index: c_int, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn luaL_getsubtable(state: State, index: c_int, name: *const c_char) -> c_int {
     state.attempt(move |lua| push_subtable(lua, index, text::bytes(name)).map(c_int::from))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_requiref(state: State, name: *const c_char, open: CFunction, is_global: c_int) {
+unsafe extern "C-unwind" fn luaL_requiref(state: State, name: *const c_char, open: CFunction, is_global: c_int) {
     let name = text::bytes(name);
     state.attempt(move |lua| {
         push_subtable(lua, REGISTRY, b"_LOADED")?;
@@ -94,7 +94,7 @@ const FREE_LIST: i64 = 3;
 const NIL_REFERENCE: c_int = -1;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn luaL_ref(state: State, index: c_int) -> c_int {
     let reserve = move |lua: &Lua| {
         let (table, value) = (index::table(lua, index), lua.peek());
         if value.is_nil() {
@@ -110,7 +110,7 @@ unsafe extern "C" fn luaL_ref(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_unref(state: State, index: c_int, reference: c_int) {
+unsafe extern "C-unwind" fn luaL_unref(state: State, index: c_int, reference: c_int) {
     if reference >= 0 {
         state.attempt(move |lua| {
             let table = index::table(lua, index);

@@ -15,7 +15,7 @@ unsafe fn ask<T>(state: State, index: c_int, question: impl FnOnce(Value<'_>) ->
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_type(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
     state.with(move |lua| index::type_code(index::find(lua, index)))
 }
 
@@ -26,32 +26,32 @@ pub fn type_name(code: c_int) -> &'static CStr {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_typename(_: State, code: c_int) -> *const c_char {
+extern "C-unwind" fn lua_typename(_: State, code: c_int) -> *const c_char {
     type_name(code).as_ptr()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_isnumber(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_isnumber(state: State, index: c_int) -> c_int {
     ask(state, index, |value| value.to_number().is_some().into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_isstring(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_isstring(state: State, index: c_int) -> c_int {
     ask(state, index, |value| matches!(value.tag(), Tag::String | Tag::Integer | Tag::Float).into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_iscfunction(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_iscfunction(state: State, index: c_int) -> c_int {
     ask(state, index, |value| (value.tag() == Tag::Native).into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_isinteger(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_isinteger(state: State, index: c_int) -> c_int {
     ask(state, index, |value| (value.tag() == Tag::Integer).into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_isuserdata(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_isuserdata(state: State, index: c_int) -> c_int {
     ask(state, index, |value| matches!(value.tag(), Tag::Userdata | Tag::LightUserdata).into())
 }
 
@@ -80,17 +80,17 @@ pub fn plain_float(value: Value<'_>) -> Option<f64> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_tonumberx(state: State, index: c_int, succeeded: *mut c_int) -> f64 {
+unsafe extern "C-unwind" fn lua_tonumberx(state: State, index: c_int, succeeded: *mut c_int) -> f64 {
     convert(state, index, succeeded, plain_float, |value| value.to_float())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_tointegerx(state: State, index: c_int, succeeded: *mut c_int) -> i64 {
+unsafe extern "C-unwind" fn lua_tointegerx(state: State, index: c_int, succeeded: *mut c_int) -> i64 {
     convert(state, index, succeeded, |value| value.as_integer(), |value| value.to_integer())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_toboolean(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_toboolean(state: State, index: c_int) -> c_int {
     ask(state, index, |value| value.is_truthy().into())
 }
 
@@ -110,7 +110,7 @@ pub unsafe fn plain_string_at(lua: &Lua, index: c_int, length: *mut usize) -> Op
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_tolstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
+unsafe extern "C-unwind" fn lua_tolstring(state: State, index: c_int, length: *mut usize) -> *const c_char {
     state.quickly(
         move |lua| plain_string_at(lua, index, length),
         move |lua| {
@@ -121,7 +121,7 @@ unsafe extern "C" fn lua_tolstring(state: State, index: c_int, length: *mut usiz
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
+unsafe extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
     ask(state, index, |value| match (value.as_string(), value.as_table()) {
         (Some(string), _) => string.len() as u64,
         (_, Some(table)) => table.border() as u64,
@@ -130,8 +130,8 @@ unsafe extern "C" fn lua_rawlen(state: State, index: c_int) -> u64 {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_tocfunction(state: State, index: c_int) -> Option<CFunction> {
-    state.with(move |lua| function::address_of(lua, index::value(lua, index).as_native()?))
+unsafe extern "C-unwind" fn lua_tocfunction(state: State, index: c_int) -> Option<CFunction> {
+    state.with(move |lua| Some(function::address_of(lua, index::value(lua, index).as_native()?)))
 }
 
 #[inline(always)]
@@ -140,16 +140,16 @@ pub fn userdata_pointer(value: Value<'_>) -> Option<*mut c_void> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
+unsafe extern "C-unwind" fn lua_touserdata(state: State, index: c_int) -> *mut c_void {
     ask(state, index, |value| userdata_pointer(value).unwrap_or(null_mut()))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_tothread(state: State, index: c_int) -> State {
+unsafe extern "C-unwind" fn lua_tothread(state: State, index: c_int) -> State {
     ask(state, index, |value| value.as_thread().map_or(State::NULL, State::of))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_topointer(state: State, index: c_int) -> *const c_void {
+unsafe extern "C-unwind" fn lua_topointer(state: State, index: c_int) -> *const c_void {
     ask(state, index, |value| value.pointer())
 }

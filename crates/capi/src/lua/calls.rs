@@ -7,10 +7,11 @@ use std::ffi::c_int;
 
 use perilune_runtime::{Continued, Error, Outcome, Result, Value};
 
-use crate::state::{Lua, State, caught, status};
+use crate::boundary::{self, Exit};
+use crate::state::{Lua, State, status};
 use crate::{function, index};
 
-pub type Continuation = unsafe extern "C" fn(State, c_int, isize) -> c_int;
+pub type Continuation = unsafe extern "C-unwind" fn(State, c_int, isize) -> c_int;
 
 /// Turns the `count` results on top into the `wanted` number, or leaves them all if that is negative.
 #[inline(always)]
@@ -82,7 +83,7 @@ unsafe fn call_yieldable(lua: &mut Lua, arguments: usize, handler: Option<usize>
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_callk(
+unsafe extern "C-unwind" fn lua_callk(
     state: State,
     arguments: c_int,
     wanted: c_int,
@@ -93,7 +94,7 @@ unsafe extern "C" fn lua_callk(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pcallk(
+unsafe extern "C-unwind" fn lua_pcallk(
     state: State,
     arguments: c_int,
     wanted: c_int,
@@ -101,15 +102,33 @@ unsafe extern "C" fn lua_pcallk(
     context: isize,
     continuation: Option<Continuation>,
 ) -> c_int {
-    state.attempt(move |lua| {
+    let result = state.with(move |lua| {
         let handler = if handler == 0 { 0 } else { index::absolute(lua, handler) };
-        let result = call(lua, arguments as usize, wanted, Some(handler), continuation, context);
-        result.map_or_else(|error| caught(lua, error), |()| Ok(status::OK))
-    })
+        call(lua, arguments as usize, wanted, Some(handler), continuation, context)
+    });
+    match result {
+        Ok(()) => status::OK,
+        Err(error) => report_failure(state, error, continuation, context),
+    }
+}
+
+/// Where the call could have yielded, the status goes to the continuation, and the C function does not go on.
+#[cold]
+unsafe fn report_failure(state: State, error: Error, continuation: Option<Continuation>, context: isize) -> c_int {
+    let status = state.caught(error);
+    let lua = state.lua();
+    if let Some(continuation) = continuation
+        && lua.thread() == state.thread()
+        && lua.is_yieldable(state.thread())
+    {
+        let exit = Exit::Continue { continuation: continuation as usize, status, context: context as usize };
+        boundary::leave(&lua, state.thread(), exit);
+    }
+    status
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_error(state: State) -> c_int {
+unsafe extern "C-unwind" fn lua_error(state: State) -> c_int {
     state.attempt(|lua| {
         // A memory error that C code has caught and passes on is still one.
         let value = lua.pop();

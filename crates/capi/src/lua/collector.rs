@@ -29,7 +29,7 @@ fn set_mode(lua: &Lua, mode: Mode, settings: [(Parameter, c_int); 2]) -> c_int {
 
 /// Both processors pass the first few variable integers as they pass fixed ones. Those not given are not used.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gc(state: State, request: c_int, first: c_int, second: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_gc(state: State, request: c_int, first: c_int, second: c_int) -> c_int {
     state.attempt(move |lua| {
         Ok(match request {
             _ if lua.is_collector_busy() => -1,

@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use std::sync::{Arc, Weak};
 
 use perilune_bytecode::{Prototype, Varargs, short_source};
-use perilune_runtime::{Frame, Value};
+use perilune_runtime::{Frame, Thread, Value};
 use perilune_stdlib::active_lines;
 
 use crate::index::{self, from_one};
@@ -33,16 +33,39 @@ pub struct Record {
     first_transferred: u16,
     transferred: u16,
     short_source: [u8; 60],
-    /// The private part: the frame's id.
-    frame: usize,
+    /// The private part.
+    place: Place,
+}
+
+/// Where a call is, in the one word that C code has room for: its thread, and above that the frame's id.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Place(u64);
+
+impl Place {
+    /// Addresses fit in 48 bits, and a thread's is a multiple of 16.
+    const ALIGNMENT_BITS: u32 = 4;
+    const THREAD_BITS: u32 = 48 - Self::ALIGNMENT_BITS;
+
+    fn new(thread: Thread<'_>, frame: usize) -> Place {
+        debug_assert!(thread.address().trailing_zeros() >= Self::ALIGNMENT_BITS);
+        debug_assert!(frame >> (u64::BITS - Self::THREAD_BITS) == 0);
+        Place(thread.address() as u64 >> Self::ALIGNMENT_BITS | (frame as u64) << Self::THREAD_BITS)
+    }
+
+    unsafe fn frame(self, lua: &Lua) -> Option<Frame<'_>> {
+        let address = (self.0 % (1 << Self::THREAD_BITS)) << Self::ALIGNMENT_BITS;
+        let id = (self.0 >> Self::THREAD_BITS) as usize;
+        lua.frames(Thread::from_address(address as usize)).find(|frame| frame.id() == id)
+    }
 }
 
 const _: () = assert!(size_of::<Record>() == 136 && std::mem::offset_of!(Record, short_source) == 68);
 
 impl Record {
-    pub fn for_hook(event: c_int, line: c_int, frame: usize) -> Record {
+    pub fn for_hook(event: c_int, line: c_int, thread: Thread<'_>, frame: usize) -> Record {
         // SAFETY: the fields are numbers and pointers.
-        Record { event, line, frame, ..unsafe { std::mem::zeroed() } }
+        Record { event, line, place: Place::new(thread, frame), ..unsafe { std::mem::zeroed() } }
     }
 
     pub fn event_and_line(&self) -> (c_int, c_int) {
@@ -86,14 +109,14 @@ fn lasting_source(lua: &Lua, source: &Arc<[u8]>) -> *const c_char {
 }
 
 unsafe fn frame_of(lua: &Lua, record: *const Record) -> Option<Frame<'_>> {
-    lua.frames(lua.thread()).find(|frame| frame.id() == (*record).frame)
+    (*record).place.frame(lua)
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getstack(state: State, level: c_int, record: *mut Record) -> c_int {
+unsafe extern "C-unwind" fn lua_getstack(state: State, level: c_int, record: *mut Record) -> c_int {
     let lua = state.lua();
     let frame = usize::try_from(level).ok().and_then(|level| lua.frames(state.thread()).nth(level));
-    frame.inspect(|frame| (*record).frame = frame.id()).is_some().into()
+    frame.inspect(|frame| (*record).place = Place::new(state.thread(), frame.id())).is_some().into()
 }
 
 unsafe fn describe_source(lua: &Lua, prototype: Option<&Prototype>, record: *mut Record) {
@@ -142,7 +165,7 @@ unsafe fn describe(lua: &Lua, option: u8, function: Value<'_>, frame: Option<Fra
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getinfo(state: State, options: *const c_char, record: *mut Record) -> c_int {
+unsafe extern "C-unwind" fn lua_getinfo(state: State, options: *const c_char, record: *mut Record) -> c_int {
     state.attempt(move |lua| {
         let (options, function, frame) = match text::bytes(options) {
             [b'>', options @ ..] => (options, lua.pop(), None),
@@ -173,7 +196,7 @@ fn finish_assignment(lua: &Lua, name: Option<&[u8]>) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
+unsafe extern "C-unwind" fn lua_getlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
     state.with(move |lua| {
         if record.is_null() {
             let prototype = lua.peek().as_closure().map(|closure| closure.proto().prototype());
@@ -184,31 +207,31 @@ unsafe extern "C" fn lua_getlocal(state: State, record: *const Record, number: c
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
+unsafe extern "C-unwind" fn lua_setlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
     state.with(move |lua| {
         finish_assignment(lua, frame_of(lua, record).and_then(|frame| frame.set_local(number.into(), lua.peek())))
     })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
+unsafe extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     state.with(move |lua| push_variable(lua, lua.function_upvalue(index::value(lua, index), from_one(number))))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
+unsafe extern "C-unwind" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
     state.with(move |lua| {
         finish_assignment(lua, lua.set_function_upvalue(index::value(lua, index), from_one(number), lua.peek()))
     })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> *mut c_void {
+unsafe extern "C-unwind" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> *mut c_void {
     state.with(move |lua| lua.upvalue_id(index::value(lua, index), from_one(number)).unwrap_or(null_mut()))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_upvaluejoin(
+unsafe extern "C-unwind" fn lua_upvaluejoin(
     state: State,
     target: c_int,
     target_number: c_int,

@@ -46,16 +46,24 @@ pub unsafe fn expand(lua: &Lua, template: *const c_char, arguments: &mut VaList)
 
 /// Both processors pass a `va_list` by its address.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushvfstring(state: State, template: *const c_char, arguments: &mut VaList) -> *const c_char {
+unsafe extern "C-unwind" fn lua_pushvfstring(
+    state: State,
+    template: *const c_char,
+    arguments: &mut VaList,
+) -> *const c_char {
     push_expanded(state, template, arguments)
 }
 
 #[unsafe(no_mangle)]
 #[unsafe(naked)]
-unsafe extern "C" fn lua_pushfstring(state: State, template: *const c_char) -> *const c_char {
+unsafe extern "C-unwind" fn lua_pushfstring(state: State, template: *const c_char) -> *const c_char {
     variadic!(push_expanded)
 }
 
-unsafe extern "C" fn push_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> *const c_char {
+unsafe extern "C-unwind" fn push_expanded(
+    state: State,
+    template: *const c_char,
+    arguments: &mut VaList,
+) -> *const c_char {
     state.attempt(|lua| text::push(lua, &expand(lua, template, arguments)?))
 }

@@ -8,7 +8,7 @@ use super::debug::Record;
 use crate::boundary;
 use crate::state::{State, root};
 
-type Hook = unsafe extern "C" fn(State, *mut Record);
+type Hook = unsafe extern "C-unwind" fn(State, *mut Record);
 
 /// The events' names, in the order of their codes.
 const EVENTS: [&[u8]; 5] = [b"call", b"return", b"line", b"count", b"tail call"];
@@ -18,7 +18,7 @@ fn call_hook(lua: &mut Lua<'_>) -> Result<Outcome> {
     let event = EVENTS.iter().position(|&event| event == name).unwrap_or_default();
     let line = lua.arg(2).as_integer().unwrap_or(-1);
     let frame = lua.frames(lua.thread()).next().map_or(0, |frame| frame.id());
-    let mut record = Record::for_hook(event as c_int, line as c_int, frame);
+    let mut record = Record::for_hook(event as c_int, line as c_int, lua.thread(), frame);
     lua.resize(0);
     let hook = lua.hook_address(lua.thread());
     if hook != 0 {
@@ -46,7 +46,7 @@ pub fn is_running(lua: &Lua<'_>) -> bool {
 }
 
 /// What `lua_gethook` gives for a hook that is not C's, so that C code can put that hook back or pass events on.
-unsafe extern "C" fn script_hook(state: State, record: *mut Record) {
+unsafe extern "C-unwind" fn script_hook(state: State, record: *mut Record) {
     state.attempt(|lua| {
         let (event, line) = (*record).event_and_line();
         lua.push(lua.foreign_root(root::SCRIPT_HOOK));
@@ -59,7 +59,7 @@ unsafe extern "C" fn script_hook(state: State, record: *mut Record) {
 static SCRIPT_HOOK: Hook = script_hook;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_sethook(state: State, hook: Option<Hook>, mask: c_int, period: c_int) {
+unsafe extern "C-unwind" fn lua_sethook(state: State, hook: Option<Hook>, mask: c_int, period: c_int) {
     let (lua, address) = (state.lua(), hook.map_or(0, |hook| hook as usize));
     let (mask, period) = (if hook.is_some() { mask as u8 } else { 0 }, period.max(0) as u32);
     if address == SCRIPT_HOOK as usize {
@@ -70,7 +70,7 @@ unsafe extern "C" fn lua_sethook(state: State, hook: Option<Hook>, mask: c_int, 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gethook(state: State) -> Option<Hook> {
+unsafe extern "C-unwind" fn lua_gethook(state: State) -> Option<Hook> {
     let lua = state.lua();
     let function = lua.hook(state.thread()).0;
     if is_caller(&lua, function) {
@@ -83,11 +83,11 @@ unsafe extern "C" fn lua_gethook(state: State) -> Option<Hook> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gethookmask(state: State) -> c_int {
+unsafe extern "C-unwind" fn lua_gethookmask(state: State) -> c_int {
     state.lua().hook(state.thread()).1.into()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gethookcount(state: State) -> c_int {
+unsafe extern "C-unwind" fn lua_gethookcount(state: State) -> c_int {
     state.lua().hook(state.thread()).2 as c_int
 }

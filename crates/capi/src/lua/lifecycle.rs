@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use perilune_bytecode::Version;
 use perilune_runtime::{Options, Runtime};
+use perilune_stdlib::system::file::File;
 
 use crate::allocator::{AllocFunction, Allocator, Supply};
 use crate::state::{CFunction, PanicFunction, State, kept};
@@ -41,25 +42,30 @@ unsafe fn create(allocator: Rc<Allocator>) -> State {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_newstate(function: AllocFunction, data: *mut c_void) -> State {
+unsafe extern "C-unwind" fn lua_newstate(function: AllocFunction, data: *mut c_void) -> State {
     let allocator = Rc::<Allocator>::default();
     allocator.set(function, data);
     create(allocator)
 }
 
-unsafe extern "C" fn report_panic(state: State) -> c_int {
+unsafe extern "C-unwind" fn report_panic(state: State) -> c_int {
     state.with(|lua| {
         let message = lua.peek().as_string().map_or(&b"error object is not a string"[..], |text| text.as_bytes());
         let line = [b"PANIC: unprotected error in call to Lua API (", message, b")\n"].concat();
-        // The process aborts next, whether or not this can be written.
-        let _ = std::io::Write::write_all(&mut std::io::stderr(), &line);
+        File::errors().write(&line);
     });
     0
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn luaL_newstate() -> State {
-    let state = create(Rc::default());
+unsafe extern "C-unwind" fn luaL_newstate() -> State {
+    let allocator = Rc::<Allocator>::default();
+    if boundary::is_sanitized() {
+        // A leak checker looks for pointers in memory from `malloc`, and not in memory that has been mapped.
+        let (standard, data) = allocator.get();
+        allocator.set(standard, data);
+    }
+    let state = create(allocator);
     if state != State::NULL {
         lua_atpanic(state, Some(report_panic));
         perilune_stdlib::print_warnings(&state.lua());
@@ -67,44 +73,48 @@ unsafe extern "C" fn luaL_newstate() -> State {
     state
 }
 
-/// A state that belongs to a Rust host is that host's to close.
+/// C code that closes the command's or a Rust host's state goes on to end the process, so that one is not freed.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_close(state: State) {
-    drop(state.lua().extension::<Owner>().and_then(|owner| owner.0.take()));
+unsafe extern "C-unwind" fn lua_close(state: State) {
+    let mut lua = state.lua();
+    match lua.extension::<Owner>().map(|owner| owner.0.take()) {
+        Some(runtime) => drop(runtime),
+        None => lua.close_in_place(),
+    }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
+unsafe extern "C-unwind" fn lua_atpanic(state: State, function: Option<CFunction>) -> Option<CFunction> {
     kept::<PanicFunction>(&state.lua()).0.replace(function)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lua_version(_: State) -> f64 {
+extern "C-unwind" fn lua_version(_: State) -> f64 {
     VERSION
 }
 
 /// The limit is fixed, as it has been in the reference since 5.4.3.
 #[unsafe(no_mangle)]
-extern "C" fn lua_setcstacklimit(_: State, _: c_int) -> c_int {
+extern "C-unwind" fn lua_setcstacklimit(_: State, _: c_int) -> c_int {
     200
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getallocf(state: State, data: *mut *mut c_void) -> AllocFunction {
+unsafe extern "C-unwind" fn lua_getallocf(state: State, data: *mut *mut c_void) -> AllocFunction {
     let (function, its_data) = kept::<Allocator>(&state.lua()).get();
     text::report(data, its_data);
     function
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
+unsafe extern "C-unwind" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
     kept::<Allocator>(&state.lua()).set(function, data);
 }
 
-type WarnFunction = unsafe extern "C" fn(*mut c_void, *const c_char, c_int);
+type WarnFunction = unsafe extern "C-unwind" fn(*mut c_void, *const c_char, c_int);
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
+unsafe extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
     let (lua, main) = (state.lua(), State::of(state.lua().main_thread()));
     let Some(function) = function else { return lua.set_warning_handler(None) };
     lua.set_warning_handler(Some(Rc::new(move |piece, more| {
@@ -116,6 +126,6 @@ unsafe extern "C" fn lua_setwarnf(state: State, function: Option<WarnFunction>, 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_warning(state: State, piece: *const c_char, more: c_int) {
-    state.lua().warn(text::bytes(piece), more != 0);
+unsafe extern "C-unwind" fn lua_warning(state: State, piece: *const c_char, more: c_int) {
+    state.with(|lua| lua.warn(text::bytes(piece), more != 0));
 }

@@ -15,43 +15,43 @@ unsafe fn push(state: State, value: impl Into<Value<'static>> + Copy) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushnil(state: State) {
+unsafe extern "C-unwind" fn lua_pushnil(state: State) {
     push(state, Value::NIL);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushnumber(state: State, float: f64) {
+unsafe extern "C-unwind" fn lua_pushnumber(state: State, float: f64) {
     push(state, float);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushinteger(state: State, integer: i64) {
+unsafe extern "C-unwind" fn lua_pushinteger(state: State, integer: i64) {
     push(state, integer);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushboolean(state: State, truth: c_int) {
+unsafe extern "C-unwind" fn lua_pushboolean(state: State, truth: c_int) {
     push(state, truth != 0);
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
+unsafe extern "C-unwind" fn lua_pushlightuserdata(state: State, pointer: *mut c_void) {
     push(state, Value::light_userdata(pointer));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushthread(state: State) -> c_int {
+unsafe extern "C-unwind" fn lua_pushthread(state: State) -> c_int {
     push(state, state.thread());
     (state.thread() == state.lua().main_thread()).into()
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushlstring(state: State, start: *const c_char, length: usize) -> *const c_char {
+unsafe extern "C-unwind" fn lua_pushlstring(state: State, start: *const c_char, length: usize) -> *const c_char {
     state.attempt(move |lua| text::push(lua, text::counted(start, length)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushstring(state: State, start: *const c_char) -> *const c_char {
+unsafe extern "C-unwind" fn lua_pushstring(state: State, start: *const c_char) -> *const c_char {
     if start.is_null() {
         lua_pushnil(state);
         return start;
@@ -69,7 +69,7 @@ pub unsafe fn push_function(lua: &Lua, function: CFunction, count: usize) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
+unsafe extern "C-unwind" fn lua_pushcclosure(state: State, function: CFunction, upvalues: c_int) {
     state.attempt(move |lua| {
         push_function(lua, function, upvalues as usize);
         if upvalues == 0 {
@@ -83,7 +83,7 @@ unsafe extern "C" fn lua_pushcclosure(state: State, function: CFunction, upvalue
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_createtable(state: State, items: c_int, others: c_int) {
+unsafe extern "C-unwind" fn lua_createtable(state: State, items: c_int, others: c_int) {
     let (items, others) = (items.max(0) as usize, others.max(0) as usize);
     state.attempt(move |lua| {
         retrying(lua, move |lua| {
@@ -105,12 +105,12 @@ pub fn push_userdata(lua: &mut Lua, size: usize, user_values: u16) -> Result<*mu
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
+unsafe extern "C-unwind" fn lua_newuserdatauv(state: State, size: usize, user_values: c_int) -> *mut u8 {
     state.attempt(move |lua| push_userdata(lua, size, user_values.try_into().or(Err(Error::Memory))?))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_stringtonumber(state: State, numeral: *const c_char) -> usize {
+unsafe extern "C-unwind" fn lua_stringtonumber(state: State, numeral: *const c_char) -> usize {
     let numeral = text::bytes(numeral);
     let Some(number) = number::parse(numeral) else { return 0 };
     push(state, number);

@@ -8,17 +8,17 @@ use crate::index::{self, REGISTRY};
 use crate::state::State;
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_absindex(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_absindex(state: State, index: c_int) -> c_int {
     if index > 0 || index <= REGISTRY { index } else { lua_gettop(state) + 1 + index }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gettop(state: State) -> c_int {
+unsafe extern "C-unwind" fn lua_gettop(state: State) -> c_int {
     state.lua().count_on(state.thread()) as c_int
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_settop(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_settop(state: State, index: c_int) {
     let wanted = move |count: usize| if index >= 0 { index as usize } else { count.wrapping_sub(!index as usize) };
     state.quickly(
         move |lua| {
@@ -34,12 +34,12 @@ unsafe extern "C" fn lua_settop(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_pushvalue(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_pushvalue(state: State, index: c_int) {
     state.push(move |lua| index::value(lua, index));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rotate(state: State, index: c_int, places: c_int) {
+unsafe extern "C-unwind" fn lua_rotate(state: State, index: c_int, places: c_int) {
     state.with(move |lua| {
         let first = index::absolute(lua, index);
         match places {
@@ -52,24 +52,24 @@ unsafe extern "C" fn lua_rotate(state: State, index: c_int, places: c_int) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_copy(state: State, from: c_int, to: c_int) {
+unsafe extern "C-unwind" fn lua_copy(state: State, from: c_int, to: c_int) {
     state.with(move |lua| index::store(lua, to, index::value(lua, from)));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_checkstack(state: State, count: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_checkstack(state: State, count: c_int) -> c_int {
     state.with(move |lua| lua.reserve_stack(count.max(0) as usize).into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_xmove(from: State, to: State, count: c_int) {
+unsafe extern "C-unwind" fn lua_xmove(from: State, to: State, count: c_int) {
     if from != to && !from.lua().move_values(from.thread(), to.thread(), count as usize) {
         to.raise(Error::Memory);
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_toclose(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_toclose(state: State, index: c_int) {
     state.attempt(move |lua| {
         if lua.mark_to_be_closed(index::absolute(lua, index)) {
             return Ok(());
@@ -79,7 +79,7 @@ unsafe extern "C" fn lua_toclose(state: State, index: c_int) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_closeslot(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_closeslot(state: State, index: c_int) {
     state.attempt(move |lua| {
         let place = index::absolute(lua, index);
         lua.close_from(place).map(|()| lua.set(place, Value::NIL))

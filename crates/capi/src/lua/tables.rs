@@ -67,59 +67,59 @@ pub unsafe fn set_global(lua: &mut Lua, name: &[u8]) -> Result<()> {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getglobal(state: State, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn lua_getglobal(state: State, name: *const c_char) -> c_int {
     state.attempt(move |lua| {
         get(lua, |lua| Ok((lua.registry().get_integer(GLOBALS_KEY), lua.string(text::bytes(name))?.into())))
     })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_gettable(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_gettable(state: State, index: c_int) -> c_int {
     state.attempt(move |lua| get(lua, |lua| Ok((index::value(lua, index), lua.pop()))))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getfield(state: State, index: c_int, name: *const c_char) -> c_int {
+unsafe extern "C-unwind" fn lua_getfield(state: State, index: c_int, name: *const c_char) -> c_int {
     state.attempt(move |lua| get_field(lua, index, text::bytes(name)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
+unsafe extern "C-unwind" fn lua_geti(state: State, index: c_int, key: i64) -> c_int {
     state.attempt(move |lua| get(lua, |lua| Ok((index::value(lua, index), key.into()))))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setglobal(state: State, name: *const c_char) {
+unsafe extern "C-unwind" fn lua_setglobal(state: State, name: *const c_char) {
     state.attempt(move |lua| set_global(lua, text::bytes(name)));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_settable(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_settable(state: State, index: c_int) {
     state.attempt(move |lua| set(lua, 2, false, |lua| Ok((index::value(lua, index), lua.get_from_top(2)))));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setfield(state: State, index: c_int, name: *const c_char) {
+unsafe extern "C-unwind" fn lua_setfield(state: State, index: c_int, name: *const c_char) {
     state.attempt(move |lua| set_field(lua, index, text::bytes(name)));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_seti(state: State, index: c_int, key: i64) {
+unsafe extern "C-unwind" fn lua_seti(state: State, index: c_int, key: i64) {
     state.attempt(move |lua| set(lua, 1, false, |lua| Ok((index::value(lua, index), key.into()))));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawget(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_rawget(state: State, index: c_int) -> c_int {
     state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, lua.pop())))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
+unsafe extern "C-unwind" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
     state.with(move |lua| push_typed(lua, index::table(lua, index).get_integer(key)))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
+unsafe extern "C-unwind" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
     state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, Value::light_userdata(key))))
 }
 
@@ -132,22 +132,22 @@ unsafe fn raw_set(state: State, index: c_int, taken: usize, store: impl Fn(&Lua,
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawset(state: State, index: c_int) {
+unsafe extern "C-unwind" fn lua_rawset(state: State, index: c_int) {
     raw_set(state, index, 2, |lua, table, value| Ok(table.set(lua, lua.get_from_top(2), value)?));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawseti(state: State, index: c_int, key: i64) {
+unsafe extern "C-unwind" fn lua_rawseti(state: State, index: c_int, key: i64) {
     raw_set(state, index, 1, move |lua, table, value| Ok(table.set_integer(lua, key, value)?));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
+unsafe extern "C-unwind" fn lua_rawsetp(state: State, index: c_int, key: *mut c_void) {
     raw_set(state, index, 1, move |lua, table, value| Ok(table.set(lua, Value::light_userdata(key), value)?));
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_next(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
     state.attempt(move |lua| {
         let entry = index::table(lua, index).next(lua, lua.pop());
         let entry = entry.map_err(|_| lua.throw(lua.text("invalid key to 'next'")))?;
@@ -159,18 +159,18 @@ unsafe extern "C" fn lua_next(state: State, index: c_int) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getmetatable(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
     state.with(move |lua| lua.metatable(index::value(lua, index)).inspect(|&table| lua.push(table)).is_some().into())
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setmetatable(state: State, index: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
     state.with(move |lua| lua.set_metatable(index::value(lua, index), lua.pop().as_table()));
     1
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     state.with(move |lua| {
         let value = index::value(lua, index).as_userdata().and_then(|userdata| userdata.user_value(from_one(number)));
         lua.push(value);
@@ -179,7 +179,7 @@ unsafe extern "C" fn lua_getiuservalue(state: State, index: c_int, number: c_int
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
+unsafe extern "C-unwind" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
     state.with(move |lua| {
         let (userdata, value) = (index::value(lua, index).as_userdata(), lua.pop());
         userdata.is_some_and(|userdata| userdata.set_user_value(lua, from_one(number), value)).into()

@@ -1,6 +1,7 @@
 //! The standard calling convention for AArch64.
 
-use std::arch::asm;
+use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
 
 /// `sp`, where to go on, `x19` and `x29`. The compiler is told that the other callee-saved registers are lost.
 pub type Registers = std::mem::MaybeUninit<[usize; 4]>;
@@ -35,6 +36,29 @@ pub unsafe fn come_back(saved: *const Registers) -> ! {
         in("x4") saved,
         in("x0") 0_usize,
         options(noreturn),
+    )
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C-unwind" fn with_setjmp(buffer: *mut u8, work: super::Work, data: *mut c_void) {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x29, x30, [sp, -32]!",
+        ".cfi_def_cfa_offset 32",
+        ".cfi_offset x29, -32",
+        ".cfi_offset x30, -24",
+        "mov x29, sp",
+        "stp x1, x2, [sp, 16]",
+        "bl {setjmp}",
+        "cbnz w0, 2f",
+        "ldp x1, x0, [sp, 16]",
+        "blr x1",
+        "2:",
+        "ldp x29, x30, [sp], 32",
+        ".cfi_def_cfa_offset 0",
+        "ret",
+        ".cfi_endproc",
+        setjmp = sym super::_setjmp,
     )
 }
 

@@ -1,9 +1,10 @@
 //! The System V calling convention for x86-64.
 
-use std::arch::asm;
+use std::arch::{asm, naked_asm};
+use std::ffi::c_void;
 
-/// `rsp`, `rbx`, `rbp` and where to go on. The compiler is told that the other callee-saved registers are lost.
-pub type Registers = std::mem::MaybeUninit<[usize; 4]>;
+/// `rsp`, `rbx` and `rbp`. The compiler is told that the other callee-saved registers are lost.
+pub type Registers = std::mem::MaybeUninit<[usize; 3]>;
 
 #[inline(always)]
 pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [usize; 4]) -> usize {
@@ -12,10 +13,7 @@ pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [usize; 4]
         "mov [r8], rsp",
         "mov [r8 + 8], rbx",
         "mov [r8 + 16], rbp",
-        "lea r9, [rip + 2f]",
-        "mov [r8 + 24], r9",
         "call rax",
-        "2:",
         inout("rax") function => result,
         in("rdi") arguments[0], in("rsi") arguments[1], in("rdx") arguments[2], in("rcx") arguments[3],
         in("r8") saved,
@@ -29,12 +27,36 @@ pub unsafe fn come_back(saved: *const Registers) -> ! {
     asm!(
         "mov rbx, [rdi + 8]",
         "mov rbp, [rdi + 16]",
-        "mov rcx, [rdi + 24]",
-        "mov rsp, [rdi]",
+        "mov rdx, [rdi]",
+        // Where to go on is the return address that `call` has pushed.
+        "mov rcx, [rdx - 8]",
+        "mov rsp, rdx",
         "jmp rcx",
         in("rdi") saved,
         in("rax") 0,
         options(noreturn),
+    )
+}
+
+#[unsafe(naked)]
+pub unsafe extern "C-unwind" fn with_setjmp(buffer: *mut u8, work: super::Work, data: *mut c_void) {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, 24",
+        ".cfi_adjust_cfa_offset 24",
+        "mov [rsp], rsi",
+        "mov [rsp + 8], rdx",
+        "call {setjmp}",
+        "test eax, eax",
+        "jnz 2f",
+        "mov rdi, [rsp + 8]",
+        "call [rsp]",
+        "2:",
+        "add rsp, 24",
+        ".cfi_adjust_cfa_offset -24",
+        "ret",
+        ".cfi_endproc",
+        setjmp = sym super::_setjmp,
     )
 }
 

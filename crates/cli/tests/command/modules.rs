@@ -54,6 +54,14 @@ fn a_module_is_still_there_for_the_last_finalizers() {
 }
 
 #[test]
+fn a_module_can_close_the_state_before_it_ends_the_process() {
+    let source = "kept = setmetatable({}, {__gc = require 'sample'.farewell})
+        local pending <close> = setmetatable({}, {__close = function() print('closed') end})
+        coroutine.wrap(require 'sample'.quit)()";
+    assert_eq!(Modules::new().with("sample", &[]).run(&[], source).output(), "closed\nfinalized\n");
+}
+
+#[test]
 fn loadlib_says_which_stage_failed_and_can_share_symbols() {
     let modules = Modules::new().with("sample", &[]).with("dependent", &[]);
     let source = "local function stage(...) return (select(3, package.loadlib(...))) end

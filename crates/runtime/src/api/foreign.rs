@@ -3,9 +3,6 @@
 //! C code names any thread and any slot by a bare pointer or index, and its manual makes it answer for them. It also
 //! has things to keep that no script may reach.
 
-use std::cell::Cell;
-use std::ffi::c_void;
-
 use super::{Lua, Resumed};
 use crate::error::Result;
 use crate::heap::attention::reason;
@@ -14,13 +11,7 @@ use crate::interpreter::poll;
 use crate::thread::{Status, Thread};
 use crate::value::{Tag, Value};
 
-impl<'s> Lua<'s> {
-    /// A word that the C interface keeps in the state.
-    #[inline(always)]
-    pub fn foreign_word(&self) -> &'s Cell<*mut c_void> {
-        &self.vm.host.foreign_word
-    }
-
+impl Lua<'_> {
     /// One of the few values that the C interface keeps alive, out of any script's reach.
     #[inline(always)]
     pub fn foreign_root(&self, index: usize) -> Value<'_> {
@@ -115,6 +106,21 @@ impl<'s> Lua<'s> {
         })
     }
 
+    /// Runs `work`, under which the running thread cannot yield.
+    pub fn without_yields<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let vm = self.vm;
+        coroutines::work_on(vm, vm.stack.thread.get(), || work(self))
+    }
+
+    /// Does all that closing the state does for a program to see, and frees nothing.
+    ///
+    /// # Safety
+    /// No call that is under way is returned to.
+    pub unsafe fn close_in_place(&mut self) {
+        switch_to(self.vm, self.vm.stack.main);
+        self.shut_down();
+    }
+
     /// Lets `work` treat the main thread as a coroutine, if that is `thread` and no code is running. A stand-in is
     /// then the running thread, until the main one is idle again.
     fn with_main_released<T>(&mut self, thread: Thread<'static>, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -124,8 +130,12 @@ impl<'s> Lua<'s> {
         }
         if vm.stack.thread.get() == thread {
             let stand_in = Thread::new(vm, self.as_pointer());
-            stand_in.data().status.set(data.status.replace(Status::Idle));
-            stand_in.data().fixed_calls.set(data.fixed_calls.take());
+            stand_in.data().status.set(Status::Active);
+            stand_in.data().fixed_calls.set(1);
+            if thread.status() == Status::Active {
+                data.status.set(Status::Idle);
+                data.fixed_calls.set(0);
+            }
             switch_to(vm, stand_in);
         }
         let result = work(self);

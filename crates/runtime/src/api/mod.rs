@@ -34,6 +34,7 @@ mod calls;
 mod debug;
 mod foreign;
 mod memory;
+mod native_stack;
 mod operations;
 mod roots;
 mod runtime;
@@ -45,6 +46,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use alarm::Alarm;
+pub use native_stack::{Departure, Depth};
 use perilune_bytecode::{Prototype, Version};
 pub use roots::Root;
 pub use runtime::{GLOBALS_KEY, Interrupter, Options, Runtime, Stop};

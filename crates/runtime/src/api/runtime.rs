@@ -12,7 +12,6 @@ use super::Lua;
 use crate::heap::attention::{Signals, reason};
 use crate::heap::{Source, System};
 use crate::interpreter::HANDLERS;
-use crate::interpreter::coroutines::switch_to;
 use crate::state::State;
 use crate::table::Table;
 
@@ -142,8 +141,8 @@ impl Runtime {
 impl Lua<'_> {
     /// Does all that closing the state does for a program to see, and then ends the process through `exit`.
     pub fn close_and_exit(&mut self, exit: impl FnOnce() -> std::convert::Infallible) -> ! {
-        switch_to(self.vm, self.vm.stack.main);
-        self.shut_down();
+        // SAFETY: `exit` does not return.
+        unsafe { self.close_in_place() };
         match exit() {}
     }
 }
@@ -151,10 +150,9 @@ impl Lua<'_> {
 impl Drop for Runtime {
     fn drop(&mut self) {
         let mut lua = self.lua();
-        switch_to(lua.vm, lua.vm.stack.main);
-        lua.shut_down();
         // SAFETY: nothing uses the state after this. Payloads go first, while their `Drop` can still reach it.
         unsafe {
+            lua.close_in_place();
             lua.vm.destroy_owners();
             drop(lua.vm.collector.graveyard.take());
             drop(lua.vm.host.extensions.take());

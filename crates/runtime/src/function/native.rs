@@ -76,6 +76,8 @@ pub struct NativeData {
     upvalues: u8,
     /// Its upvalues never change, and the debug library does not see them.
     sealed: bool,
+    /// It stands for the C function whose address is its extra word.
+    foreign: bool,
     pub(crate) function: NativeFn,
     extra: usize,
 }
@@ -106,7 +108,7 @@ impl<'a> Native<'a> {
         // SAFETY: the memory is new, with room for the upvalues.
         unsafe {
             let header = Header::new(Kind::Native, size);
-            data.write(NativeData { header, intrinsic, upvalues, sealed: false, function, extra });
+            data.write(NativeData { header, intrinsic, upvalues, sealed: false, foreign: false, function, extra });
             for (index, &value) in values.iter().enumerate() {
                 data.add(1).cast::<Slot>().add(index).write(Slot::new(value));
             }
@@ -128,6 +130,20 @@ impl<'a> Native<'a> {
         native
     }
 
+    /// A function whose code calls the C function at `address`, which is its extra word.
+    #[inline]
+    pub fn foreign(world: &'a World, function: NativeFn, address: usize, values: &[Value<'_>]) -> Self {
+        let native = Native::with(world, function, Intrinsic::None, address, values);
+        // SAFETY: nothing else has the new function yet.
+        unsafe { (*(native.address() as *mut NativeData)).foreign = true };
+        native
+    }
+
+    /// The address that programs know it by. A C function without upvalues is no object to them, only its code.
+    pub(crate) fn identity(self) -> usize {
+        if self.data().foreign && self.upvalue_count() == 0 { self.extra() } else { self.address() }
+    }
+
     /// What a function of the kind [`Intrinsic::Members`] will do for a key, for good. It is sealed, and its first two
     /// upvalues are tables that never change: one of accessors, and one of constants.
     #[inline]
@@ -142,7 +158,14 @@ impl<'a> Native<'a> {
         self.data().sealed
     }
 
-    /// The address of its code, which says what [`Native::extra`] means.
+    /// Its code, which says what [`Native::extra`] means.
+    ///
+    /// # Safety
+    /// Only the interpreter calls it, as the code of a function that has the same extra word and is not sealed.
+    pub unsafe fn code(self) -> NativeFn {
+        self.data().function
+    }
+
     pub fn code_address(self) -> usize {
         self.data().function as usize
     }

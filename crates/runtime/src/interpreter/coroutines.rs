@@ -8,7 +8,7 @@ use super::{Next, hooks};
 use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::{Error, Result};
 use crate::frame::{Base, Link, Pc};
-use crate::state::State;
+use crate::state::{State, Suspension};
 use crate::thread::{Status, Thread, Waiter};
 use crate::value::{Tag, Value};
 
@@ -210,19 +210,26 @@ pub unsafe fn fail(vm: &State, error: Error) -> Result<Next> {
 /// Runs native code with another thread as the running one. It cannot yield meanwhile.
 pub fn work_on<T>(vm: &State, thread: Thread<'static>, work: impl FnOnce() -> T) -> T {
     /// Switches back even if the work panics.
-    struct Restore<'a>(&'a State, Thread<'static>, Status);
+    struct Restore<'a> {
+        vm: &'a State,
+        thread: Thread<'static>,
+        status: Status,
+        previous: Thread<'static>,
+    }
     impl Drop for Restore<'_> {
         fn drop(&mut self) {
-            let Restore(vm, thread, status) = *self;
+            let Restore { vm, thread, status, previous } = *self;
             thread.data().fixed_calls.set(thread.data().fixed_calls.get() - 1);
             thread.data().status.set(status);
-            switch_to(vm, vm.stack.set_aside.borrow_mut().pop().expect("a thread was set aside"));
+            vm.stack.take_back(previous);
+            switch_to(vm, previous);
         }
     }
-    vm.stack.set_aside.borrow_mut().push(vm.stack.thread.get());
+    let previous = vm.stack.thread.get();
+    vm.stack.set_aside.borrow_mut().push(previous);
     switch_to(vm, thread);
     thread.data().fixed_calls.set(thread.data().fixed_calls.get() + 1);
-    let _restore = Restore(vm, thread, thread.data().status.replace(Status::Active));
+    let _restore = Restore { vm, thread, status: thread.data().status.replace(Status::Active), previous };
     work()
 }
 
@@ -236,8 +243,7 @@ pub unsafe fn reset(vm: &State, thread: Thread<'static>) -> Option<Error> {
         inner = current.data().partner.take();
         vm.stack.set_aside.borrow_mut().extend([thread].into_iter().chain(inner));
         error = reset(vm, current).or(error);
-        let kept = vm.stack.set_aside.borrow().len() - 1 - usize::from(inner.is_some());
-        vm.stack.set_aside.borrow_mut().truncate(kept);
+        inner.into_iter().chain([thread]).for_each(|kept| vm.stack.take_back(kept));
     }
     if let Status::Failed(cause) = thread.status() {
         vm.errors.thrown.set(data.failure.get());
@@ -271,18 +277,20 @@ unsafe fn convert_direct_calls(vm: &State, thread: Thread<'_>) {
     }
 }
 
-/// Goes to `next`, once the native frames that a yield has made useless have returned.
+/// Carries out the state's suspension, unless native frames that it has made useless have yet to return.
 #[cold]
-fn after_unwinding(vm: &State, levels: u32, next: impl FnOnce() -> Next) -> Next {
-    // Whatever `next` runs is not being unwound.
-    vm.nesting.unwinding.set(0);
-    let next = next();
-    if levels == 0 {
-        return next;
+pub unsafe fn suspend_once_unwound(vm: &State) -> Next {
+    if vm.nesting.unwinding.get() > 0 {
+        return Next { pc: Pc::halt(), base: vm.stack.base.get() };
     }
-    vm.nesting.unwinding.set(levels);
-    vm.nesting.after_unwinding.set(next);
-    Next { pc: Pc::halt(), base: vm.stack.base.get() }
+    match vm.nesting.suspension.get() {
+        Suspension::Yield(count) => {
+            // The destructors of C++ frames have run meanwhile, and may have popped values.
+            let available = vm.stack.top.get().slots_above(vm.stack.base.get());
+            hand_back(vm, Status::Yielded, count.min(available))
+        }
+        Suspension::Park => park_chain(vm),
+    }
 }
 
 /// Yields the top `count` values of the top frame.
@@ -307,7 +315,8 @@ pub unsafe fn suspend(vm: &State, count: usize, then: Option<Continuation>) -> R
 #[cold]
 unsafe fn suspend_across_calls(vm: &State, count: usize) -> Next {
     convert_direct_calls(vm, vm.stack.thread.get());
-    after_unwinding(vm, vm.nesting.unwinding.get(), || hand_back(vm, Status::Yielded, count))
+    vm.nesting.suspension.set(Suspension::Yield(count));
+    suspend_once_unwound(vm)
 }
 
 /// A thread and those that resumed it, out to the one that a host resumed.
@@ -329,14 +338,18 @@ pub unsafe fn park(vm: &State, then: Option<Continuation>) -> Result<Next> {
     let innermost = vm.stack.thread.get();
     innermost.data().continuation.set(then);
     chain(innermost).for_each(|thread| convert_direct_calls(vm, thread));
+    vm.nesting.suspension.set(Suspension::Park);
+    Ok(suspend_once_unwound(vm))
+}
+
+unsafe fn park_chain(vm: &State) -> Next {
+    let innermost = vm.stack.thread.get();
     let (nested, outermost) = chain(innermost).enumerate().last().expect("the chain has a thread");
-    Ok(after_unwinding(vm, vm.nesting.unwinding.get(), || {
-        vm.nesting.depth.set(vm.nesting.depth.get() - nested as u32);
-        switch_to(vm, outermost);
-        let next = hand_back(vm, Status::Parked, 0);
-        outermost.data().partner.set(Some(innermost));
-        next
-    }))
+    vm.nesting.depth.set(vm.nesting.depth.get() - nested as u32);
+    switch_to(vm, outermost);
+    let next = hand_back(vm, Status::Parked, 0);
+    outermost.data().partner.set(Some(innermost));
+    next
 }
 
 #[cold]

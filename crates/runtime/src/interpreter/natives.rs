@@ -60,11 +60,7 @@ unsafe extern "C" fn conclude_slowly(vm: &State, error: Option<Error>) -> Next {
     let result = match (error, vm.dispatch.request.take()) {
         _ if vm.nesting.unwinding.get() > 0 => {
             vm.nesting.unwinding.set(vm.nesting.unwinding.get() - 1);
-            return if vm.nesting.unwinding.get() == 0 {
-                vm.nesting.after_unwinding.get()
-            } else {
-                Next { pc: Pc::halt(), base: vm.stack.base.get() }
-            };
+            return coroutines::suspend_once_unwound(vm);
         }
         (Some(error), _) => Err(error),
         (_, Some(Request::Call { arguments, handler, then })) if arguments < available => {

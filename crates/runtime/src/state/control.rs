@@ -114,15 +114,24 @@ impl Errors {
     }
 }
 
+/// What is suspended once the native frames in the way have been discarded.
+#[derive(Clone, Copy)]
+pub(crate) enum Suspension {
+    /// The running thread, which yields this many values.
+    Yield(usize),
+    /// The running thread and those that resumed it.
+    Park,
+}
+
 /// The calls under way that take up the native stack.
 pub(crate) struct Nesting {
     /// The count of direct calls and nested resumes.
     pub depth: Cell<u32>,
     /// In a debug build, where the native stack was at the last call that was not yet deep.
     pub stack_mark: Cell<usize>,
-    /// How many native frames a yield has yet to discard, and where to go on after that.
+    /// How many native frames a yield has yet to discard, and what is to be done after that.
     pub unwinding: Cell<u32>,
-    pub after_unwinding: Cell<Next>,
+    pub suspension: Cell<Suspension>,
 }
 
 impl Default for Nesting {
@@ -131,7 +140,7 @@ impl Default for Nesting {
             depth: Cell::new(0),
             stack_mark: Cell::new(0),
             unwinding: Cell::new(0),
-            after_unwinding: Cell::new(Next::nowhere()),
+            suspension: Cell::new(Suspension::Park),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What hosts and libraries keep in a state.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::value::{Slot, Value};
@@ -13,8 +13,7 @@ pub(crate) struct Host {
     pub warnings: RefCell<Option<WarningHandler>>,
     pub extensions: RefCell<Vec<Rc<dyn Any>>>,
     /// What the C interface keeps in the state.
-    pub foreign_word: Cell<*mut std::ffi::c_void>,
-    pub foreign_roots: [Slot; 3],
+    pub foreign_roots: [Slot; 4],
 }
 
 impl Default for Host {
@@ -22,8 +21,7 @@ impl Default for Host {
         Host {
             warnings: RefCell::new(None),
             extensions: RefCell::default(),
-            foreign_word: Cell::new(std::ptr::null_mut()),
-            foreign_roots: [Value::NIL; 3].map(Slot::new),
+            foreign_roots: [Value::NIL; 4].map(Slot::new),
         }
     }
 }

@@ -35,8 +35,8 @@ const FUNCTIONS: &[Function] = &[
 pub fn create<'a>(lua: &'a Lua<'_>) -> Result<Table<'a>> {
     let globals = lua.globals();
     add_functions(lua, globals, FUNCTIONS, &[])?;
-    let next = Native::with(lua, next, Intrinsic::Next, 0, &[]);
-    let next_item = Native::with(lua, next_item, Intrinsic::IpairsIterator, 0, &[]);
+    let next = iterator_for(lua, Intrinsic::Pairs);
+    let next_item = iterator_for(lua, Intrinsic::Ipairs);
     globals.set_named(lua, "next", next)?;
     globals.set_named(lua, "pairs", Native::with(lua, pairs, Intrinsic::Pairs, 0, &[next.into()]))?;
     globals.set_named(lua, "ipairs", Native::with(lua, ipairs, Intrinsic::Ipairs, 0, &[next_item.into()]))?;
@@ -196,4 +196,13 @@ fn tostring(lua: &mut Lua<'_>) -> Result<Outcome> {
     lua.push(lua.check_any(1)?);
     lua.to_string()?;
     lua.results(1)
+}
+
+/// A new copy of the iterator that `pairs` or `ipairs` has as its upvalue.
+pub fn iterator_for<'a>(lua: &'a Lua<'_>, function: Intrinsic) -> Option<Native<'a>> {
+    match function {
+        Intrinsic::Pairs => Some(Native::with(lua, next, Intrinsic::Next, 0, &[])),
+        Intrinsic::Ipairs => Some(Native::with(lua, next_item, Intrinsic::IpairsIterator, 0, &[])),
+        _ => None,
+    }
 }

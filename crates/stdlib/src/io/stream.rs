@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use perilune_runtime::{Lua, NativeFn, Outcome, Result, Userdata, Value};
 
@@ -22,7 +22,7 @@ use crate::system::file::{File, OwnedFile, Pipe};
 pub const TYPE_NAME: &str = "FILE*";
 
 /// `lua_CFunction`
-pub type CFunction = unsafe extern "C" fn(*mut c_void) -> c_int;
+pub type CFunction = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
 
 /// How the C interface crosses between a file's `closef` and this library.
 #[derive(Clone, Copy)]
@@ -33,14 +33,20 @@ pub struct CStreams {
     pub serve: unsafe fn(*mut c_void, NativeFn) -> c_int,
 }
 
-static C_STREAMS: OnceLock<CStreams> = OnceLock::new();
+/// It is no `OnceLock`, which a child of `fork` could find locked for good.
+static C_STREAMS: AtomicPtr<CStreams> = AtomicPtr::new(std::ptr::null_mut());
+
+fn c_streams() -> Option<&'static CStreams> {
+    // SAFETY: the pointer is null or is to a static.
+    unsafe { C_STREAMS.load(Ordering::Relaxed).as_ref() }
+}
 
 /// Lets C code make files and close ours, in every state of the process.
 ///
 /// # Safety
 /// A userdata that has no payload, and has the `FILE*` metatable, holds a valid `luaL_Stream`.
-pub unsafe fn share_files_with_c(streams: CStreams) {
-    C_STREAMS.get_or_init(|| streams);
+pub unsafe fn share_files_with_c(streams: &'static CStreams) {
+    C_STREAMS.store(std::ptr::from_ref(streams).cast_mut(), Ordering::Relaxed);
 }
 
 /// `luaL_Stream`. The file is open exactly when it has a `close`.
@@ -60,9 +66,9 @@ enum Origin {
 
 /// The `closef` of our own files. It is in a static so that it has one address.
 static OWN_CLOSE: CFunction = {
-    unsafe extern "C" fn close_for_c(state: *mut c_void) -> c_int {
+    unsafe extern "C-unwind" fn close_for_c(state: *mut c_void) -> c_int {
         // SAFETY: only C code calls this, with its own state.
-        C_STREAMS.get().map_or(0, |streams| unsafe { (streams.serve)(state, close_own) })
+        c_streams().map_or(0, |streams| unsafe { (streams.serve)(state, close_own) })
     }
     close_for_c
 };
@@ -113,7 +119,7 @@ impl<'a> Stream<'a> {
 
 #[cold]
 fn is_made_by_c(lua: &Lua<'_>, userdata: Userdata<'_>) -> bool {
-    C_STREAMS.get().is_some()
+    c_streams().is_some()
         && userdata.size() >= size_of::<Block>()
         && userdata.metatable().is_some_and(|own| Some(own) == lua.registry().get_named(lua, TYPE_NAME).as_table())
 }
@@ -150,7 +156,7 @@ pub fn from_pipe<'a>(lua: &'a Lua<'_>, pipe: Pipe) -> Result<Value<'a>> {
 /// Closes the open file that is the frame's first value, and ends the function with the outcome.
 pub fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
     check_open(lua, 1)?;
-    match Stream::check(lua, 1)?.block.close.take().zip(C_STREAMS.get()) {
+    match Stream::check(lua, 1)?.block.close.take().zip(c_streams()) {
         // SAFETY: C code has put the function there for this purpose.
         Some((close, streams)) if !std::ptr::fn_addr_eq(close, OWN_CLOSE) => unsafe { (streams.call)(lua, close) },
         _ => close_own(lua),

@@ -1,5 +1,7 @@
 /* A module with a submodule. The tests define STRANGER or VERSION to make it one for another version of Lua. */
 
+#include <stdlib.h>
+
 #include "lauxlib.h"
 
 #ifndef VERSION
@@ -16,8 +18,13 @@ static int apply(lua_State *L) {
   return 1;
 }
 
+static int quit(lua_State *L) {
+  lua_close(L);
+  exit(0);
+}
+
 int luaopen_sample(lua_State *L) {
-  static const luaL_Reg functions[] = {{"apply", apply}, {"farewell", farewell}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"apply", apply}, {"farewell", farewell}, {"quit", quit}, {NULL, NULL}};
 #ifdef STRANGER
   void luaL_register(lua_State *, const char *, const luaL_Reg *);
   luaL_register(L, "sample", functions);

@@ -52,6 +52,21 @@ static void yielding_across_c(lua_State *L) {
   GIVES("return protect_then(shout, pause)", "function attempt to yield from outside a coroutine! 2 8");
 }
 
+static int retry(lua_State *L, int status, lua_KContext left) {
+  if (left == 0) return report(L, status, left);
+  lua_settop(L, 1);
+  lua_pushvalue(L, 1);
+  lua_pcallk(L, 0, 0, 0, left - 1, retry);
+  return lua_pushstring(L, "returned"), 1;
+}
+static int retry_often(lua_State *L) { return retry(L, LUA_OK, 20000); }
+
+static void an_error_goes_to_the_continuation_where_a_yield_would(lua_State *L) {
+  OFFER(retry_often);
+  GIVES("return coroutine.wrap(retry_often)(function() error('again', 0) end)", "function again 2 0");
+  GIVES("return retry_often(error)", "returned");
+}
+
 static void drive(lua_State *L, lua_State *thread) {
   int results;
   luaL_loadstring(thread, "local a, b = coroutine.yield(... + 1, 'two') return a .. b");
@@ -115,4 +130,5 @@ static void working_on_other_threads(lua_State *L) {
   GIVES("return coroutine.wrap(on_main)(function() error('caught', 0) end)", "caught 2 0");
 }
 
-CASES(yielding_from_c, yielding_across_c, resuming_a_new_thread, resuming_the_main_thread, working_on_other_threads)
+CASES(yielding_from_c, yielding_across_c, an_error_goes_to_the_continuation_where_a_yield_would,
+      resuming_a_new_thread, resuming_the_main_thread, working_on_other_threads)

@@ -102,6 +102,24 @@ static void a_hook_that_calls_lua(lua_State *L) {
   GIVES("return seen", "hookmain");
 }
 
+static void a_record_is_read_through_another_thread(lua_State *L) {
+  lua_Debug record;
+  RUN("local co = coroutine.create(function(kept)\n coroutine.yield()\n return kept end) coroutine.resume(co, 7) return co");
+  lua_State *thread = lua_tothread(L, 1);
+  CHECK(lua_getstack(thread, 1, &record));
+  lua_Debug copy = record;
+  CHECK(lua_getinfo(L, "lf", &copy) && copy.currentline == 2);
+  TEXT(lua_getlocal(L, &copy, 1), "kept");
+  lua_pushinteger(L, 8);
+  TEXT(lua_setlocal(L, &copy, 1), "kept");
+  CHECK(lua_gettop(thread) == 0);
+  lua_setglobal(L, "before");
+  CHECK(lua_isfunction(L, 2));
+  lua_pop(L, 1);
+  lua_setglobal(L, "co");
+  GIVES("return before, coroutine.resume(co)", "7 true 8");
+}
+
 static void give_way(lua_State *L, lua_Debug *record) {
   if (lua_isyieldable(L)) lua_yield(L, 0);
 }
@@ -132,4 +150,5 @@ static void a_signal_handler_stops_a_loop(lua_State *L) {
 }
 
 CASES(frames, suspended_frames, functions_and_upvalues, hook_events, a_script_hook_can_be_put_back,
-      a_hook_that_calls_lua, a_hook_that_yields, a_signal_handler_stops_a_loop)
+      a_hook_that_calls_lua, a_record_is_read_through_another_thread, a_hook_that_yields,
+      a_signal_handler_stops_a_loop)

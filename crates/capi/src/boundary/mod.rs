@@ -1,0 +1,115 @@
+//! Going into C, and leaving it early for an error or a yield.
+//!
+//! As in the reference, leaving is a jump that runs no destructor, so it works for code without unwind tables, C++
+//! cannot catch it, and it does not depend on Rust's panic strategy. A process may choose an [`Unwinder`] instead.
+//! A thread's foreign word points to its innermost [`Landing`], or is null while no C code runs on it.
+//!
+//! Invariant: all C code that may use the state is called through [`enter`], so a jump passes only over C frames
+//! and one exported function. That function has finished its work, and owns nothing, when it calls [`leave`].
+
+mod sanitizers;
+pub mod stacks;
+mod unwinder;
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+use perilune_runtime::{Depth, Error, Lua, Outcome, Result, Thread};
+pub use sanitizers::{cooperate_with_sanitizer, is_sanitized};
+pub use unwinder::{Call, Ending, Exception, Unwinder, rethrow_exception, set_unwinder};
+
+use crate::machine::{self, Registers};
+
+/// What the native function is to do, now that its C frames are gone.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Return(Result<Outcome>),
+    /// Call a `lua_KFunction` in the same frame.
+    Continue {
+        continuation: usize,
+        status: c_int,
+        context: usize,
+    },
+}
+
+impl Exit {
+    /// Whether a yield has been made already, and is discarding the native frames under it.
+    fn is_unwinding(self) -> bool {
+        matches!(self, Exit::Return(Err(Error::Unwinding)))
+    }
+}
+
+/// The record of one call of C code, on the native stack that has made it.
+pub struct Landing {
+    registers: Registers,
+    /// Whether C was left early, and then how. As an `Option` they would be copied on every return.
+    left: bool,
+    exit: MaybeUninit<Exit>,
+    /// The native stack's depth, as of when C code last made another thread the running one.
+    depth: Depth,
+}
+
+impl Landing {
+    #[inline(always)]
+    fn new() -> Landing {
+        Landing { registers: Registers::uninit(), left: false, exit: MaybeUninit::uninit(), depth: Depth::default() }
+    }
+
+    /// A thread's innermost landing, or null.
+    #[inline(always)]
+    unsafe fn of(thread: Thread<'_>) -> *mut Landing {
+        thread.foreign_word().get().cast()
+    }
+}
+
+/// Calls a C function whose arguments and result are integers or pointers.
+#[inline(always)]
+pub unsafe fn enter(lua: &Lua<'_>, function: usize, arguments: [usize; 4]) -> std::result::Result<usize, Exit> {
+    if let Some(unwinder) = unwinder::chosen() {
+        return unwinder::enter(lua, unwinder, Call { function, arguments });
+    }
+    let thread = lua.thread();
+    let mut landing = Landing::new();
+    let landing = &raw mut landing;
+    let outer = thread.foreign_word().replace(landing.cast());
+    let result = machine::call(&raw mut (*landing).registers, function, arguments);
+    if (*landing).left {
+        std::hint::cold_path();
+        thread.foreign_word().set(outer);
+        return Err((*landing).exit.assume_init());
+    }
+    if lua.thread() != thread {
+        stacks::take_over(lua, thread);
+    }
+    thread.foreign_word().set(outer);
+    Ok(result)
+}
+
+/// Like [`enter`], for a callback that is not a Lua function, and so cannot yield.
+pub unsafe fn call_back(lua: &Lua<'_>, function: usize, arguments: [usize; 4]) -> Result<usize> {
+    enter(lua, function, arguments).map_err(|exit| match exit {
+        Exit::Return(Err(error)) => error,
+        _ => lua.throw(lua.text("attempt to yield across a C-call boundary")),
+    })
+}
+
+/// Whether the calling C code was called by Lua, so that it can be left.
+#[inline]
+pub unsafe fn is_inside(lua: &Lua<'_>, thread: Thread<'_>) -> bool {
+    stacks::calling_thread(lua, thread).is_some()
+}
+
+/// Makes the [`enter`] of the calling C code return, and itself returns if there is none. That code named `thread`.
+#[inline]
+pub unsafe fn leave(lua: &Lua<'_>, thread: Thread<'_>, exit: Exit) {
+    // A yield passes through the frames of the threads that it suspends, and the innermost stays the running one.
+    let calling = if exit.is_unwinding() { Some(thread) } else { stacks::calling_thread(lua, thread) };
+    let Some(calling) = calling else { return };
+    let landing = Landing::of(calling);
+    if let Some(unwinder) = unwinder::chosen() {
+        unwinder::leave(lua, unwinder, landing, exit);
+    }
+    (*landing).left = true;
+    (*landing).exit = MaybeUninit::new(exit);
+    machine::come_back(&raw const (*landing).registers)
+}

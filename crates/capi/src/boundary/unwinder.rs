@@ -1,0 +1,140 @@
+//! Leaving C frames in a way that the process has chosen, in place of the jump.
+//!
+//! Other code may run between the start of such a departure and its end: destructors, and handlers that may even
+//! swallow it. That code may use the state, so the error or the yield waits in the landing meanwhile.
+
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use perilune_runtime::{Departure, Error, Lua};
+
+use super::{Exit, Landing, stacks};
+use crate::state::{kept, root};
+
+/// A call of a C function whose arguments and result are integers or pointers.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub function: usize,
+    pub arguments: [usize; 4],
+}
+
+/// How a [`Call`] has ended.
+pub enum Ending {
+    Returned(usize),
+    /// Through [`Unwinder::leave`].
+    Left,
+    Threw(Box<dyn Exception>),
+}
+
+/// An exception that C++ code has thrown.
+pub trait Exception {
+    fn message(&self) -> Option<&[u8]>;
+    fn rethrow(self: Box<Self>) -> !;
+}
+
+/// A way to leave C frames. Both functions are given the same memory, which has room for a `jmp_buf`.
+pub struct Unwinder {
+    pub call: unsafe fn(Call, *mut u8) -> Ending,
+    pub leave: unsafe fn(*mut u8) -> !,
+}
+
+static CHOSEN: AtomicPtr<Unwinder> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Chooses how the process leaves C frames, unless that has been chosen.
+///
+/// # Safety
+/// No C code that Lua has called is running.
+pub unsafe fn set_unwinder(unwinder: &'static Unwinder) {
+    let unwinder = std::ptr::from_ref(unwinder).cast_mut();
+    // The first choice stands, since calls may be under way by the time of a second.
+    let _ = CHOSEN.compare_exchange(std::ptr::null_mut(), unwinder, Ordering::Relaxed, Ordering::Relaxed);
+}
+
+#[inline(always)]
+pub fn chosen() -> Option<&'static Unwinder> {
+    // SAFETY: the pointer is null or is to a static.
+    unsafe { CHOSEN.load(Ordering::Relaxed).as_ref() }
+}
+
+/// While there is an unwinder, every landing is the start of one of these.
+#[repr(C)]
+struct UnwinderLanding {
+    landing: Landing,
+    leaving: Option<(Exit, Departure)>,
+    memory: MaybeUninit<[u128; 24]>,
+}
+
+#[cold]
+#[inline(never)]
+pub unsafe fn enter(lua: &Lua<'_>, unwinder: &Unwinder, call: Call) -> Result<usize, Exit> {
+    let thread = lua.thread();
+    let mut landing = UnwinderLanding { landing: Landing::new(), leaving: None, memory: MaybeUninit::uninit() };
+    let landing = &raw mut landing;
+    let outer = thread.foreign_word().replace(landing.cast());
+    let ending = (unwinder.call)(call, (&raw mut (*landing).memory).cast());
+    let leaving = (*landing).leaving.take();
+    let is_unwinding = leaving.as_ref().is_some_and(|(exit, _)| exit.is_unwinding());
+    if lua.thread() != thread && !is_unwinding {
+        stacks::take_over(lua, thread);
+    }
+    thread.foreign_word().set(outer);
+    if let Some((exit, departure)) = leaving {
+        // A yield that has been made cannot be taken back, even if a handler has swallowed it.
+        if is_unwinding || matches!(ending, Ending::Left) {
+            drop(ending);
+            lua.resume_departure(departure);
+            return Err(exit);
+        }
+        lua.cancel_departure(departure);
+    }
+    match ending {
+        Ending::Returned(result) => Ok(result),
+        Ending::Left => Err(Exit::Return(Err(lua.error("an error of another call has been rethrown")))),
+        Ending::Threw(exception) => Err(Exit::Return(Err(error_for(lua, exception)))),
+    }
+}
+
+pub unsafe fn leave(lua: &Lua<'_>, unwinder: &Unwinder, landing: *mut Landing, exit: Exit) -> ! {
+    let landing = landing.cast::<UnwinderLanding>();
+    let mut leaving = (exit, lua.hold_departure());
+    if let Some(mut swallowed) = (*landing).leaving.take() {
+        if swallowed.0.is_unwinding() {
+            std::mem::swap(&mut leaving, &mut swallowed);
+        }
+        lua.cancel_departure(swallowed.1);
+    }
+    (*landing).leaving = Some(leaving);
+    (unwinder.leave)((&raw mut (*landing).memory).cast())
+}
+
+/// An exception that is passing through Lua's frames as an error, whose value is the state's [`root::EXCEPTION`].
+#[derive(Default)]
+struct Passing(RefCell<Option<Box<dyn Exception>>>);
+
+/// The error that stands for an exception. Without a message it is the top value, as it always is in the reference.
+fn error_for(lua: &Lua<'_>, exception: Box<dyn Exception>) -> Error {
+    let value = match exception.message() {
+        Some(message) => lua.string(message).map_or_else(|_| lua.error_value(Error::Memory), Into::into),
+        None if lua.count() > 0 => lua.peek(),
+        None => lua.text("C++ exception").into(),
+    };
+    // The root also keeps the value while an exception's destructor runs, which may use the state.
+    lua.set_foreign_root(root::EXCEPTION, value);
+    let passing = lua.has_unprotected_caller().then_some(exception);
+    drop(kept::<Passing>(lua).0.replace(passing));
+    lua.throw(lua.foreign_root(root::EXCEPTION))
+}
+
+/// Throws again the exception that an error stands for, now that it is out of Lua's frames. Returns for any other.
+pub fn rethrow_exception(lua: &Lua<'_>, error: Error) {
+    if chosen().is_none() || error != Error::Thrown || !lua.is_passing_error_on() {
+        return;
+    }
+    let exception = kept::<Passing>(lua).0.take();
+    if let Some(exception) = exception
+        && lua.error_value(error).raw_equals(lua.foreign_root(root::EXCEPTION))
+    {
+        exception.rethrow();
+    }
+}
