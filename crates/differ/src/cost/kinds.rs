@@ -268,12 +268,20 @@ return function(i)
 end"#),
 
     // Strings.
-    ("large_strings", r#"
+    ("string_copies", r#"
 local text = ("x"):rep(`bytes length 4200000`)
 `lifetime`
 return function(i)
   local copy = `one copy text .. i|text:upper()|text:sub(2)|text:rep(2)|table.concat({text, i})|("%s%d"):format(text, i)`
   keep(i, copy)
+  sum = sum + #copy
+end"#),
+    ("large_strings", r#"
+local text = ("x"):rep(`one length 1 << 15|1 << 17|1 << 20|1 << 21|1 << 22` + `one excess -64|-1|0|1|4096`)
+local ring = {}
+return function(i)
+  local copy = `one copy text .. i|text:sub(2)|table.concat({text, i})`
+  ring[i % `one ring 1|2|16`] = copy
   sum = sum + #copy
 end"#),
     ("appending", r#"
