@@ -75,7 +75,8 @@ pub unsafe fn closure<'a>(lua: &'a Lua<'_>, function: CFunction, upvalues: &[Val
 fn known<'a>(lua: &'a Lua<'_>) -> Table<'a> {
     lua.foreign_root(root::FUNCTIONS).as_table().unwrap_or_else(|| {
         let table = Table::new(lua);
-        lua.set_foreign_root(root::FUNCTIONS, table);
+        // SAFETY: the root was empty, so nothing relies on it yet.
+        unsafe { lua.set_foreign_root(root::FUNCTIONS, table) };
         table
     })
 }

@@ -34,7 +34,7 @@ pub fn run(mut runtime: Runtime, session: Session) -> ! {
         limits::note_reported();
     }
     let failed = outcome.is_err();
-    lua.close_and_exit(|| std::process::exit(failed.into()))
+    lua.close_and_exit(failed.into())
 }
 
 fn perform(lua: &mut Lua<'_>) -> Result<Outcome> {

@@ -53,7 +53,9 @@ impl Exit {
     /// The code has just left off at this exit, in the frame at `base`, with its registers in `saved`.
     pub unsafe fn write_back(&self, vm: &State, base: Base, saved: &Saved) -> Next {
         let layout = &self.layout;
-        let tables: SmallVec<[_; 4]> = layout.tables.iter().map(|table| vm.restore_table(table.template)).collect();
+        // SAFETY: the function that is running owns the templates.
+        let tables: SmallVec<[_; 4]> =
+            layout.tables.iter().map(|table| unsafe { vm.restore_table(table.template) }).collect();
         let word = |source| match source {
             Source::Constant(bits) => bits,
             Source::Table(index) => tables[usize::from(index)].address() as u64,
@@ -67,7 +69,8 @@ impl Exit {
         // SAFETY: compiled code has kept each tag with its payload.
         let value = |pair: Pair| unsafe { Value::from_parts(tag_numbered(word(pair.tag) as u8), word(pair.bits)) };
         for (&table, removed) in tables.iter().zip(&layout.tables) {
-            vm.restore_contents(table, removed.contents.iter().map(|&pair| value(pair)))
+            // SAFETY: the table has just been made, and the code was holding the values.
+            unsafe { vm.restore_contents(table, removed.contents.iter().map(|&pair| value(pair))) }
                 .expect("the template has room");
         }
         let origin = Base(base.0.wrapping_sub(1));

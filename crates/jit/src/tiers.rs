@@ -299,12 +299,11 @@ impl Jit {
             bytes: assembled.code.len() + described + 96 * unit.fragments.len(),
             _chunk: chunk,
         });
-        assembled
-            .returns
-            .iter()
-            .for_each(|&(fragment, offset)| unit.fragments[fragment].set_return_address(address + offset));
         // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
         unsafe {
+            for &(fragment, offset) in &assembled.returns {
+                unit.fragments[fragment].set_return_address(address + offset);
+            }
             assembled
                 .resumes
                 .iter()
@@ -416,7 +415,8 @@ impl Engine for Jit {
         // An exit to the very place where code is entered has to get past it.
         if self.exited_to.take() != Some(instruction)
             && let Some(unit) = self.arrive(vm, attachment, running, pc)
-            && let Some(base) = vm.reserve_frame(base, unit.reach)
+            // SAFETY: this is the top frame, and the interpreter goes on from the base that is returned.
+            && let Some(base) = unsafe { vm.reserve_frame(base, unit.reach) }
         {
             return Some(Next { pc: unit.entries[0].start(), base });
         }

@@ -59,10 +59,10 @@ impl Unit {
         if !self.valid.replace(false) {
             return;
         }
-        self.entries
-            .iter()
-            .chain(&self.fragments)
-            .for_each(|fragment| fragment.invalidate(stubs::return_to_interpreter as *const () as usize));
+        for fragment in self.entries.iter().chain(&self.fragments) {
+            // SAFETY: the stub is part of the program, and serves any call.
+            unsafe { fragment.invalidate(stubs::return_to_interpreter as *const () as usize) };
+        }
         self.references.take();
         let Some(function) = Attachment::function_of(self.proto()) else { return };
         if self.pc == function.analysis.entry {

@@ -101,12 +101,20 @@ impl Type {
     }
 }
 
+/// Any Lua value. It stays on its state's thread, which may be changing the object that it points to:
+///
+/// ```compile_fail,E0277
+/// fn race(lua: &perilune_runtime::Lua<'_>) {
+///     let value = lua.arg(1);
+///     std::thread::scope(|scope| drop(scope.spawn(move || value.as_table().is_some())));
+/// }
+/// ```
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Value<'a> {
     pub(crate) bits: u64,
     pub(crate) tag: Tag,
-    lifetime: PhantomData<&'a ()>,
+    lifetime: PhantomData<&'a Cell<()>>,
 }
 
 pub(crate) type Stored = Value<'static>;

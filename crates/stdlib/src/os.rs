@@ -137,7 +137,7 @@ fn exit(lua: &mut Lua<'_>) -> Result<Outcome> {
         None => lua.optional_integer(1, 0)? as i32,
     };
     if lua.arg(2).is_truthy() {
-        lua.close_and_exit(|| std::process::exit(status));
+        lua.close_and_exit(status);
     }
     std::process::exit(status)
 }

@@ -120,7 +120,8 @@ fn error_for(lua: &Lua<'_>, exception: Box<dyn Exception>) -> Error {
         None => lua.text("C++ exception").into(),
     };
     // The root also keeps the value while an exception's destructor runs, which may use the state.
-    lua.set_foreign_root(root::EXCEPTION, value);
+    // SAFETY: the value that it replaces is only ever read through the root.
+    unsafe { lua.set_foreign_root(root::EXCEPTION, value) };
     let passing = lua.has_unprotected_caller().then_some(exception);
     drop(kept::<Passing>(lua).0.replace(passing));
     lua.throw(lua.foreign_root(root::EXCEPTION))

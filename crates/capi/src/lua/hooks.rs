@@ -32,7 +32,8 @@ fn call_hook(lua: &mut Lua<'_>) -> Result<Outcome> {
 /// Makes the caller ahead of time, so that `lua_sethook` allocates nothing and is fit for a signal handler.
 pub fn prepare(lua: &Lua<'_>) {
     if lua.foreign_root(root::HOOK_CALLER).is_nil() {
-        lua.set_foreign_root(root::HOOK_CALLER, Native::with(lua, call_hook, Intrinsic::Hidden, 0, &[]));
+        // SAFETY: the root was empty, so no thread's hook loses its function.
+        unsafe { lua.set_foreign_root(root::HOOK_CALLER, Native::with(lua, call_hook, Intrinsic::Hidden, 0, &[])) };
     }
 }
 

@@ -68,7 +68,7 @@ unsafe extern "C-unwind" fn luaL_newstate() -> State {
     let state = create(allocator);
     if state != State::NULL {
         lua_atpanic(state, Some(report_panic));
-        perilune_stdlib::print_warnings(&state.lua());
+        perilune_stdlib::print_warnings(&mut state.lua());
     }
     state
 }
@@ -115,7 +115,8 @@ type WarnFunction = unsafe extern "C-unwind" fn(*mut c_void, *const c_char, c_in
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunction>, data: *mut c_void) {
-    let (lua, main) = (state.lua(), State::of(state.lua().main_thread()));
+    let mut lua = state.lua();
+    let main = State::of(lua.main_thread());
     let Some(function) = function else { return lua.set_warning_handler(None) };
     lua.set_warning_handler(Some(Rc::new(move |piece, more| {
         let piece = [piece, b"\0"].concat();

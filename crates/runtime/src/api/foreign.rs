@@ -18,7 +18,9 @@ impl Lua<'_> {
         self.vm.host.foreign_roots[index].get()
     }
 
-    pub fn set_foreign_root<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
+    /// # Safety
+    /// The caller is the C interface, and nothing still relies on the root to keep its present value alive.
+    pub unsafe fn set_foreign_root<'v>(&self, index: usize, value: impl Into<Value<'v>>) {
         self.vm.host.foreign_roots[index].set(value.into());
     }
 
@@ -69,7 +71,10 @@ impl Lua<'_> {
     }
 
     /// Two words that go with the running thread's next yield. The first is an address.
-    pub fn set_yield_context(&self, address: usize, word: usize) {
+    ///
+    /// # Safety
+    /// The address is zero, or else of the C function that the yield's continuation is to call.
+    pub unsafe fn set_yield_context(&self, address: usize, word: usize) {
         let slot = &self.thread().data().failure;
         slot.bits.set(word as u64);
         slot.set_tag_and_spare(Tag::Nil, address as u64);

@@ -136,6 +136,7 @@ impl<'s> Lua<'s> {
     /// Drops values, or adds nils, until the frame has `count`.
     #[inline]
     pub fn resize(&self, count: usize) {
+        assert!(count <= i32::MAX as usize, "the frame's size would wrap around");
         self.vm.make_room(count.saturating_sub(self.count()));
         let top = self.vm.stack.base.get().plus(count);
         // SAFETY: there is room.
@@ -246,13 +247,23 @@ impl<'s> Lua<'s> {
         self.vm.errors.thrown.get()
     }
 
-    /// Sends a warning, or a piece of one if `more` follows.
-    pub fn warn(&self, piece: &[u8], more: bool) {
+    /// Sends a warning, or a piece of one if `more` follows. A host's handler may collect, so the piece cannot be a
+    /// borrowed string:
+    ///
+    /// ```compile_fail,E0502
+    /// fn broken(lua: &mut perilune_runtime::Lua<'_>) {
+    ///     lua.warn(lua.text("unrooted").as_bytes(), false);
+    /// }
+    /// ```
+    pub fn warn(&mut self, piece: &[u8], more: bool) {
         let handler = self.vm.host.warnings.borrow().clone();
-        handler.into_iter().for_each(|handler| handler(piece, more));
+        if let Some(handler) = handler {
+            handler(piece, more);
+        }
     }
 
-    pub fn set_warning_handler(&self, handler: Option<WarningHandler>) {
+    /// Dropping the handler that is replaced runs a host's code, which may collect.
+    pub fn set_warning_handler(&mut self, handler: Option<WarningHandler>) {
         self.vm.host.warnings.replace(handler);
     }
 
@@ -266,10 +277,11 @@ impl<'s> Lua<'s> {
         self.vm.host.extensions.borrow().iter().find(|extension| extension.is::<T>()).cloned()?.downcast().ok()
     }
 
+    /// A value that this replaces is kept until the state closes, since its `Drop` could collect.
     pub fn set_extension<T: Any>(&self, extension: Rc<T>) {
-        let replaced: Vec<_> = self.vm.host.extensions.borrow_mut().extract_if(.., |known| known.is::<T>()).collect();
-        self.vm.host.extensions.borrow_mut().push(extension);
-        drop(replaced);
+        let mut extensions = self.vm.host.extensions.borrow_mut();
+        let position = extensions.iter().position(|known| known.is::<T>()).unwrap_or(extensions.len());
+        extensions.insert(position, extension);
     }
 
     fn slot_at(&self, index: usize) -> Base {

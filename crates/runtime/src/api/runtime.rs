@@ -101,7 +101,8 @@ impl Runtime {
     /// A state with a registry and an empty table of globals.
     ///
     /// # Safety
-    /// No value of this state is ever given to another state, nor the reverse. Lifetimes cannot tell states apart.
+    /// Nothing from this state, be it a value or a table's [`Field`](crate::engine::Field), is ever given to another
+    /// state, nor the reverse. Lifetimes cannot tell states apart.
     pub unsafe fn new(options: Options) -> Runtime {
         let seed = options.seed.unwrap_or_else(|| std::hash::RandomState::new().hash_one(0));
         // SAFETY: a `MaybeUninit` needs no initialising, and nothing else has the `Arc` yet.
@@ -139,11 +140,15 @@ impl Runtime {
 }
 
 impl Lua<'_> {
-    /// Does all that closing the state does for a program to see, and then ends the process through `exit`.
-    pub fn close_and_exit(&mut self, exit: impl FnOnce() -> std::convert::Infallible) -> ! {
-        // SAFETY: `exit` does not return.
-        unsafe { self.close_in_place() };
-        match exit() {}
+    /// Does all that closing the state does for a program to see, and then ends the process.
+    pub fn close_and_exit(&mut self, status: i32) -> ! {
+        /// The calls in progress are given up, so not even a panic may return to them. This ABI aborts on one.
+        extern "C" fn close(lua: &mut Lua<'_>) {
+            // SAFETY: the process ends next.
+            unsafe { lua.close_in_place() };
+        }
+        close(self);
+        std::process::exit(status)
     }
 }
 

@@ -173,7 +173,10 @@ impl State {
     }
 
     /// Makes room for `slots` from `base`, and returns where that then is. `None` if the stack cannot grow so far.
-    pub fn reserve_frame(&self, base: Base, slots: usize) -> Option<Base> {
+    ///
+    /// # Safety
+    /// `base` is the running thread's top frame. The stack may move, so only the result is used afterwards.
+    pub unsafe fn reserve_frame(&self, base: Base, slots: usize) -> Option<Base> {
         let thread = self.stack.thread.get();
         let index = thread.index_of(base.0);
         let fits = base.plus(slots) <= self.stack.limit.get() || self.grow_stack(thread, index + slots) == Ok(true);
@@ -198,13 +201,23 @@ impl State {
         self.stack.top.set(base.plus(index));
     }
 
-    /// An empty table for one whose allocation was removed. The template is from [`State::template`].
-    pub fn restore_table(&self, template: Template) -> Table<'_> {
+    /// An empty table for one whose allocation was removed.
+    ///
+    /// # Safety
+    /// The template is from [`State::template`], and its owner is alive.
+    pub unsafe fn restore_table(&self, template: Template) -> Table<'_> {
         template.instantiate(self)
     }
 
     /// Fills a table from [`State::restore_table`] with its metatable, its fields and then its items.
-    pub fn restore_contents(&self, table: Table<'_>, mut values: impl Iterator<Item = Value<'static>>) -> Result<()> {
+    ///
+    /// # Safety
+    /// There has been no safepoint since that made it, so the table needs no barrier. The values are alive.
+    pub unsafe fn restore_contents(
+        &self,
+        table: Table<'_>,
+        mut values: impl Iterator<Item = Value<'static>>,
+    ) -> Result<()> {
         table.attach_metatable(self, values.next().and_then(Value::as_table));
         for (slot, value) in (0..self.shapes.get(table.shape()).count.into()).zip(values.by_ref()) {
             // SAFETY: the slot is the shape's, and the table is young.

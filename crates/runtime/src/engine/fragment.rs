@@ -70,15 +70,22 @@ impl Fragment {
     }
 
     /// Of a call: sets the word in which a compiled callee finds where to return.
-    pub fn set_return_address(&self, address: usize) {
+    ///
+    /// # Safety
+    /// The address is of code that goes on after this call, and that stays until [`Fragment::invalidate`].
+    pub unsafe fn set_return_address(&self, address: usize) {
         self.0[0].k.set(address as u64);
     }
 
     /// Has every way out lead back to the interpreter, and a compiled callee return to `fallback`.
-    pub fn invalidate(&self, fallback: usize) {
+    ///
+    /// # Safety
+    /// `fallback` is code that hands any returning call to the interpreter, and that is never unmapped.
+    pub unsafe fn invalidate(&self, fallback: usize) {
         self.ways_out().for_each(|instr| instr.rewrite(Op::REJOIN));
         if self.0[0].op.get() == Op::CALL {
-            self.set_return_address(fallback);
+            // SAFETY: the caller's promise.
+            unsafe { self.set_return_address(fallback) };
         }
     }
 }

@@ -28,8 +28,9 @@ pub use crate::world::{Watch, Watcher};
 /// Gives a state its engine, before any chunk is loaded.
 ///
 /// # Safety
-/// The engine's machine code keeps to the interpreter's rules. `trampoline` lets it use every register, and
-/// `interpreted` is where it may jump to call a function that has no machine code.
+/// The engine's machine code, and every place that [`Engine::observe`] names, keep to the interpreter's rules.
+/// `trampoline` lets the code use every register, and `interpreted` is where it may jump to call a function that has
+/// no machine code.
 pub unsafe fn install<E: Engine + 'static>(lua: &Lua<'_>, engine: Rc<E>, trampoline: Trampoline, interpreted: usize) {
     let vm = lua.state();
     assert!(vm.engine.set(engine.clone()).is_ok() && vm.watcher.set(engine).is_ok(), "a state has one engine");

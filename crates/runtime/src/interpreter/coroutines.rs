@@ -183,6 +183,8 @@ unsafe fn unless_closed(vm: &State, error: Error) -> Option<Error> {
     if error != Error::Fatal || vm.errors.thrown.get().as_thread() != Some(thread) {
         return Some(error);
     }
+    // Any native function can throw its thread, without having closed the variables of the frames that go.
+    while thread.close_upvalues(vm, thread.data().stack.get()).is_some() {}
     vm.stack.base.set(Base(thread.data().stack.get()).plus(1));
     vm.stack.top.set(vm.stack.base.get());
     thread.data().in_hook.set(false);

@@ -12,13 +12,14 @@ pub fn warn(lua: &mut Lua<'_>) -> Result<Outcome> {
     // A bad argument must not leave half a warning behind.
     (1..=lua.count().max(1)).try_for_each(|index| check_name(lua, index).map(drop))?;
     for index in 1..=lua.count() {
-        lua.warn(check_name(lua, index)?, index < lua.count());
+        let piece = check_name(lua, index)?.to_vec();
+        lua.warn(&piece, index < lua.count());
     }
     lua.results(0)
 }
 
 /// Sends warnings to the standard error stream, between the control messages `@on` and `@off`.
-pub fn print_warnings(lua: &Lua<'_>) {
+pub fn print_warnings(lua: &mut Lua<'_>) {
     let (on, continuing) = (Cell::new(false), Cell::new(false));
     lua.set_warning_handler(Some(Rc::new(move |piece, more| {
         let is_first = !continuing.replace(more);
