@@ -1,7 +1,9 @@
 //! A host's `lua_Alloc` as the source of a state's memory.
 //!
-//! The heap takes chunks of pages and large blocks, not single objects, so that is what the allocator sees.
+//! The heap takes chunks of pages and large blocks, not single objects, so that is what the allocator sees. It is
+//! also asked for one block that stands for all the memory that the state holds elsewhere.
 
+use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::c_void;
@@ -11,9 +13,6 @@ use std::rc::Rc;
 use perilune_runtime::{Source, System};
 
 pub type AllocFunction = unsafe extern "C" fn(*mut c_void, *mut c_void, usize, usize) -> *mut c_void;
-
-/// The heap needs this alignment, which an allocator that puts a header before its blocks may not give.
-const ALIGNMENT: usize = 16;
 
 /// What `lua_getallocf` gives when the host has chosen nothing.
 unsafe extern "C" fn standard(_: *mut c_void, block: *mut c_void, _: usize, size: usize) -> *mut c_void {
@@ -26,7 +25,7 @@ unsafe extern "C" fn standard(_: *mut c_void, block: *mut c_void, _: usize, size
 
 #[derive(Default)]
 pub struct Allocator {
-    /// The host's function and its data. Until there is one, the heap maps its memory from the system.
+    /// The host's function and its data. Until there is one, the heap takes its memory from the system.
     chosen: Cell<Option<(AllocFunction, *mut c_void)>>,
     /// What the host's function returned for each block that it has supplied, before that was aligned.
     supplied: RefCell<HashMap<NonNull<u8>, *mut c_void>>,
@@ -48,34 +47,29 @@ pub struct Supply(pub Rc<Allocator>);
 
 // SAFETY: blocks are aligned here, and each goes back to whichever of the host and the system it came from.
 unsafe impl Source for Supply {
-    fn acquire(&self, size: usize) -> Option<NonNull<u8>> {
-        let Some((function, data)) = self.0.chosen.get() else { return System.acquire(size) };
+    fn acquire(&self, layout: Layout) -> Option<NonNull<u8>> {
+        let Some((function, data)) = self.0.chosen.get() else { return System.acquire(layout) };
         // SAFETY: whoever set the function vouches for it, and the block has room to be aligned in.
         unsafe {
-            let start = NonNull::new(function(data, null_mut(), 0, size.checked_add(ALIGNMENT)?))?;
-            let block = start.cast::<u8>().add(start.addr().get().wrapping_neg() % ALIGNMENT);
+            let start = NonNull::new(function(data, null_mut(), 0, padded_size(layout)))?;
+            let block = start.cast::<u8>().add(start.addr().get().wrapping_neg() % layout.align());
             self.0.supplied.borrow_mut().insert(block, start.as_ptr());
             Some(block)
         }
     }
 
-    unsafe fn release(&self, block: NonNull<u8>, size: usize) {
-        let Some(start) = self.0.supplied.borrow_mut().remove(&block) else { return System.release(block, size) };
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        let Some(start) = self.0.supplied.borrow_mut().remove(&block) else { return System.release(block, layout) };
         let (function, data) = self.0.get();
-        function(data, start, size + ALIGNMENT, 0);
+        function(data, start, padded_size(layout), 0);
     }
 
-    fn can_discard(&self) -> bool {
-        self.0.chosen.get().is_none()
+    fn is_budgeted(&self) -> bool {
+        self.0.chosen.get().is_some()
     }
+}
 
-    unsafe fn discard(&self, pages: NonNull<u8>, size: usize) {
-        if self.can_discard() {
-            System.discard(pages, size);
-        }
-    }
-
-    fn trim(&self) {
-        System.trim();
-    }
+/// The size to ask the host for, so that the block can be aligned wherever it starts.
+fn padded_size(layout: Layout) -> usize {
+    layout.size() + layout.align() - 1
 }

@@ -292,6 +292,7 @@ impl Jit {
                 taken: Cell::new(0),
             }
         };
+        vm.note_reach(unit.reach);
         let exits: Vec<_> = assembled.exits.into_iter().map(exit).collect();
         let described: usize = exits.iter().map(Exit::bytes).sum();
         unit.code.get_or_init(|| Code {

@@ -49,6 +49,12 @@ impl Stack {
         Activation { base: Base(thread.data().base.get()), top: Base(thread.data().top.get()), pc: Pc::NONE }
     }
 
+    /// How many of a thread's slots hold values.
+    #[inline]
+    pub fn used_slots(&self, thread: Thread<'_>) -> usize {
+        thread.index_of(self.top_frame(thread).top.0)
+    }
+
     #[inline(always)]
     fn save_frame(&self) {
         let data = self.thread.get().data();

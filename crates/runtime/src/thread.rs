@@ -21,7 +21,11 @@ pub const MOST_SLOTS: usize = 1_000_000;
 const HANDLER_SLOTS: usize = 600;
 /// Slots beyond the limit, so that a frame can call a metamethod without a check.
 pub(crate) const HEADROOM: usize = 6;
-const FIRST_CAPACITY: usize = 20;
+pub(crate) const FIRST_CAPACITY: usize = 20;
+/// A stack of at most this many slots costs the collector about as much as a small table does.
+pub(crate) const SHALLOW_SLOTS: usize = 160;
+/// The collector's work for a slot that is in use.
+pub(crate) const SLOT_WORK: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -105,7 +109,7 @@ impl<'a> Thread<'a> {
         unsafe {
             stack.write_bytes(0, FIRST_CAPACITY);
             data.write(ThreadData {
-                header: Header::new(Kind::Thread, 0),
+                header: Header::new(Kind::Thread, size_of::<ThreadData>()),
                 status: Cell::new(Status::Idle),
                 waiter: Cell::new(Waiter::Host),
                 hook_mask: Cell::new(0),
@@ -209,7 +213,7 @@ impl<'a> Thread<'a> {
             pointer.set(moved(pointer.get()));
         }
         for upvalue in self.open_upvalues() {
-            upvalue.point_at(moved(upvalue.slot()), (new, size));
+            upvalue.data().location.set(moved(upvalue.slot()));
         }
         data.capacity.set(capacity as u32);
         self.update_limit();
@@ -221,20 +225,21 @@ impl<'a> Thread<'a> {
     /// The write barrier for a stack. It comes after a thread has run, and after a store into one that is not running.
     #[inline(always)]
     pub(crate) fn touch(self, world: &World) {
-        if self.object().has(state::CLEAN) || world.heap.marking.get() {
-            self.touch_slowly(world);
+        if self.object().has(state::CLEAN) {
+            self.remember(world);
         }
     }
 
+    /// A deep stack brings no collection nearer, or each resume could cost its whole depth. It makes the nursery larger
+    /// instead, so that allocation pays for scanning it.
     #[inline(never)]
-    fn touch_slowly(self, world: &World) {
+    fn remember(self, world: &World) {
+        self.object().clear(state::CLEAN);
         if world.heap.is_marked(self.object()) {
-            if self.object().has(state::CLEAN) {
-                world.heap.revisit(self.object(), self.block().1);
+            world.remembered.threads.borrow_mut().push(self.erase());
+            if self.capacity() <= SHALLOW_SLOTS {
+                world.heap.queue_work(SLOT_WORK * FIRST_CAPACITY);
             }
-        } else {
-            // A marked upvalue may point at a slot that has changed, and the thread may die before it is reached.
-            world.heap.shade(self.object());
         }
     }
 
@@ -253,7 +258,7 @@ impl<'a> Thread<'a> {
             (above, below) = (below, upvalue.next());
         }
         let upvalue = Upvalue::closed(world, Value::NIL).erase();
-        upvalue.point_at(slot, self.block());
+        upvalue.open_at(slot, self.object());
         upvalue.set_next(below);
         match above {
             Some(above) => above.set_next(Some(upvalue)),

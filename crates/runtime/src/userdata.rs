@@ -48,14 +48,14 @@ impl<'a> Userdata<'a> {
         userdata.data().payload.set(NonNull::new(Box::into_raw(payload)));
         world.owners.borrow_mut().push(userdata.object());
         world.heap.count_external(payload_size as isize);
+        world.heap.count_finalizer();
         Ok(userdata)
     }
 
     fn allocate(world: &'a World, size: usize, user_values: u16, payload_size: u32) -> Result<Self, OutOfMemory> {
         let front = size_of::<UserdataData>() + size_of::<Slot>() * usize::from(user_values);
-        // Cells whose size is a multiple of 16 are aligned to it.
         let total = size.checked_next_multiple_of(16).and_then(|size| size.checked_add(front)).ok_or(OutOfMemory)?;
-        let data = world.heap.try_allocate(total)? as *mut UserdataData;
+        let data = world.heap.try_allocate_aligned(total)? as *mut UserdataData;
         let header = Header::new(Kind::Userdata, total);
         let (metatable, payload, payload_size) = (Cell::new(None), Cell::new(None), Cell::new(payload_size));
         // SAFETY: the memory is new and large enough, and a slot of zeros is nil.

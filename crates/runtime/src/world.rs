@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::event::Event;
 use crate::heap::{Heap, Object, OutOfMemory, Source, state};
 use crate::string::{Interner, LONGEST_SHORT, Str};
-use crate::table::{Lookups, ShapeId, Shapes, Slice};
+use crate::table::{Lookups, RememberedSet, ShapeId, Shapes};
 use crate::value::{Tag, Type, Value};
 
 /// A fact that compiled code assumes rather than checks.
@@ -38,13 +38,14 @@ pub struct World {
     pub(crate) tag_names: [Str<'static>; Tag::ALL.len()],
     pub(crate) number_names: [Str<'static>; 2],
     pub(crate) strings: Interner,
-    /// Parts of big tables that the collector has yet to scan, or must scan again.
-    pub(crate) slices: RefCell<Vec<Slice>>,
+    pub(crate) remembered: RememberedSet,
     /// Objects that own memory outside the heap, oldest first.
     pub(crate) owners: RefCell<Vec<Object>>,
     pub(crate) watcher: OnceCell<Rc<dyn Watcher>>,
     /// Where machine code jumps to call a function that has none.
     pub(crate) interpreted_entry: Cell<usize>,
+    /// The most slots that any compiled frame takes, with all that it inlines.
+    pub(crate) compiled_reach: Cell<usize>,
     /// The debug library has set or joined an open upvalue, so source no longer shows who assigns a variable.
     pub(crate) rewired: Cell<bool>,
 }
@@ -52,8 +53,7 @@ pub struct World {
 impl World {
     pub(crate) fn new(source: Box<dyn Source>, seed: u64) -> World {
         let (heap, strings) = (Heap::new(source), Interner::new(seed));
-        heap.allowance.set(isize::MAX);
-        let intern = |name: &str| strings.intern(&heap, name.as_bytes()).erase();
+        let intern = |name: &str| strings.intern_for_good(&heap, name.as_bytes());
         let (event_names, type_names) = (Event::ALL.map(|event| intern(event.name())), Type::NAMES.map(intern));
         let number_names = ["integer", "float"].map(intern);
         World {
@@ -66,10 +66,11 @@ impl World {
             tag_names: Tag::ALL.map(|tag| type_names[tag.lua_type() as usize]),
             heap,
             strings,
-            slices: RefCell::default(),
+            remembered: RememberedSet::default(),
             owners: RefCell::default(),
             watcher: OnceCell::new(),
             interpreted_entry: Cell::new(0),
+            compiled_reach: Cell::new(0),
             rewired: Cell::new(false),
         }
     }

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use perilune_runtime::engine::{ShapeId, Template, flag, layout};
+use perilune_runtime::engine::{ShapeId, Template, first_byte, flag, layout};
 use perilune_runtime::{Kind, Tag};
 
 use super::Builder;
@@ -121,7 +121,7 @@ impl Builder<'_> {
     fn initialise(&mut self, cell: Ref, template: Template, contents: &[Val], fields: usize) {
         let (metatable, (fields, items)) = (contents[0], contents[1..].split_at(fields));
         let byte = |value: u8, offset: i32| u64::from(value) << (8 * offset);
-        let header = Kind::Table as u64
+        let header = u64::from(first_byte(Kind::Table, template.class()))
             | byte(flag::INLINE_FIELDS | flag::INLINE_ARRAY, layout::TABLE_FLAGS)
             | byte(template.fields() as u8, layout::TABLE_ROOM)
             | u64::from(template.shape().bits()) << (8 * layout::TABLE_SHAPE);

@@ -7,9 +7,6 @@ use super::assembler::{Alu, Flags, Location, R15, RAX, RCX, RDX, Register, Shift
 use super::{Emitter, Input};
 use crate::ir::Holder;
 
-/// What a removed allocation costs of the collector's allowance.
-const CHARGE: i32 = 8;
-
 impl Emitter<'_> {
     pub(super) fn lacks(&mut self, table: Input, events: u32) -> Flags {
         let table = self.register(table, RAX);
@@ -47,8 +44,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn charge(&mut self) {
-        self.code.alu_constant(Alu::Sub, Size::Qword, at(R15, layout::ALLOWANCE), CHARGE);
-        self.aside_if(Flags::SIGN, |emitter| emitter.call_preserving(helpers::request_collection as *const ()));
+        self.code.alu_constant(Alu::Sub, Size::Dword, at(R15, layout::REMOVABLE), 1);
+        self.aside_if(Flags::SIGN, |emitter| emitter.call_preserving(helpers::report_removed as *const ()));
     }
 
     pub(super) fn barrier(&mut self, holder: Holder, inputs: &[Input]) {

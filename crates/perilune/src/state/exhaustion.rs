@@ -3,6 +3,7 @@
 //! Memory is refused in two ways. The source refuses the Nth block that the heap asks for, and all after it. Small
 //! objects share blocks, so the limit is also set to let N more bytes through, in steps of one small object.
 
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::rc::Rc;
@@ -37,18 +38,18 @@ struct Rationed(Rc<Ledger>);
 
 // SAFETY: every block is the system source's.
 unsafe impl Source for Rationed {
-    fn acquire(&self, size: usize) -> Option<NonNull<u8>> {
+    fn acquire(&self, layout: Layout) -> Option<NonNull<u8>> {
         if self.0.left.replace(self.0.left.get().map(|left| left.saturating_sub(1))) == Some(0) {
             self.0.refused.set(true);
             return None;
         }
-        System.acquire(size).inspect(|_| self.0.outstanding.update(|bytes| bytes + size))
+        System.acquire(layout).inspect(|_| self.0.outstanding.update(|bytes| bytes + layout.size()))
     }
 
-    unsafe fn release(&self, block: NonNull<u8>, size: usize) {
-        self.0.outstanding.update(|bytes| bytes - size);
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        self.0.outstanding.update(|bytes| bytes - layout.size());
         // SAFETY: the caller's promise.
-        unsafe { System.release(block, size) }
+        unsafe { System.release(block, layout) }
     }
 }
 

@@ -125,17 +125,21 @@ impl Lua<'_> {
     /// Closes the running thread's variables and runs every finalizer, as the state is about to go.
     pub(super) fn shut_down(&mut self) {
         let vm = self.vm;
-        vm.collector.closing.set(true);
+        vm.collector.finalizers.closing.set(true);
         // SAFETY: the frames above the base frame are never returned to.
         unsafe {
             vm.stack.base.set(crate::frame::Base(vm.stack.thread.get().data().stack.get()).plus(1));
             unwind::close_directly(vm, 1, None);
             vm.stack.top.set(vm.stack.base.get());
-            vm.collector.busy.set(false);
-            vm.collector.finalize_everything();
+            vm.collector.finalizers.busy.set(false);
+            vm.collector.finalizers.queue_all();
             // Once a limit has been passed, only userdata, which may have resources to release, are still finalized.
             if crate::interpreter::poll::finalize(vm, usize::MAX).is_err() {
-                vm.collector.to_finalize.borrow_mut().retain(|object| object.kind == crate::heap::Kind::Userdata);
+                vm.collector
+                    .finalizers
+                    .waiting
+                    .borrow_mut()
+                    .retain(|object| object.kind() == crate::heap::Kind::Userdata);
             }
             while crate::interpreter::poll::finalize(vm, usize::MAX).is_err() {}
         }

@@ -62,7 +62,7 @@ impl Lua<'_> {
     /// Frees all that is unreachable after memory has been refused. It runs no finalizer.
     #[cold]
     pub fn collect_for_retry(&mut self) {
-        self.vm.collect_fully();
+        self.vm.collection().collect_fully();
     }
 
     /// Whether the source has refused memory that the state could not do without.

@@ -47,14 +47,14 @@ impl Lua<'_> {
     #[inline]
     pub fn reserve_memory(&mut self, bytes: usize) -> Result<()> {
         if !self.has_room_for(bytes) {
-            self.vm.collect_fully();
+            self.vm.collection().collect_fully();
         }
         if self.has_room_for(bytes) { Ok(()) } else { Err(Error::Memory) }
     }
 
     /// Frees all that is unreachable, leaving its finalizers for a later safepoint.
     pub fn free_garbage(&mut self) {
-        self.vm.collect_fully();
+        self.vm.collection().collect_fully();
     }
 
     /// Fails if a limit on time or work has been passed, or the host has interrupted.
@@ -71,18 +71,19 @@ impl Lua<'_> {
     pub fn set_memory_limit(&self, bytes: Option<usize>) -> Option<usize> {
         let before = self.heap.limit.replace(bytes.unwrap_or(usize::MAX));
         self.heap.forget_runs();
+        self.vm.collection().grant();
         Some(before).filter(|&limit| limit != usize::MAX)
     }
 
     /// Whether a finalizer is running or the state is closing, when a program may not steer the collector.
     pub fn is_collector_busy(&self) -> bool {
-        self.vm.collector.busy.get()
+        self.vm.collector.finalizers.busy.get()
     }
 
     /// Frees all that is unreachable, and runs its finalizers.
     pub fn collect_garbage(&mut self) -> Result<()> {
         self.charge(self.heap.old_bytes() / 64)?;
-        self.vm.collect_fully();
+        self.vm.collection().collect_fully();
         self.run_finalizers()
     }
 
@@ -92,47 +93,44 @@ impl Lua<'_> {
         unsafe { poll::finalize(self.vm, usize::MAX) }
     }
 
-    /// Does the work that allocating `bytes` would bring on, or one step for zero. Returns whether a cycle ended.
+    /// Does the work that allocating `bytes` would bring on, or one step for zero. Returns whether a major cycle ended.
     pub fn collect_step(&mut self, bytes: usize) -> Result<bool> {
-        let finished = self.vm.step_on_request(bytes);
+        let finished = self.vm.collection().step_on_request(bytes);
         self.run_finalizers().map(|()| finished)
     }
 
     pub fn is_collector_running(&self) -> bool {
-        !self.vm.collector.stopped.get()
+        !self.vm.collector.is_stopped()
     }
 
     pub fn set_collector_running(&self, running: bool) {
-        if self.vm.collector.stopped.replace(!running) == running {
-            self.vm.grant();
-            if running {
-                // What piled up meanwhile is due now.
-                self.heap.spend(self.heap.allowance.get() as usize + 1);
-            }
-        }
+        self.vm.collection().set_stopped(!running);
     }
 
     /// Returns the mode before.
     pub fn set_collector_mode(&self, mode: Mode) -> Mode {
-        let before = self.vm.collector.mode.replace(mode);
-        if before != mode {
-            self.vm.grant();
-        }
+        let before = self.vm.collector.mode();
+        self.vm.collection().set_mode(mode);
         before
     }
 
     pub fn collector_mode(&self) -> Mode {
-        self.vm.collector.mode.get()
+        self.vm.collector.mode()
     }
 
     /// Sets by what percentage of the live data the heap grows before a major cycle. It is 100 at first.
     pub fn set_collector_growth(&self, percent: usize) {
-        self.vm.collector.pause.set(percent);
+        self.vm.collection().set_growth(percent);
+    }
+
+    /// The work that the collector has done so far, in units of about one byte marked.
+    pub fn collector_work(&self) -> u64 {
+        self.vm.collector.work_done.get()
     }
 
     /// Counts what is reachable. Weak tables still hold what the last collection left in them.
     pub fn census(&self) -> Census {
-        self.vm.census()
+        self.vm.collection().census()
     }
 
     /// The calls, loop iterations and library work done so far. Compiled code counts only once a budget or a slice has been set.

@@ -116,9 +116,8 @@ impl Runtime {
         {
             vm.registry.set_integer(vm, key, value).expect("a cell is never refused");
         }
-        vm.collector.pause.set(100);
-        vm.collector.stress.set(options.stress);
-        vm.grant();
+        vm.collector.stress.set(options.stress.then_some(0));
+        vm.collection().grant();
         Runtime { shared, single_threaded: PhantomData }
     }
 
@@ -158,8 +157,8 @@ impl Drop for Runtime {
         // SAFETY: nothing uses the state after this. Payloads go first, while their `Drop` can still reach it.
         unsafe {
             lua.close_in_place();
-            lua.vm.destroy_owners();
-            drop(lua.vm.collector.graveyard.take());
+            lua.vm.collector.owners.destroy_all(lua.vm);
+            drop(lua.vm.collector.owners.graveyard.take());
             drop(lua.vm.host.extensions.take());
             self.shared.state().drop_in_place();
         }

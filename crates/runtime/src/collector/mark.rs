@@ -1,92 +1,78 @@
-//! Marking: finding what each kind of object refers to.
+//! Marking: the queue of gray objects, and the scanning of tables.
+//!
+//! A large string that a minor collection finds alive is *spared* the first time: it stays young, and whatever holds it
+//! is scanned again by the next one. A string that is built up or rewritten piece by piece is alive at every moment, in
+//! a copy that is about to die, and promoting each such copy would cost a major cycle for every few of them.
 
 use std::cell::RefMut;
 
-use super::weak::Pending;
-use crate::function::{Closure, Native, Proto, Upvalue};
-use crate::heap::{Kind, LARGEST_CELL, Object, state};
-use crate::state::State;
-use crate::table::{Node, Part, Slice, Table, Weakness};
+use super::Collection;
+use super::weak::{Place, WeakLists, Weakness};
+use crate::function::Upvalue;
+use crate::heap::{Kind, Object, state};
+use crate::table::{ITEM_WORK, NODE_WORK, Node, Part, Slice, Table};
 use crate::thread::Thread;
-use crate::userdata::Userdata;
 use crate::value::{Tag, Value};
 
 /// How many items or nodes of a big table are scanned at a time.
 const SLICE: u32 = 2048;
-/// A stack keeps this many slots above its top, which is more than any frame takes, compiled or not.
-const STACK_SLACK: usize = 1024;
+/// The work of marking an object, and again of scanning it, apart from what is inside.
+const OBJECT_WORK: usize = 32;
+/// A list that has grown long is cut back to this many entries when it is no longer needed.
+pub(super) const KEPT_ENTRIES: usize = 512;
 
-/// Visits the roots other than a host's.
-pub(super) fn for_each_root(vm: &State, mut visit: impl FnMut(Object)) {
-    let strings = vm.strings.single_bytes.iter().filter_map(|string| string.get());
-    strings.chain(vm.fixed_strings()).chain([vm.errors.memory_message]).for_each(|string| visit(string.object()));
-    vm.host.foreign_roots.iter().filter_map(|root| root.get().object()).for_each(&mut visit);
-    vm.metatables.iter().filter_map(|table| table.get()).chain([vm.registry]).for_each(|table| visit(table.object()));
-    vm.errors.thrown.get().object().into_iter().for_each(&mut visit);
-    vm.collector.to_finalize.borrow().iter().copied().for_each(&mut visit);
-    vm.stack.set_aside.borrow().iter().chain([&vm.stack.main]).for_each(|thread| visit(thread.object()));
-    visit(vm.stack.thread.get().object());
-}
-
-/// Visits what an object other than a table refers to.
-#[inline(always)]
-pub(super) fn for_each_reference(vm: &State, object: Object, mut visit: impl FnMut(Object)) {
-    let mut value = |value: Value<'_>| value.object().into_iter().for_each(&mut visit);
-    let address = object.address();
-    // SAFETY: the kind says what the object is.
-    unsafe {
-        match object.kind {
-            Kind::String | Kind::Table => {}
-            Kind::Upvalue => value(Upvalue::from_address(address).get()),
-            Kind::Native => Native::from_address(address).slots().iter().for_each(|slot| value(slot.get())),
-            Kind::Userdata => {
-                let userdata = Userdata::from_address(address);
-                value(userdata.metatable().into());
-                userdata.slots().iter().for_each(|slot| value(slot.get()));
-            }
-            Kind::Closure => {
-                let closure = Closure::from_address(address);
-                visit(closure.proto().object());
-                closure.cells().iter().for_each(|cell| visit(cell.get().object()));
-            }
-            Kind::Proto => {
-                let proto = Proto::from_address(address);
-                proto.constants().iter().copied().for_each(value);
-                proto.children().iter().for_each(|child| visit(child.object()));
-            }
-            Kind::Thread => {
-                let (thread, data) = (Thread::from_address(address), Thread::from_address(address).data());
-                let used = &thread.slots()[..thread.index_of(vm.stack.top_frame(thread).top.0)];
-                used.iter().chain([&data.hook, &data.failure]).for_each(|slot| value(slot.get()));
-                value(data.partner.get().into());
-                thread.open_upvalues().for_each(|upvalue| visit(upvalue.object()));
-            }
-        }
-    }
+/// What marking has noted, to come back to at its end.
+#[derive(Default)]
+pub(super) struct Lists {
+    pub weak: WeakLists,
+    pub open_upvalues: Vec<Upvalue<'static>>,
+    /// The objects that hold a spared string.
+    holders: Vec<Object>,
 }
 
 /// One stretch of marking. It holds the queue of gray objects meanwhile.
 pub(super) struct Marker<'a> {
-    pub vm: &'a State,
+    pub on: Collection<'a>,
     epoch: u8,
     gray: Vec<Object>,
-    pub pending: RefMut<'a, Pending>,
-    /// Roughly the bytes scanned.
+    pub lists: RefMut<'a, Lists>,
+    /// The program will not run again before marking ends.
+    pub is_atomic: bool,
+    /// Large strings are being spared, and one has been since the last object was scanned.
+    may_spare: bool,
+    has_spared: bool,
     pub work: usize,
+    /// The part of the work that went to deep stacks.
+    pub stack_work: usize,
 }
 
 impl Drop for Marker<'_> {
     fn drop(&mut self) {
-        let mut shared = self.vm.heap.gray.borrow_mut();
+        let mut shared = self.on.world.heap.gray.borrow_mut();
         self.gray.append(&mut shared);
         *shared = std::mem::take(&mut self.gray);
+        self.on.collector.work_done.update(|work| work + self.work as u64);
     }
 }
 
 impl<'a> Marker<'a> {
-    pub fn new(vm: &'a State) -> Self {
-        let pending = vm.collector.pending.borrow_mut();
-        Marker { vm, epoch: vm.heap.epoch.get() as u8, gray: vm.heap.gray.take(), pending, work: 0 }
+    pub fn new(on: Collection<'a>) -> Self {
+        let heap = &on.world.heap;
+        Marker {
+            on,
+            epoch: heap.epoch.get() as u8,
+            gray: heap.gray.take(),
+            lists: on.collector.lists.borrow_mut(),
+            is_atomic: !heap.marking.get(),
+            may_spare: !heap.marking.get(),
+            has_spared: false,
+            work: 0,
+            stack_work: 0,
+        }
+    }
+
+    pub fn is_major(&self) -> bool {
+        self.on.world.heap.marking.get()
     }
 
     #[inline(always)]
@@ -96,13 +82,17 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     pub fn object(&mut self, object: Object) {
-        if !self.is_marked(object) {
-            self.vm.heap.mark(object);
-            self.work += 32;
-            if object.kind != Kind::String {
-                self.gray.push(object);
-            }
+        if self.is_marked(object) {
+            return;
         }
+        self.work += OBJECT_WORK;
+        if object.kind() != Kind::String {
+            self.gray.push(object);
+        } else if object.cell_size().is_none() && self.may_spare && self.on.world.heap.spare(object) {
+            self.has_spared = true;
+            return;
+        }
+        self.on.world.heap.mark(object);
     }
 
     #[inline(always)]
@@ -112,28 +102,59 @@ impl<'a> Marker<'a> {
         }
     }
 
-    pub fn roots(&mut self) {
-        for_each_root(self.vm, |object| self.object(object));
-        self.vm.collector.roots.borrow_mut().take_fresh().for_each(|object| self.object(object));
-        // The running thread has no barrier.
-        self.scan(self.vm.stack.thread.get().object());
+    /// Marks what has no holder that could be scanned again as a whole.
+    pub fn without_sparing(&mut self, mark: impl FnOnce(&mut Self)) {
+        let may_spare = std::mem::take(&mut self.may_spare);
+        mark(self);
+        self.may_spare = may_spare;
     }
 
-    /// Scans queued objects for about `budget` bytes. Returns whether none is left.
+    /// Has the next minor collection find the spared strings again.
+    pub fn requeue_holders(&mut self) {
+        while let Some(holder) = self.lists.holders.pop() {
+            holder.clear(state::CLEAN);
+            self.gray.push(holder);
+        }
+    }
+
+    /// Marks the roots that have no barrier, and queues the threads that have run.
+    pub fn mark_roots(&mut self) {
+        let on = self.on;
+        self.without_sparing(|marker| {
+            on.for_each_changing_root(|object| marker.object(object));
+            on.collector.roots.borrow_mut().take_fresh().for_each(|object| marker.object(object));
+        });
+        let running = on.stack.thread.get();
+        let mut threads = on.world.remembered.threads.borrow_mut();
+        self.gray.extend(threads.drain(..).filter(|&thread| thread != running).map(Thread::object));
+        self.scan(running.object());
+    }
+
+    /// Makes sure, for the end of a major cycle, of what changes without the collector's hearing of it.
+    pub fn converge(&mut self) {
+        self.is_atomic = true;
+        self.remark_open_upvalues();
+        self.drain(usize::MAX);
+        self.rescan_ephemerons();
+        self.drain(usize::MAX);
+    }
+
+    /// Scans queued objects for about `budget` units of work. Returns whether none is left.
     pub fn drain(&mut self, budget: usize) -> bool {
-        self.work = 0;
-        while self.work < budget {
+        let world = self.on.world;
+        let end = self.work.saturating_add(budget);
+        while self.work < end {
             if let Some(object) = self.gray.pop() {
                 self.scan(object);
                 continue;
             }
-            let slice = self.vm.slices.borrow_mut().pop();
+            let slice = world.remembered.slices.borrow_mut().pop();
             if let Some(slice) = slice {
-                self.scan_slice(slice);
+                self.without_sparing(|marker| marker.scan_slice(slice));
                 continue;
             }
             // Marking a shape shades its names.
-            self.gray.append(&mut self.vm.heap.gray.borrow_mut());
+            self.gray.append(&mut world.heap.gray.borrow_mut());
             if self.gray.is_empty() {
                 return true;
             }
@@ -143,78 +164,74 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     fn scan(&mut self, object: Object) {
-        self.work += 32;
+        self.work += OBJECT_WORK;
         if object.has(state::AWAITED) {
             self.release_awaiting(object);
         }
         object.set(state::CLEAN);
-        if object.kind == Kind::Table {
+        if object.kind() == Kind::Table {
             // SAFETY: the kind says so.
             self.scan_table(unsafe { Table::from_address(object.address()) });
         } else {
             self.scan_other(object);
         }
+        if self.has_spared {
+            self.has_spared = false;
+            self.lists.holders.push(object);
+        }
     }
 
     #[inline(never)]
     fn scan_other(&mut self, object: Object) {
-        // SAFETY: the kind says what the object is, and it keeps these blocks allocated.
+        // SAFETY: the kind says what the object is.
         unsafe {
-            if object.kind == Kind::Thread {
+            if object.kind() == Kind::Thread {
                 self.tidy_stack(Thread::from_address(object.address()));
-            } else if object.kind == Kind::Upvalue && Upvalue::from_address(object.address()).is_open() {
-                let (block, large) = Upvalue::from_address(object.address()).stack_block();
-                self.vm.heap.mark_memory(block, large);
+            } else if object.kind() == Kind::Upvalue && Upvalue::from_address(object.address()).is_open() {
+                self.note_open_upvalue(Upvalue::from_address(object.address()));
             }
         }
-        for_each_reference(self.vm, object, |object| {
+        self.on.for_each_reference(object, |object| {
             self.work += 8;
             self.object(object);
         });
     }
 
-    /// Keeps a stack, shrinks it if it is mostly unused, and clears the values above its top.
-    fn tidy_stack(&mut self, thread: Thread<'_>) {
-        let vm = self.vm;
-        let used = thread.index_of(vm.stack.top_frame(thread).top.0);
-        if thread.capacity() > 4 * (used + STACK_SLACK) && !vm.collector.stack_pinned.get() {
-            // If memory is short, the stack just stays as it is.
-            let _ = vm.stack.reshape(|| thread.move_stack(vm, 2 * (used + STACK_SLACK), false));
-        }
-        let (block, size) = thread.block();
-        // SAFETY: the thread owns the block.
-        unsafe { vm.heap.mark_memory(block, size > LARGEST_CELL) };
-        thread.slots()[used..].iter().for_each(|slot| slot.tag.set(Tag::Nil));
-        self.work += size / 2;
-    }
-
     #[inline(always)]
     fn scan_table(&mut self, table: Table<'static>) {
-        let vm = self.vm;
+        let world = self.on.world;
         for (block, size) in table.storage().into_iter().flatten() {
             // SAFETY: the table owns the block.
-            unsafe { vm.heap.mark_memory(block, size > LARGEST_CELL) };
+            unsafe { world.heap.mark_storage(block, size) };
         }
-        vm.shapes.mark(&vm.heap, table.shape());
+        world.shapes.mark(&world.heap, table.shape());
         let mut weakness = Weakness::default();
         if let Some(metatable) = table.metatable() {
             self.object(metatable.object());
-            weakness = self.note_weakness(table, metatable);
+            weakness = Weakness::given_by(world, metatable);
+            if weakness.is_weak() {
+                self.list_weak_table(table, weakness);
+            }
         }
-        let fields = usize::from(vm.shapes.get(table.shape()).count);
+        let fields = usize::from(world.shapes.get(table.shape()).count);
         for slot in 0..fields {
             // SAFETY: the slots are the shape's.
             self.item(unsafe { table.field(slot) }, weakness);
         }
         self.work += 8 * fields;
-        let (length, nodes) = (table.array_length() as u32, table.hash_part().map_or(0, |part| 1 << part.bits));
-        if table.is_big() {
-            let parts = [Part::Items { start: 0, end: length }, Part::Nodes { start: 0, end: nodes }];
-            vm.slices.borrow_mut().extend(parts.map(|part| Slice { table, part, weakness }));
+        let (length, nodes) = (table.array_length(), table.node_count());
+        if length + nodes > SLICE as usize {
+            self.queue_slices(table);
         } else {
-            self.scan_items(table, 0, length as usize, weakness);
-            self.scan_nodes(table, 0, nodes as usize, weakness);
+            self.scan_items(table, 0, length, weakness);
+            self.scan_nodes(table, 0, nodes, weakness);
         }
+    }
+
+    pub fn queue_slices(&self, table: Table<'static>) {
+        let items = Part::Items { start: 0, end: table.array_length() as u32 };
+        let nodes = Part::Nodes { start: 0, end: table.node_count() as u32 };
+        self.on.world.remembered.slices.borrow_mut().extend([items, nodes].map(|part| Slice { table, part }));
     }
 
     #[inline(always)]
@@ -237,46 +254,53 @@ impl<'a> Marker<'a> {
             }
             (start..end).for_each(|slot| self.item(table.items().get(slot), weakness));
         }
-        self.work += 32 * (end - start);
+        self.work += ITEM_WORK * (end - start);
     }
 
     #[inline(always)]
     fn scan_nodes(&mut self, table: Table<'_>, start: usize, end: usize, weakness: Weakness) {
         if let Some(part) = table.hash_part() {
-            let nodes = &part.nodes()[..end.min(1 << part.bits)];
+            let nodes = &part.nodes()[..end.min(part.nodes().len())];
             nodes.iter().skip(start).for_each(|node| self.scan_node(node, weakness));
-            self.work += 80 * (end - start);
+            self.work += NODE_WORK * (end - start);
         }
     }
 
     #[inline(always)]
-    fn scan_node(&mut self, node: &Node, weakness: Weakness) {
+    pub fn scan_node(&mut self, node: &Node, weakness: Weakness) {
         let key = node.key().object().filter(|&key| !self.is_marked(key));
         match key {
             Some(_) if node.value().is_nil() => node.key_tag.set(Tag::DeadKey),
             // A string lasts as a weak key only if its weak value does, which is known when the table is cleared.
-            Some(key) if weakness.keys && weakness.values && key.kind == Kind::String => {
+            Some(key) if weakness.keys && weakness.values && key.kind() == Kind::String => {
                 self.item(node.value(), weakness)
             }
-            Some(key) if weakness.keys && key.kind != Kind::String => {
-                if !weakness.values || node.value().tag == Tag::String {
-                    self.await_key(key, node.value());
+            Some(key) if weakness.keys && key.kind() != Kind::String => {
+                if self.is_atomic && (!weakness.values || node.value().tag == Tag::String) {
+                    self.await_key(key, node);
                 }
             }
-            _ => {
-                key.into_iter().for_each(|key| self.object(key));
+            Some(key) => {
+                self.object(key);
                 self.item(node.value(), weakness);
             }
+            // A node whose key is dead is either empty or waiting for its key.
+            None if node.key_tag.get() == Tag::DeadKey => {}
+            None => self.item(node.value(), weakness),
         }
     }
 
     #[inline(never)]
-    fn scan_slice(&mut self, Slice { table, part, weakness }: Slice) {
-        self.work += 64;
-        let vm = self.vm;
-        let defer = |part| vm.slices.borrow_mut().push(Slice { table, part, weakness });
+    fn scan_slice(&mut self, Slice { table, part }: Slice) {
+        let world = self.on.world;
+        let defer = |part| world.remembered.slices.borrow_mut().push(Slice { table, part });
+        let weakness = table.metatable().map_or(Weakness::default(), |metatable| Weakness::given_by(world, metatable));
+        if weakness.is_weak() && self.is_major() {
+            self.list_weak_table(table, weakness);
+        }
+        self.work += 2 * OBJECT_WORK;
         match part {
-            Part::Key(key) => self.value(table.get(vm, key)),
+            Part::Key(key) => self.scan_entry(table, key, weakness),
             Part::Items { start, end } => {
                 let stop = end.min(start + SLICE);
                 if stop < end {
@@ -284,10 +308,14 @@ impl<'a> Marker<'a> {
                 }
                 let within = (stop as usize).min(table.array_length()).max(start as usize);
                 self.scan_items(table, start as usize, within, weakness);
+                if weakness.is_weak() {
+                    (start as usize..within)
+                        .for_each(|slot| self.list_weak_place(table, Place::item(table, slot), weakness));
+                }
                 // A rehash may have moved the rest to the hash part.
                 if table.is_dictionary() {
                     let moved = within.max(table.capacity())..stop as usize;
-                    moved.for_each(|slot| self.item(table.get_integer(slot as i64 + 1), weakness));
+                    moved.for_each(|slot| self.scan_entry(table, (slot as i64 + 1).into(), weakness));
                 }
             }
             Part::Nodes { start, end } => {
@@ -297,6 +325,23 @@ impl<'a> Marker<'a> {
                 }
                 self.scan_nodes(table, start as usize, stop as usize, weakness);
             }
+        }
+    }
+
+    /// Scans the entry for a normalised key, wherever it is by now.
+    fn scan_entry(&mut self, table: Table<'static>, key: Value<'_>, weakness: Weakness) {
+        self.work += NODE_WORK;
+        let item = key.as_integer().and_then(|index| Some((index, table.item(index)?)));
+        let place = if let Some((index, value)) = item {
+            self.item(value, weakness);
+            Place::item(table, index as usize - 1)
+        } else {
+            let Some(node) = table.find_node(key) else { return };
+            self.scan_node(node, weakness);
+            Place::Node(node)
+        };
+        if weakness.is_weak() {
+            self.list_weak_place(table, place, weakness);
         }
     }
 }

@@ -1,114 +1,255 @@
 //! Weak tables and ephemerons.
 //!
-//! The value for an unmarked weak key waits on that key, and is marked when the key is. So a chain of ephemerons
-//! takes time in step with its length.
+//! A weak table that is scanned whole is listed to be cleared whole. A minor collection scans only the places of a big
+//! one that have been written, and lists just those, so young garbage leaves it at a constant cost.
+//!
+//! The value for an unmarked weak key *waits* on that key, and is marked when the key is. So a chain of ephemerons takes
+//! time in step with its length. It takes no memory, because the waiting nodes are linked through the key itself:
+//!
+//! ```text
+//! key: | header | link ─|─▶ node: | value | link ─|─▶ node: | value | the key's own second word |
+//! ```
+//!
+//! A waiting node has a dead key's tag, and has the link in place of its key. All this exists only while marking is
+//! atomic, and nothing but scanning reads an object's second word then.
 
-use foldhash::HashMap;
+use std::cell::Cell;
 
-use super::mark::Marker;
+use super::mark::{KEPT_ENTRIES, Marker};
 use crate::event::Event;
-use crate::heap::{Object, state};
-use crate::table::{Table, Weakness, flag};
-use crate::value::{Tag, Value};
+use crate::heap::{Kind, Object, state};
+use crate::table::{Columns, NODE_WORK, Node, Table, flag};
+use crate::value::{Stored, Tag, Value};
+use crate::world::World;
 
-#[derive(Default)]
-pub(super) struct Pending {
-    tables: Vec<(Table<'static>, Weakness)>,
-    /// For each awaited key, the last of its entries in `values`.
-    awaited: HashMap<Object, usize>,
-    /// A value, and the entry before it for the same key.
-    values: Vec<(Object, Option<usize>)>,
+/// A bit of a link: the node that it leads to is the last, and has the key's own word.
+const LAST: u64 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Weakness {
+    pub keys: bool,
+    pub values: bool,
 }
 
-impl Marker<'_> {
-    /// How a table is weak. If it is, lists it to be cleared.
+impl Weakness {
     #[inline(always)]
-    pub(super) fn note_weakness(&mut self, table: Table<'static>, metatable: Table<'_>) -> Weakness {
-        match metatable.handler(self.vm, Event::Mode).as_string() {
-            Some(mode) => self.list(table, mode.as_bytes()),
+    pub fn given_by(world: &World, metatable: Table<'_>) -> Weakness {
+        match metatable.handler(world, Event::Mode).as_string() {
+            Some(mode) => Weakness { keys: mode.as_bytes().contains(&b'k'), values: mode.as_bytes().contains(&b'v') },
             None => Weakness::default(),
         }
     }
 
+    #[inline(always)]
+    pub fn is_weak(self) -> bool {
+        self.keys || self.values
+    }
+}
+
+/// Where an entry of a table is, until the program next runs.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// An item or a field that has been written.
+    Slot(Columns, usize),
+    Node(&'static Node),
+}
+
+impl Place {
+    pub fn item(table: Table<'_>, slot: usize) -> Place {
+        assert!(slot < table.array_length());
+        Place::Slot(table.items(), slot)
+    }
+
+    fn value(self) -> Stored {
+        match self {
+            // SAFETY: the slot has been written.
+            Place::Slot(columns, slot) => unsafe { columns.get(slot) },
+            Place::Node(node) => node.value(),
+        }
+    }
+
+    fn clear(self) {
+        match self {
+            // SAFETY: the slot is within its capacity.
+            Place::Slot(columns, slot) => unsafe { columns.set(slot, Value::NIL) },
+            Place::Node(node) => node.set_value(Value::NIL),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct WeakLists {
+    tables: Vec<(Table<'static>, Weakness)>,
+    places: Vec<(Place, Weakness)>,
+}
+
+fn second_word(key: Object) -> &'static Cell<u64> {
+    // SAFETY: every object has at least two words, and a key is not freed before marking ends.
+    unsafe { &*(key.address() as *const Cell<u64>).add(1) }
+}
+
+fn tag_of(key: Object) -> Tag {
+    match key.kind() {
+        Kind::Table => Tag::Table,
+        Kind::Closure => Tag::Closure,
+        Kind::Native => Tag::Native,
+        Kind::Userdata => Tag::Userdata,
+        Kind::Thread => Tag::Thread,
+        Kind::String | Kind::Upvalue | Kind::Proto => unreachable!("nothing waits for such a key"),
+    }
+}
+
+impl Marker<'_> {
     #[inline(never)]
-    fn list(&mut self, table: Table<'static>, mode: &[u8]) -> Weakness {
-        let weakness = Weakness { keys: mode.contains(&b'k'), values: mode.contains(&b'v') };
-        if weakness != Weakness::default() {
-            self.vm.announce_change(table.object());
-            if !table.has(flag::LISTED) {
-                table.set_flag(flag::LISTED, true);
-                self.pending.tables.push((table, weakness));
+    pub(super) fn list_weak_table(&mut self, table: Table<'static>, weakness: Weakness) {
+        self.on.world.announce_change(table.object());
+        if !table.has(flag::LISTED) {
+            table.set_flag(flag::LISTED, true);
+            self.lists.weak.tables.push((table, weakness));
+        }
+    }
+
+    /// Lists a place, unless its whole table is listed, as it always is in a major cycle.
+    pub(super) fn list_weak_place(&mut self, table: Table<'_>, place: Place, weakness: Weakness) {
+        if !table.has(flag::LISTED) {
+            self.on.world.announce_change(table.object());
+            self.lists.weak.places.push((place, weakness));
+        }
+    }
+
+    /// Has the tables with weak keys scanned once more in steps, now that most keys are marked, so that little is left
+    /// for the atomic end.
+    pub(super) fn requeue_ephemerons(&mut self) {
+        for &(table, weakness) in &self.lists.weak.tables {
+            if weakness.keys && !weakness.values {
+                self.queue_slices(table);
             }
         }
-        weakness
     }
 
-    #[inline(never)]
-    pub(super) fn await_key(&mut self, key: Object, value: Value<'_>) {
-        if let Some(value) = value.object().filter(|&value| !self.is_marked(value)) {
-            key.set(state::AWAITED);
-            let pending = &mut *self.pending;
-            let before = pending.awaited.insert(key, pending.values.len());
-            pending.values.push((value, before));
+    /// Marks the values of the weak keys that are marked by now, and has the other values wait.
+    pub(super) fn rescan_ephemerons(&mut self) {
+        for index in 0..self.lists.weak.tables.len() {
+            let (table, weakness) = self.lists.weak.tables[index];
+            if let Some(part) = table.hash_part().filter(|_| weakness.keys) {
+                part.nodes().iter().for_each(|node| self.scan_node(node, weakness));
+                self.work += NODE_WORK * part.nodes().len();
+            }
         }
     }
 
+    #[inline(never)]
+    pub(super) fn await_key(&mut self, key: Object, node: &Node) {
+        if node.value().object().is_some_and(|value| !self.is_marked(value)) {
+            let link = std::ptr::from_ref(node) as u64 | if key.has(state::AWAITED) { 0 } else { LAST };
+            node.key_bits.set(second_word(key).replace(link));
+            node.key_tag.set(Tag::DeadKey);
+            key.set(state::AWAITED);
+        }
+    }
+
+    /// Puts a key that has been marked back as it was, with the nodes that wait for it, and marks their values.
     #[cold]
     pub(super) fn release_awaiting(&mut self, key: Object) {
         key.clear(state::AWAITED);
-        let mut next = self.pending.awaited.remove(&key);
-        while let Some(index) = next {
-            let (value, before) = self.pending.values[index];
-            self.object(value);
-            next = before;
+        loop {
+            let link = second_word(key).get();
+            // SAFETY: `await_key` made the link, and no node has moved since.
+            let node = unsafe { &*((link & !LAST) as *const Node) };
+            second_word(key).set(node.key_bits.replace(key.address() as u64));
+            node.key_tag.set(tag_of(key));
+            self.without_sparing(|marker| marker.value(node.value()));
+            if link & LAST != 0 {
+                return;
+            }
         }
     }
 
-    /// The bytes of the listed tables' nodes that hold nothing that is marked.
-    pub(super) fn vacant_weak_bytes(&self) -> usize {
-        let dead = |value: Value<'_>| value.object().is_some_and(|object| !self.is_marked(object));
-        let nodes = self.pending.tables.iter().filter_map(|(table, _)| table.hash_part()).flat_map(|part| part.nodes());
-        nodes.filter(|node| node.value().is_nil() || dead(node.key())).map(size_of_val).sum()
+    /// Visits the places of all that is listed and whose weakness is `wanted`.
+    fn for_each_weak_place(&self, wanted: impl Fn(Weakness) -> bool, mut visit: impl FnMut(Place)) {
+        let lists = &self.lists.weak;
+        for &(table, _) in lists.tables.iter().filter(|(_, weakness)| wanted(*weakness)) {
+            let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
+            (0..table.array_length()).for_each(|slot| visit(Place::Slot(table.items(), slot)));
+            (0..fields).for_each(|slot| visit(Place::Slot(table.fields(), slot)));
+            table.hash_part().map_or(&[][..], |part| part.nodes()).iter().for_each(|node| visit(Place::Node(node)));
+        }
+        lists.places.iter().filter(|(_, weakness)| wanted(*weakness)).for_each(|&(place, _)| visit(place));
     }
 
-    /// Removes unmarked weak values. The last time in a collection, removes every entry with anything unmarked,
-    /// which also covers a table whose mode has changed meanwhile.
-    pub(super) fn clear_weak_tables(&mut self, last: bool) {
-        let dead = |value: Value<'_>| value.object().is_some_and(|object| !self.is_marked(object));
-        let cleared = &self.vm.collector.cleared_weak;
-        for &(table, _) in self.pending.tables.iter().filter(|(_, weakness)| last || weakness.values) {
-            let fields = usize::from(self.vm.shapes.get(table.shape()).count);
-            for (columns, count) in [(table.items(), table.array_length()), (table.fields(), fields)] {
-                // SAFETY: the slots are within the length, or the shape's.
-                for slot in (0..count).filter(|&slot| dead(unsafe { columns.get(slot) })) {
-                    // SAFETY: as above.
-                    unsafe { columns.set(slot, Value::NIL) };
-                    cleared.set(true);
-                }
+    /// Whether a value is an object that is to go. A spared string grows old here instead, because no later minor
+    /// collection need come by this place.
+    #[inline]
+    fn is_dead(&self, value: Value<'_>) -> bool {
+        let Some(object) = value.object().filter(|&object| !self.is_marked(object)) else { return false };
+        let heap = &self.on.world.heap;
+        if heap.is_spared(object) {
+            heap.mark(object);
+            return false;
+        }
+        true
+    }
+
+    fn remove(&self, place: Place) {
+        place.clear();
+        self.on.collector.disturbed.set(true);
+    }
+
+    /// Removes the weak values that are unmarked. A string waits for its weak key like any value, but is not itself a
+    /// reason to go.
+    pub(super) fn clear_weak_values(&self) {
+        let remove_if_dead = |place: Place| {
+            if place.value().tag != Tag::String && self.is_dead(place.value()) {
+                self.remove(place);
             }
-            for node in table.hash_part().map_or(&[][..], |part| part.nodes()) {
-                if last
-                    && node.key().tag == Tag::String
-                    && dead(node.key())
-                    && !node.value().is_nil()
-                    && !dead(node.value())
-                {
-                    node.key().object().into_iter().for_each(|key| self.vm.heap.mark(key));
+        };
+        self.for_each_weak_place(|weakness| weakness.values, remove_if_dead);
+    }
+
+    /// Removes every entry with anything unmarked, which also covers a table whose mode has changed meanwhile. Returns
+    /// the bytes of the nodes that are empty afterwards.
+    pub(super) fn clear_weak_entries(&mut self) -> usize {
+        let mut vacant = 0;
+        let clear = |place: Place| {
+            let is_empty = match place {
+                Place::Node(node) => self.clear_node(node),
+                Place::Slot(..) => {
+                    if self.is_dead(place.value()) {
+                        self.remove(place);
+                    }
+                    false
                 }
-                let dead_key = last && dead(node.key());
-                // A string waits for its weak key like any value, but is not itself a reason to go.
-                if dead_key || (dead(node.value()) && (last || node.value().tag != Tag::String)) {
-                    node.set_value(Value::NIL);
-                    cleared.set(true);
-                }
-                if dead_key {
-                    node.key_tag.set(Tag::DeadKey);
-                }
+            };
+            vacant += if is_empty { size_of::<Node>() } else { 0 };
+        };
+        self.for_each_weak_place(|_| true, clear);
+        let lists = &mut self.lists.weak;
+        lists.tables.drain(..).for_each(|(table, _)| table.set_flag(flag::LISTED, false));
+        lists.tables.shrink_to(KEPT_ENTRIES);
+        lists.places = Vec::new();
+        vacant
+    }
+
+    /// Returns whether the node is empty afterwards.
+    fn clear_node(&self, node: &'static Node) -> bool {
+        let has_value = !node.value().is_nil();
+        if has_value && node.key_tag.get() == Tag::DeadKey {
+            // It has waited for its key in vain.
+            node.key_bits.set(0);
+            self.remove(Place::Node(node));
+            return true;
+        }
+        let keeps_value = has_value && !self.is_dead(node.value());
+        if self.is_dead(node.key()) {
+            match node.key().as_string() {
+                Some(key) if keeps_value => self.on.world.heap.mark(key.object()),
+                _ => node.key_tag.set(Tag::DeadKey),
             }
         }
-        if last {
-            self.pending.tables.iter().for_each(|(table, _)| table.set_flag(flag::LISTED, false));
-            *self.pending = Pending::default();
+        let stays = keeps_value && node.key_tag.get() != Tag::DeadKey;
+        if has_value && !stays {
+            self.remove(Place::Node(node));
         }
+        !stays
     }
 }

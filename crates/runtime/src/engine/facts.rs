@@ -145,8 +145,7 @@ impl State {
     /// `running` is the running thread's top frame, which is a Lua function's.
     pub unsafe fn variable_of(&self, upvalue: Upvalue<'_>, running: Next) -> Option<(Proto<'_>, usize, usize)> {
         let (slot, current) = (Base(upvalue.data().location.get().cast_mut()), self.stack.thread.get());
-        let thread =
-            [current, self.stack.main].into_iter().find(|thread| thread.block().0 == upvalue.stack_block().0)?;
+        let thread = [current, self.stack.main].into_iter().find(|thread| thread.object() == upvalue.thread())?;
         let running = crate::frame::Activation { base: running.base, top: running.base, pc: running.pc };
         let top = if thread == current { running } else { self.stack.top_frame(thread) };
         // SAFETY: the caller's promise.
@@ -170,6 +169,11 @@ impl State {
     /// How many registers are in use, between an instruction that produces all values and the one that takes them.
     pub fn registers_to_top(&self, base: Base) -> usize {
         self.stack.top.get().max(base).slots_above(base)
+    }
+
+    /// Says that a compiled frame takes this many slots, so that no stack shrinks under one.
+    pub fn note_reach(&self, slots: usize) {
+        self.compiled_reach.update(|reach| reach.max(slots));
     }
 
     /// Makes room for `slots` from `base`, and returns where that then is. `None` if the stack cannot grow so far.
@@ -258,20 +262,21 @@ impl State {
     pub unsafe fn collect_in_place(&self, at: Next, live: usize) -> bool {
         let (heap, collector, live) = (&self.heap, &self.collector, poll::with_captured(self, at.base, live));
         let has_room = at.base.plus(live + 2) <= self.stack.limit.get();
-        if heap.attention.reasons() != reason::COLLECT || heap.allowance.get() >= 0 || !has_room {
+        if heap.attention.reasons() != reason::COLLECT || !heap.meter.is_spent() || !has_room {
             return false;
         }
         // SAFETY: the caller's promise.
         unsafe { poll::interrupt(self, at, live, 0, Link::Interruption) };
         collector.stack_pinned.set(true);
-        collector.cleared_weak.set(false);
-        self.collect_step();
+        collector.disturbed.set(false);
+        self.collection().step();
         collector.stack_pinned.set(false);
-        let has_chores = !collector.to_finalize.borrow().is_empty() || !collector.graveyard.borrow().is_empty();
+        let has_chores =
+            !collector.finalizers.waiting.borrow().is_empty() || !collector.owners.graveyard.borrow().is_empty();
         if has_chores || !heap.has_room_for(0) || heap.is_starved() {
             heap.attention.request(reason::COLLECT);
         }
-        !collector.cleared_weak.get() && self.refuel()
+        !collector.disturbed.get() && self.refuel()
     }
 
     /// Does what a poll is for, on behalf of a Lua frame with `live` registers, and says where to go on.

@@ -12,7 +12,6 @@ use perilune_bytecode::number::{self, Number};
 use super::{Base, Next, ShapeId, State};
 use crate::event::Event;
 use crate::function::{Closure, Proto, Upvalue};
-use crate::heap::attention::reason;
 use crate::heap::state;
 use crate::interpreter::{calls, lookup, natives, varargs, variables};
 use crate::operations::Step;
@@ -171,9 +170,9 @@ pub unsafe extern "C" fn refill(vm: &State, class: usize) -> usize {
     vm.heap.refill(class)
 }
 
-/// The allowance has run out on allocations that were removed.
-pub unsafe extern "C" fn request_collection(vm: &State) {
-    vm.heap.attention.request(reason::COLLECT);
+/// Compiled code has removed as many allocations as it may without reporting them.
+pub unsafe extern "C" fn report_removed(vm: &State) {
+    vm.heap.spend_removed();
 }
 
 pub unsafe extern "C" fn closure(vm: &State, base: Base, proto: Proto<'static>) -> Closure<'static> {

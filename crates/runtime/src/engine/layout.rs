@@ -33,7 +33,7 @@ offsets! {
     REASONS = State, world.heap.attention.signals.reasons;
     EPOCH = State, world.heap.epoch;
     RUNS = State, world.heap.runs;
-    ALLOWANCE = State, world.heap.allowance;
+    REMOVABLE = State, world.heap.removable;
     SHAPES = State, world.shapes.first;
     SINGLE_BYTES = State, world.strings.single_bytes;
     TAG_NAMES = State, world.tag_names;
@@ -75,5 +75,5 @@ pub const SHAPE_SIZE: i32 = size_of::<Shape>() as i32;
 pub const INSTR_SIZE: i32 = size_of::<Instr>() as i32;
 pub const STRING_BYTES: i32 = size_of::<StringData>() as i32;
 pub const CLOSURE_UPVALUES: i32 = size_of::<ClosureData>() as i32;
-/// How many slots a compiled frame may take, with all that it inlines. A stack that shrinks keeps more than this.
+/// How many slots a compiled frame may take, with all that it inlines.
 pub const MOST_FRAME_SLOTS: usize = 900;

@@ -18,7 +18,7 @@ pub use fragment::Fragment;
 use crate::api::Lua;
 pub use crate::code::{ALL, Op};
 pub use crate::frame::{Base, COMPILED_CALLER, FLAG_BITS, MOVED, Pc, TAIL_CALLED};
-pub use crate::heap::{CLASS_SIZES, class_of, state as header};
+pub use crate::heap::{CLASS_SIZES, class_of, first_byte, state as header};
 pub use crate::interpreter::loops::last_index;
 pub use crate::interpreter::metamethods::Then;
 pub use crate::state::{Engine, Handler, Next, State, Trampoline};
@@ -34,7 +34,7 @@ pub use crate::world::{Watch, Watcher};
 pub unsafe fn install<E: Engine + 'static>(lua: &Lua<'_>, engine: Rc<E>, trampoline: Trampoline, interpreted: usize) {
     let vm = lua.state();
     assert!(vm.engine.set(engine.clone()).is_ok() && vm.watcher.set(engine).is_ok(), "a state has one engine");
-    assert!(vm.nesting.depth.get() == 0 && !vm.has_protos(), "the engine comes before any code");
+    assert!(vm.nesting.depth.get() == 0 && !vm.collector.owners.has_protos(vm), "the engine comes before any code");
     vm.dispatch.trampoline.set(trampoline);
     vm.interpreted_entry.set(interpreted);
     vm.heap.attention.refill(0);

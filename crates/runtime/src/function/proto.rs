@@ -89,6 +89,9 @@ impl<'a> Proto<'a> {
             + 16 * prototype.children.len()
             + 32 * (prototype.locals.len() + prototype.upvalues.len())
             + prototype.constants.iter().map(|constant| 40 + text(constant)).sum::<usize>();
+        if world.heap.is_starved() || !world.heap.has_room_for(bytes) {
+            return Err(OutOfMemory);
+        }
         let parts = Box::new(Parts {
             prototype: prototype.clone(),
             constants,
@@ -102,7 +105,7 @@ impl<'a> Proto<'a> {
         // SAFETY: the memory is new and of the right size.
         let proto = unsafe {
             data.write(ProtoData {
-                header: Header::new(Kind::Proto, 0),
+                header: Header::new(Kind::Proto, size_of::<ProtoData>()),
                 arity: if prototype.varargs == Varargs::None { prototype.parameters.into() } else { u32::MAX },
                 frame_bytes: Cell::new(i32::MAX as u32),
                 entry: Cell::new(std::ptr::null()),

@@ -1,14 +1,15 @@
 //! Upvalues: the variables that closures share.
 //!
 //! An open upvalue points into a thread's stack, and a closed one at its own slot. While it is open, its own slot
-//! holds the next open upvalue down the stack, and the address of the stack's block. It keeps that block
-//! allocated, though not the thread alive, so a thread can die without anybody closing its upvalues.
+//! holds the next open upvalue down the stack, and the thread. It does not keep the thread alive: the collector closes
+//! the upvalues of one that dies, so a closure keeps only its variable.
 //!
 //! A to-be-closed variable is an open upvalue with a flag, so one list and one test cover both.
 
 use std::cell::Cell;
+use std::ptr::NonNull;
 
-use crate::heap::{Header, Kind, LARGEST_CELL, handle};
+use crate::heap::{Header, Kind, Object, handle};
 use crate::value::{Slot, Tag, Value};
 use crate::world::World;
 
@@ -18,8 +19,6 @@ pub struct UpvalueData {
     /// A closure has assigned to it, so it is not worth watching.
     pub(crate) assigned: Cell<bool>,
     pub(crate) to_be_closed: Cell<bool>,
-    /// The stack's block is a large one.
-    large_stack: Cell<bool>,
     pub(crate) location: Cell<*const Slot>,
     pub(crate) own: Slot,
 }
@@ -36,10 +35,9 @@ impl<'a> Upvalue<'a> {
         // SAFETY: the memory is new and of the right size.
         unsafe {
             data.write(UpvalueData {
-                header: Header::new(Kind::Upvalue, 0),
+                header: Header::new(Kind::Upvalue, size_of::<UpvalueData>()),
                 assigned: Cell::new(false),
                 to_be_closed: Cell::new(false),
-                large_stack: Cell::new(false),
                 location: Cell::new(&raw const (*data).own),
                 own: Slot::new(value),
             });
@@ -49,7 +47,7 @@ impl<'a> Upvalue<'a> {
 
     #[inline(always)]
     pub(crate) fn slot(self) -> &'a Slot {
-        // SAFETY: the upvalue keeps its location allocated.
+        // SAFETY: an upvalue is closed before its thread's stack is freed.
         unsafe { &*self.data().location.get() }
     }
 
@@ -71,17 +69,18 @@ impl<'a> Upvalue<'a> {
         !std::ptr::eq(self.data().location.get(), &self.data().own)
     }
 
-    /// Points an open upvalue at a slot of the stack in the given block.
+    /// Points a new upvalue at a slot of a thread's stack.
     #[inline(always)]
-    pub(crate) fn point_at(self, slot: *const Slot, (block, size): (usize, usize)) {
+    pub(crate) fn open_at(self, slot: *const Slot, thread: Object) {
         self.data().location.set(slot);
-        self.data().own.set_tag_and_spare(Tag::Nil, block as u64);
-        self.data().large_stack.set(size > LARGEST_CELL);
+        self.data().own.set_tag_and_spare(Tag::Nil, thread.address() as u64);
     }
 
-    /// The block of an open upvalue's stack, and whether it is a large one.
-    pub(crate) fn stack_block(self) -> (usize, bool) {
-        (self.data().own.spare() as usize, self.data().large_stack.get())
+    /// The thread of an open upvalue.
+    pub(crate) fn thread(self) -> Object {
+        assert!(self.is_open());
+        // SAFETY: `open_at` has put the thread's address there.
+        Object(unsafe { NonNull::new_unchecked(self.data().own.spare() as *mut Header) })
     }
 
     /// The next open upvalue, further down the stack.

@@ -2,29 +2,41 @@
 //!
 //! Small requests are cells in [pages](page), handed out by bumping a pointer through a run of free cells.
 //! Larger ones are [blocks of their own](large). Both hold either an object, which begins with a
-//! [`Header`], or plain storage that one object owns, such as a table's array.
+//! [`Header`], or plain storage that one object owns, such as a table's array. All of it comes from one [supply].
 //!
-//! Allocation never collects. When its allowance is spent it asks for [attention](attention), and the next
+//! Allocation never collects. When the [meter] shows that its allowance is spent it asks for [attention], and the next
 //! safepoint runs the collector. A cell is never refused: it may overdraw a limit until that safepoint.
 
 pub(crate) mod attention;
 mod large;
+mod marks;
+mod meter;
 mod object;
 mod page;
 mod pool;
 mod small;
 mod source;
+mod supply;
+mod system;
 
 use std::cell::{Cell, RefCell};
 
 use attention::{Attention, reason};
 use large::LargeBlocks;
-pub use object::{Epoch, Header, Kind, state};
+use meter::Meter;
+pub(crate) use meter::Usage;
+pub use object::{Epoch, Header, Kind, first_byte, state};
 pub(crate) use object::{Object, handle};
 pub use page::{CLASS_SIZES, LARGEST_CELL, class_of};
-use page::{PAGE_SIZE, Page};
+use page::{CLASSES, PAGE_SIZE};
 use small::Pages;
 pub use source::{Source, System};
+use supply::{Block, Supply};
+
+/// Compiled code reports the allocations that it has removed in batches of this many, each of which counts as a few
+/// bytes. So a loop that only waits for the collector still ends.
+const REMOVED_BATCH: i32 = 16 << 10;
+const REMOVED_BYTES: usize = 8;
 
 /// A request for memory was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,15 +56,17 @@ pub struct Heap {
     pub(crate) epoch: Cell<Epoch>,
     /// A major cycle is marking, so the marks of the other epoch say which cells are free.
     pub(crate) marking: Cell<bool>,
-    pub(crate) runs: [Run; CLASS_SIZES.len()],
-    /// Bytes that may be allocated before the collector is due.
-    pub(crate) allowance: Cell<isize>,
+    /// How many more allocations compiled code may remove before it reports them.
+    pub(crate) removable: Cell<i32>,
+    pub(crate) runs: [Run; CLASSES],
+    pub(crate) meter: Meter,
+    longest_run: Cell<usize>,
     /// Bytes handed out and not known to be dead, with the unused parts of the runs.
     handed_out: Cell<usize>,
     /// Bytes marked in this epoch.
     marked: Cell<usize>,
     /// Bytes of marked cells freed since. The allocator may not come by their pages until a major cycle sorts them.
-    pub(crate) stranded: Cell<usize>,
+    stranded: Cell<usize>,
     /// Bytes that objects own outside this heap.
     external: Cell<usize>,
     /// Bytes that count towards the limit but that a program cannot see, such as machine code.
@@ -62,7 +76,7 @@ pub struct Heap {
     pub(crate) gray: RefCell<Vec<Object>>,
     pages: RefCell<Pages>,
     large: RefCell<LargeBlocks>,
-    source: Box<dyn Source>,
+    supply: Supply,
 }
 
 impl Heap {
@@ -71,8 +85,10 @@ impl Heap {
             attention: Attention::default(),
             epoch: Cell::new(Epoch::A),
             marking: Cell::new(false),
+            removable: Cell::new(REMOVED_BATCH),
             runs: Default::default(),
-            allowance: Cell::new(0),
+            meter: Meter::default(),
+            longest_run: Cell::new(0),
             handed_out: Cell::new(0),
             marked: Cell::new(0),
             stranded: Cell::new(0),
@@ -82,7 +98,7 @@ impl Heap {
             gray: RefCell::default(),
             pages: RefCell::default(),
             large: RefCell::default(),
-            source,
+            supply: Supply::new(source),
         }
     }
 
@@ -104,9 +120,10 @@ impl Heap {
     pub(crate) fn refill(&self, class: usize) -> usize {
         let epoch = if self.marking.get() { self.epoch.get().other() } else { self.epoch.get() };
         let mut pages = self.pages.borrow_mut();
-        let cells = pages.next_run(class, epoch, &*self.source);
-        if pages.pool.starved {
-            self.attention.request(reason::COLLECT);
+        let resident = pages.pool.resident_bytes();
+        let cells = pages.next_run(class, self.longest_run.get(), epoch, &self.supply);
+        if pages.pool.resident_bytes() > resident {
+            self.large.borrow_mut().release_dead(&self.supply, PAGE_SIZE);
         }
         self.runs[class].cursor.set(cells.start + usize::from(CLASS_SIZES[class]));
         self.runs[class].end.set(cells.end);
@@ -125,6 +142,23 @@ impl Heap {
         Ok(self.bump(class, CLASS_SIZES[class].into()).unwrap_or_else(|| self.refill(class)))
     }
 
+    /// Like [`Heap::try_allocate`], for memory that is aligned to 16 bytes.
+    #[inline]
+    pub(crate) fn try_allocate_aligned(&self, size: usize) -> Result<usize, OutOfMemory> {
+        loop {
+            let address = self.try_allocate(size)?;
+            if address.is_multiple_of(16) {
+                return Ok(address);
+            }
+            // The rest of the run moves back half a step, into the cell that is given up.
+            let run = &self.runs[class_of(size)];
+            let shift = page::cell_size(size) - 8;
+            run.cursor.update(|cursor| cursor - shift);
+            run.end.update(|end| end - shift);
+            self.handed_out.update(|bytes| bytes - page::cell_size(size));
+        }
+    }
+
     /// Uninitialised memory of a modest size, which overdraws if it must.
     #[inline(always)]
     pub(crate) fn allocate(&self, size: usize) -> usize {
@@ -133,170 +167,85 @@ impl Heap {
 
     #[inline(never)]
     fn allocate_large(&self, size: usize) -> Result<usize, OutOfMemory> {
-        if size > isize::MAX as usize / 2 || !self.has_room_for(size) {
+        if size > isize::MAX as usize / 2 || self.excess(size) > 0 {
             return Err(OutOfMemory);
         }
-        self.take_large(size, false).ok_or(OutOfMemory)
+        let layout = large::layout(size).ok_or(OutOfMemory)?;
+        self.large.borrow_mut().release_dead(&self.supply, size);
+        let block = self.supply.acquire(layout).or_else(|| {
+            self.release_spare_memory();
+            self.supply.acquire(layout)
+        });
+        block.map(|block| self.hand_out(block)).ok_or(OutOfMemory)
     }
 
     #[cold]
     fn overdraw(&self, size: usize) -> usize {
         self.attention.request(reason::COLLECT);
-        let block = self.take_large(size, false).or_else(|| self.take_large(size, true));
-        block.unwrap_or_else(|| std::alloc::handle_alloc_error(std::alloc::Layout::new::<[u8; LARGEST_CELL]>()))
+        let layout = large::layout(size).expect("the size is modest");
+        self.hand_out(self.supply.acquire(layout).unwrap_or_else(|| self.supply.borrow(layout)))
     }
 
-    fn take_large(&self, size: usize, borrowed: bool) -> Option<usize> {
-        let address = self.large.borrow_mut().allocate(&*self.source, size, borrowed)?;
-        // SAFETY: the block has just been allocated.
-        let size = unsafe { large::prefix(address) }.size;
-        self.handed_out.set(self.handed_out.get() + size);
-        self.spend(size);
-        Some(address)
+    fn hand_out(&self, block: Block) -> usize {
+        self.handed_out.set(self.handed_out.get() + block.layout.size());
+        self.spend(block.layout.size());
+        self.large.borrow_mut().adopt(block)
     }
 
-    /// Brings the next collection nearer.
+    /// Counts bytes that have been allocated.
     #[inline]
     pub(crate) fn spend(&self, bytes: usize) {
-        self.allowance.set(self.allowance.get().saturating_sub_unsigned(bytes));
-        if self.allowance.get() < 0 || self.counted_bytes() > self.limit.get() {
+        if self.meter.bytes.add(bytes) || self.counted_bytes() > self.limit.get() || self.is_starved() {
+            self.attention.request(reason::COLLECT);
+        }
+    }
+
+    /// Counts a batch of allocations that compiled code has removed.
+    pub(crate) fn spend_removed(&self) {
+        self.removable.set(REMOVED_BATCH);
+        self.spend(REMOVED_BATCH as usize * REMOVED_BYTES);
+    }
+
+    /// Counts units of work that the next collection will have to do.
+    #[inline]
+    pub(crate) fn queue_work(&self, units: usize) {
+        if self.meter.work.add(units) {
+            self.attention.request(reason::COLLECT);
+        }
+    }
+
+    /// Counts an object that stands for something which the heap cannot see, and gives it up when it is collected.
+    pub(crate) fn count_finalizer(&self) {
+        if self.meter.finalizers.add(1) {
+            self.attention.request(reason::COLLECT);
+        }
+    }
+
+    /// Sets what may be used before the collector is due, and keeps runs short enough for the meter to notice in time.
+    pub(crate) fn allow(&self, allowance: Usage) {
+        self.meter.allow(allowance);
+        self.longest_run.set((allowance.bytes / 4).min(PAGE_SIZE));
+        if self.meter.is_spent() {
             self.attention.request(reason::COLLECT);
         }
     }
 
     /// Counts memory that an object has taken, or given up, outside this heap.
     pub(crate) fn count_external(&self, bytes: isize) {
-        self.external.set(self.external.get().saturating_add_signed(bytes));
-        self.spend(bytes.max(0) as usize);
+        self.count_outside(&self.external, bytes);
     }
 
     /// Like [`Heap::count_external`], for memory that a program cannot see.
     pub(crate) fn count_hidden(&self, bytes: isize) {
-        self.hidden.set(self.hidden.get().saturating_add_signed(bytes));
-        self.spend(bytes.max(0) as usize);
+        self.count_outside(&self.hidden, bytes);
     }
 
-    /// Frees storage that its owner has replaced.
-    ///
-    /// # Safety
-    /// `address` came from allocating `size` bytes here, and is not used again.
-    pub(crate) unsafe fn free_storage(&self, address: usize, size: usize) {
-        // SAFETY: the size says which kind of memory it is.
-        let (size, was_marked) = unsafe {
-            if size > LARGEST_CELL {
-                let prefix = large::prefix(address);
-                let facts = (prefix.size, prefix.mark.get() == Some(self.epoch.get()));
-                self.large.borrow_mut().free(&*self.source, address);
-                facts
-            } else {
-                let page = Page::containing(address);
-                let (word, bit) = page.mark_bit(address, self.epoch.get());
-                (page.cell_size(), word.replace(word.get() & !bit) & bit != 0)
-            }
-        };
-        self.handed_out.set(self.handed_out.get() - size);
-        if was_marked {
-            self.marked.set(self.marked.get() - size);
-            if size <= LARGEST_CELL {
-                self.stranded.set(self.stranded.get() + size);
-            }
+    fn count_outside(&self, account: &Cell<usize>, bytes: isize) {
+        account.set(account.get().saturating_add_signed(bytes));
+        self.supply.count_outside(bytes);
+        if bytes > 0 {
+            self.spend(bytes as usize);
         }
-    }
-
-    /// Keeps the memory at `address` through the next sweep.
-    ///
-    /// # Safety
-    /// It was allocated here, as a large block if `large`, and has not been swept away.
-    #[inline(always)]
-    pub(crate) unsafe fn mark_memory(&self, address: usize, large: bool) {
-        let epoch = self.epoch.get();
-        // SAFETY: the caller's promise.
-        let (size, was_marked) = unsafe {
-            if large {
-                let prefix = large::prefix(address);
-                (prefix.size, prefix.mark.replace(Some(epoch)) == Some(epoch))
-            } else {
-                let page = Page::containing(address);
-                let (word, bit) = page.mark_bit(address, epoch);
-                (page.cell_size(), word.replace(word.get() | bit) & bit != 0)
-            }
-        };
-        if !was_marked {
-            self.marked.set(self.marked.get() + size);
-        }
-    }
-
-    /// Whether the memory at `address` is marked, and the size that it takes up.
-    ///
-    /// # Safety
-    /// As for [`Heap::mark_memory`].
-    pub(crate) unsafe fn examine(&self, address: usize, large: bool) -> (bool, usize) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if large {
-                let prefix = large::prefix(address);
-                return (prefix.mark.get() == Some(self.epoch.get()), prefix.size);
-            }
-            let page = Page::containing(address);
-            let (word, bit) = page.mark_bit(address, self.epoch.get());
-            (word.get() & bit != 0, page.cell_size())
-        }
-    }
-
-    /// Storage for `owner`, marked already if the collector will not come by again to do it.
-    #[inline]
-    pub(crate) fn allocate_storage(&self, owner: Object, size: usize) -> Result<usize, OutOfMemory> {
-        let address = self.try_allocate(size)?;
-        self.adopt_storage(owner, address, size);
-        Ok(address)
-    }
-
-    #[inline]
-    pub(crate) fn adopt_storage(&self, owner: Object, address: usize, size: usize) {
-        if self.is_marked(owner) {
-            // SAFETY: callers pass what they have just allocated.
-            unsafe { self.mark_memory(address, size > LARGEST_CELL) };
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_marked(&self, object: Object) -> bool {
-        object.has(self.epoch.get() as u8)
-    }
-
-    /// Marks an unmarked object. The caller sees to what is inside it.
-    #[inline(always)]
-    pub(crate) fn mark(&self, object: Object) {
-        let lasting = object.state.get() & (state::LARGE | state::AWAITED | state::FINALIZABLE | state::WATCHED);
-        object.state.set(lasting | self.epoch.get() as u8);
-        // SAFETY: the object is live.
-        unsafe { self.mark_memory(object.address(), lasting & state::LARGE != 0) };
-    }
-
-    /// Makes an object survive the cycle under way, or else until the next major one.
-    pub(crate) fn shade(&self, object: Object) {
-        if !self.is_marked(object) {
-            self.mark(object);
-            self.gray.borrow_mut().push(object);
-        }
-    }
-
-    /// Has the collector look inside a clean object again, which it expects to take `work` bytes of scanning.
-    #[inline(never)]
-    pub(crate) fn revisit(&self, object: Object, work: usize) {
-        object.clear(state::CLEAN);
-        if self.is_marked(object) {
-            self.gray.borrow_mut().push(object);
-            // Such an object is rarely in the cache, so it costs as much as several young ones.
-            self.spend(work + 256);
-        }
-    }
-
-    /// Takes back a dead string that the interner has found again before its sweep.
-    pub(crate) fn resurrect(&self, object: Object) {
-        let before = self.marked.get();
-        self.mark(object);
-        self.handed_out.set(self.handed_out.get() + self.marked.get() - before);
     }
 
     /// The bytes that a program sees in use.
@@ -307,83 +256,89 @@ impl Heap {
 
     /// The bytes that have survived a collection.
     pub(crate) fn old_bytes(&self) -> usize {
-        self.marked.get() + self.external.get() + self.hidden.get()
+        self.marked.get() + self.stranded.get() + self.external.get() + self.hidden.get()
     }
 
+    /// The bytes of the cells and blocks that are marked.
+    pub(crate) fn marked_bytes(&self) -> usize {
+        self.marked.get()
+    }
+
+    /// The bytes that are not known to be dead, young and old.
     #[inline]
-    fn counted_bytes(&self) -> usize {
+    pub(crate) fn counted_bytes(&self) -> usize {
         self.handed_out.get() + self.external.get() + self.hidden.get()
     }
 
-    /// Whether `bytes` more stay within the limit. Half-empty pages count once they add a quarter to it.
+    /// Whether a buffer of this size stays within the limit, and within what the source and the system would give.
+    #[inline]
     pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
-        self.excess(bytes) == 0
+        if self.excess(bytes) > 0 {
+            return false;
+        }
+        if self.supply.has_room_for(bytes) {
+            return true;
+        }
+        self.release_spare_memory();
+        self.supply.has_room_for(bytes)
     }
 
-    /// By how much `bytes` more would pass the limit.
+    /// By how much `bytes` more would pass the limit. Half-empty pages count once they add a quarter to it.
+    #[inline]
     pub(crate) fn excess(&self, bytes: usize) -> usize {
         let limit = self.limit.get();
         if limit == usize::MAX {
             return 0;
         }
         let held = self.pages.borrow().pool.pages_in_use * PAGE_SIZE + self.large.borrow().bytes;
-        let by_footprint = held.saturating_sub(limit / 4 + (1 << 20));
+        let by_footprint = (held + self.external.get() + self.hidden.get()).saturating_sub(limit / 4 + (1 << 20));
         by_footprint.max(self.bytes_in_use() + self.hidden.get()).saturating_add(bytes).saturating_sub(limit)
     }
 
+    /// Whether the state has been refused memory that it could not do without.
+    #[inline]
     pub(crate) fn is_starved(&self) -> bool {
-        self.pages.borrow().pool.starved
+        self.supply.is_starved()
     }
 
+    /// By how much the state has passed its limit, or what its source would give.
+    pub(crate) fn overdraft(&self) -> usize {
+        self.excess(0).max(self.supply.overdraft())
+    }
+
+    /// Whether allocation can go on after a refusal, now that garbage has been collected.
     pub(crate) fn recover(&self) -> bool {
-        self.pages.borrow_mut().pool.recover(&*self.source)
+        if self.is_starved() {
+            self.release_spare_memory();
+        }
+        self.supply.recover()
     }
 
-    pub(crate) fn begin_major(&self) {
-        self.epoch.set(self.epoch.get().other());
-        self.marking.set(true);
-        self.marked.set(0);
-        self.stranded.set(0);
-        self.gray.borrow_mut().clear();
-    }
-
-    /// Gives up what is left of the runs, so that the next allocation of any size spends from the allowance.
+    /// Gives up what is left of the runs, so that the next allocation of any size goes past the meter.
     pub(crate) fn forget_runs(&self) {
-        for run in &self.runs {
-            self.handed_out.set(self.handed_out.get() - (run.end.get() - run.cursor.replace(run.end.get())));
+        let unused: usize = self.runs.iter().map(|run| run.end.get() - run.cursor.replace(run.end.get())).sum();
+        self.handed_out.set(self.handed_out.get() - unused);
+    }
+
+    /// Gives back up to `most` bytes of the free memory beyond `keep` bytes of each kind, pages and blocks. Returns
+    /// how much that was.
+    pub(crate) fn give_back(&self, keep: usize, most: usize) -> usize {
+        let mut large = self.large.borrow_mut();
+        let blocks = large.dead_bytes().saturating_sub(keep).min(most);
+        large.release_dead(&self.supply, blocks);
+        let pool = &mut self.pages.borrow_mut().pool;
+        let pages = pool.give_back(&self.supply, keep / PAGE_SIZE, most.div_ceil(PAGE_SIZE));
+        if pages > 0 && self.supply.is_budgeted() {
+            pool.release_cold_chunks(&self.supply);
         }
+        blocks + pages * PAGE_SIZE
     }
 
-    /// Declares all that is unmarked dead. After a major cycle its memory stays readable until `sweep`.
-    pub(crate) fn finish_marking(&self) {
-        let major = self.marking.replace(false);
-        self.forget_runs();
-        self.handed_out.set(self.marked.get());
-        self.large.borrow_mut().find_dead(self.epoch.get(), major);
-        let mut pages = self.pages.borrow_mut();
-        if major { pages.finish_major() } else { pages.finish_minor(self.epoch.get()) }
-    }
-
-    /// Makes about `most` bytes of dead memory free for reuse. Returns whether none is left.
-    ///
-    /// # Safety
-    /// Nothing reads a dead object any more.
-    pub(crate) unsafe fn sweep(&self, most: usize) -> bool {
-        // SAFETY: the caller's promise.
-        let blocks_done = unsafe { self.large.borrow_mut().release_dead(&*self.source, most) };
-        self.pages.borrow_mut().sweep(self.epoch.get(), most / PAGE_SIZE) && blocks_done
-    }
-
-    /// Gives back up to `most` bytes of the empty pages beyond `keep` bytes. Returns whether that was all.
-    pub(crate) fn give_back(&self, keep: usize, most: usize) -> bool {
-        self.pages.borrow_mut().pool.discard(&*self.source, keep / PAGE_SIZE, most / PAGE_SIZE)
-    }
-
-    pub(crate) fn trim_source(&self) {
-        if !self.source.can_discard() {
-            self.pages.borrow_mut().pool.release_empty(&*self.source);
-        }
-        self.source.trim();
+    /// Releases all that holds nothing, so that the source has it for another use.
+    #[cold]
+    fn release_spare_memory(&self) {
+        self.give_back(0, usize::MAX);
+        self.pages.borrow_mut().pool.release_cold_chunks(&self.supply);
     }
 }
 
@@ -391,8 +346,8 @@ impl Drop for Heap {
     fn drop(&mut self) {
         // SAFETY: every object dies with its heap.
         unsafe {
-            self.large.get_mut().release_all(&*self.source);
-            self.pages.get_mut().pool.release_all(&*self.source);
+            self.large.get_mut().release_all(&self.supply);
+            self.pages.get_mut().pool.release_all(&self.supply);
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
+use super::page::{CLASS_SIZES, CLASSES, LARGEST_CELL, class_of};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Kind {
@@ -39,8 +41,6 @@ impl Epoch {
 pub mod state {
     /// The collector is done with this object, so a store into it must go through the barrier.
     pub const CLEAN: u8 = 4;
-    /// The object is a large block, not a cell.
-    pub const LARGE: u8 = 8;
     /// Values in weak-keyed tables wait for this object to be marked.
     pub const AWAITED: u8 = 16;
     /// The object is listed for finalization.
@@ -49,16 +49,46 @@ pub mod state {
     pub const WATCHED: u8 = 64;
 }
 
+/// The class of an object that is a large block, not a cell.
+const LARGE: u8 = 31;
+const KIND_BITS: u32 = 3;
+
+const _: () = assert!(CLASSES <= LARGE as usize && (Kind::Proto as u8) < 1 << KIND_BITS);
+
+/// The first byte of an object in a cell of a class.
+pub const fn first_byte(kind: Kind, class: usize) -> u8 {
+    kind as u8 | (class as u8) << KIND_BITS
+}
+
 #[repr(C)]
 pub struct Header {
-    pub(crate) kind: Kind,
+    /// The kind, and above it the class of the cell, which tells the collector how many bytes to keep.
+    kind_and_class: u8,
     pub(crate) state: Cell<u8>,
 }
 
 impl Header {
+    /// For an object that was allocated with this size.
     #[inline(always)]
     pub(crate) fn new(kind: Kind, size: usize) -> Header {
-        Header { kind, state: Cell::new(if size > super::LARGEST_CELL { state::LARGE } else { 0 }) }
+        Header::in_class(kind, if size > LARGEST_CELL { LARGE.into() } else { class_of(size) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn in_class(kind: Kind, class: usize) -> Header {
+        Header { kind_and_class: first_byte(kind, class), state: Cell::new(0) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn kind(&self) -> Kind {
+        // SAFETY: there are eight kinds, one for each value of the bits.
+        unsafe { std::mem::transmute::<u8, Kind>(self.kind_and_class % (1 << KIND_BITS)) }
+    }
+
+    /// The size of the object's cell, unless it is a large block.
+    #[inline(always)]
+    pub(crate) fn cell_size(&self) -> Option<usize> {
+        CLASS_SIZES.get(usize::from(self.kind_and_class >> KIND_BITS)).map(|&size| size.into())
     }
 
     #[inline(always)]

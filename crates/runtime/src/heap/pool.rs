@@ -1,61 +1,43 @@
-//! Empty pages, cut from chunks that the source supplies.
+//! Empty pages, cut from chunks that grow with the heap.
 
-use std::alloc::{Layout, handle_alloc_error};
-use std::collections::BTreeSet;
-use std::ptr::NonNull;
+use std::alloc::Layout;
+use std::ops::Range;
 
 use super::page::PAGE_SIZE;
-use super::source::{Source, System};
+use super::supply::{Block, Supply};
+use super::system::{self, HUGE_PAGE};
 
-const FIRST_CHUNK: usize = 384 << 10;
-const LARGEST_CHUNK: usize = 2 << 20;
-/// The largest chunk is a huge page, which is faster to use but can stall a virtual machine for milliseconds when it is
-/// first touched. So a heap takes those while it starts up, and then grows in smaller steps.
-const EARLY_CHUNKS: usize = 32;
-const BALLAST: usize = 9 << 20;
+/// Enough for the libraries and a small nursery.
+const FIRST_CHUNK: usize = 3 * PAGE_SIZE;
+const LARGEST_CHUNK: usize = 8 << 20;
+/// The sizes of heap that grow by huge pages. A smaller heap would hardly use one. And since one can stall a virtual
+/// machine for milliseconds when it is first touched, a heap takes them only while it starts up.
+const HUGE_HEAPS: Range<usize> = 4 * HUGE_PAGE..32 * HUGE_PAGE;
 
-struct Chunk {
-    start: NonNull<u8>,
-    size: usize,
-    /// Taken from the system after the source had refused.
-    borrowed: bool,
+fn addresses(chunk: &Block) -> Range<usize> {
+    chunk.start.addr().get()..chunk.start.addr().get() + chunk.layout.size()
 }
 
-impl Chunk {
-    /// The numbers of the whole pages in it.
-    fn pages(&self) -> std::ops::Range<usize> {
-        let address = self.start.as_ptr() as usize;
-        address.div_ceil(PAGE_SIZE)..(address + self.size) / PAGE_SIZE
-    }
-
-    /// # Safety
-    /// None of its pages is used again, and `source` is the one that the pool takes from.
-    unsafe fn release(self, source: &dyn Source) {
-        // SAFETY: it goes back where it came from.
-        unsafe { if self.borrowed { &System } else { source }.release(self.start, self.size) }
-    }
+fn chunk_layout(size: usize, unit: usize) -> Layout {
+    Layout::from_size_align(size.next_multiple_of(unit), unit).expect("a chunk is of a modest size")
 }
 
 #[derive(Default)]
 pub struct Pool {
-    chunks: Vec<Chunk>,
+    chunks: Vec<Block>,
     /// Empty pages that are in memory, the most recently used last.
     warm: Vec<usize>,
     /// Empty pages that were never touched or have been given back.
     cold: Vec<usize>,
-    /// Untouched address space, let go when the system refuses more so that the error can still be raised.
-    ballast: Option<NonNull<u8>>,
     pub pages_in_use: usize,
-    /// The source has refused a chunk, and the state owes it a memory error.
-    pub starved: bool,
 }
 
 impl Pool {
-    pub fn take(&mut self, source: &dyn Source) -> usize {
-        self.pages_in_use += 1;
-        if self.warm.is_empty() && self.cold.is_empty() && !self.grow(source) {
-            self.overdraw();
+    pub fn take(&mut self, supply: &Supply) -> usize {
+        if self.warm.is_empty() && self.cold.is_empty() {
+            self.grow(supply);
         }
+        self.pages_in_use += 1;
         self.warm.pop().or_else(|| self.cold.pop()).expect("a chunk holds pages")
     }
 
@@ -64,86 +46,68 @@ impl Pool {
         self.warm.push(page);
     }
 
-    /// Whether allocation can go on after a refusal, now that garbage has been collected.
-    pub fn recover(&mut self, source: &dyn Source) -> bool {
-        let borrowed: usize = self.chunks.iter().filter(|chunk| chunk.borrowed).map(|chunk| chunk.size).sum();
-        let empty = (self.warm.len() + self.cold.len()) * PAGE_SIZE;
-        self.starved = self.starved && empty < borrowed && !self.grow(source);
-        if !self.starved && self.ballast.is_none() {
-            self.ballast = System.acquire(BALLAST);
-        }
-        !self.starved
-    }
-
-    fn grow(&mut self, source: &dyn Source) -> bool {
-        if self.chunks.len() == 3 && self.ballast.is_none() {
-            self.ballast = System.acquire(BALLAST);
-        }
-        let wanted = match self.chunks.len() {
-            ..3 => FIRST_CHUNK,
-            3..EARLY_CHUNKS => LARGEST_CHUNK,
-            _ => LARGEST_CHUNK / 2,
-        };
-        // A source with a tight budget may still have a few pages.
-        [wanted, 4 * PAGE_SIZE].into_iter().any(|size| self.add_chunk(source, size, false))
+    /// The bytes of the pages that take up memory, whether or not they are in use.
+    #[inline]
+    pub fn resident_bytes(&self) -> usize {
+        (self.pages_in_use + self.warm.len()) * PAGE_SIZE
     }
 
     #[cold]
-    fn overdraw(&mut self) {
-        self.starved = true;
-        if let Some(ballast) = self.ballast.take() {
-            // SAFETY: nothing uses the ballast.
-            unsafe { System.release(ballast, BALLAST) };
-        }
-        if !self.add_chunk(&System, FIRST_CHUNK, true) {
-            handle_alloc_error(Layout::new::<[u8; FIRST_CHUNK]>());
-        }
-    }
-
-    fn add_chunk(&mut self, source: &dyn Source, size: usize, borrowed: bool) -> bool {
-        let Some(start) = source.acquire(size) else { return false };
-        let chunk = Chunk { start, size, borrowed };
-        self.cold.extend(chunk.pages().rev().map(|number| number * PAGE_SIZE));
+    fn grow(&mut self, supply: &Supply) {
+        let held = self.pages_in_use * PAGE_SIZE;
+        let size = if held == 0 { FIRST_CHUNK } else { (held / 4).clamp(PAGE_SIZE, LARGEST_CHUNK) };
+        let unit = if HUGE_HEAPS.contains(&held) && !supply.is_budgeted() { HUGE_PAGE } else { PAGE_SIZE };
+        // A source with a tight budget may still have a few pages.
+        let few = chunk_layout(size.min(4 * PAGE_SIZE), PAGE_SIZE);
+        let granted = supply.acquire(chunk_layout(size, unit)).or_else(|| supply.acquire(few));
+        let chunk = granted.unwrap_or_else(|| supply.borrow(chunk_layout(PAGE_SIZE, PAGE_SIZE)));
+        self.cold.extend(addresses(&chunk).step_by(PAGE_SIZE).rev());
         self.chunks.push(chunk);
-        true
     }
 
-    /// Gives back at most `most` of the empty pages beyond `keep`. Returns whether that was all of them.
-    pub fn discard(&mut self, source: &dyn Source, keep: usize, most: usize) -> bool {
-        let surplus = self.warm.len().saturating_sub(keep);
-        let mut pages = self.warm.split_off(self.warm.len() - surplus.min(most));
+    /// Gives back at most `most` of the empty pages beyond `keep`. Returns how many that was.
+    pub fn give_back(&mut self, supply: &Supply, keep: usize, most: usize) -> usize {
+        let count = self.warm.len().saturating_sub(keep).min(most);
+        if count == 0 {
+            return 0;
+        }
+        let first = self.warm.len() - count;
+        let pages = &mut self.warm[first..];
         pages.sort_unstable();
-        for run in pages.chunk_by(|low, high| low + PAGE_SIZE == *high) {
-            // SAFETY: the pages are empty, and are formatted when next taken.
-            unsafe { source.discard(NonNull::new_unchecked(run[0] as *mut u8), run.len() * PAGE_SIZE) };
+        // What a host's allocator has supplied is not ours to give to the system.
+        if !supply.is_budgeted() {
+            for run in pages.chunk_by(|low, high| low + PAGE_SIZE == *high) {
+                // SAFETY: the pages are empty, and are formatted when next taken.
+                unsafe { system::discard(run[0], run.len() * PAGE_SIZE) };
+            }
         }
-        self.cold.extend(pages.iter().rev());
-        surplus <= most
+        self.cold.extend(self.warm.drain(first..).rev());
+        count
     }
 
-    /// Releases the chunks whose pages are all empty.
-    pub fn release_empty(&mut self, source: &dyn Source) {
-        let mut empty: BTreeSet<usize> = self.warm.iter().chain(&self.cold).map(|page| page / PAGE_SIZE).collect();
-        let unused: Vec<_> =
-            self.chunks.extract_if(.., |chunk| empty.range(chunk.pages()).count() == chunk.pages().len()).collect();
-        for chunk in unused {
-            chunk.pages().for_each(|number| _ = empty.remove(&number));
-            // SAFETY: its pages are empty, and are about to be forgotten.
-            unsafe { chunk.release(source) };
-        }
-        for pages in [&mut self.warm, &mut self.cold] {
-            pages.retain(|page| empty.contains(&(page / PAGE_SIZE)));
-        }
+    /// Releases the chunks whose pages have all been given back.
+    pub fn release_cold_chunks(&mut self, supply: &Supply) {
+        // The lowest pages are taken first, so the chunks that are partly used fill up again before the others.
+        self.cold.sort_unstable_by(|left, right| right.cmp(left));
+        let cold = &mut self.cold;
+        self.chunks.retain(|chunk| {
+            let range = addresses(chunk);
+            let within =
+                cold.partition_point(|&page| page >= range.end)..cold.partition_point(|&page| page >= range.start);
+            if within.len() * PAGE_SIZE < range.len() {
+                return true;
+            }
+            cold.drain(within);
+            // SAFETY: its pages are empty, and have just been forgotten.
+            unsafe { supply.release(*chunk) };
+            false
+        });
     }
 
     /// # Safety
-    /// No page is used again, and `source` is the one that supplied them.
-    pub unsafe fn release_all(&mut self, source: &dyn Source) {
+    /// No page is used again, and `supply` is the one that supplied them.
+    pub unsafe fn release_all(&mut self, supply: &Supply) {
         // SAFETY: the caller's promise.
-        self.chunks.drain(..).for_each(|chunk| unsafe { chunk.release(source) });
-        if let Some(ballast) = self.ballast.take() {
-            // SAFETY: nothing uses the ballast.
-            unsafe { System.release(ballast, BALLAST) };
-        }
+        self.chunks.drain(..).for_each(|chunk| unsafe { supply.release(chunk) });
     }
 }

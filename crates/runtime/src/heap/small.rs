@@ -1,84 +1,116 @@
 //! The pages in use, sorted by what the allocator may do with them.
 //!
 //! Between two collections the allocator passes over a page once at most, which is why cells that it has
-//! handed out need no bit of their own.
+//! handed out need no bit of their own. A class takes the page with the smallest holes that suit it, which leaves
+//! the large holes to those that need them.
 
 use std::ops::Range;
 
 use super::Epoch;
-use super::page::{CLASS_SIZES, Page, class_of};
+use super::page::{CLASS_SIZES, CLASSES, PAGE_SIZE, Page, PageList, Room};
 use super::pool::Pool;
-use super::source::Source;
+use super::supply::Supply;
 
-#[derive(Default)]
-struct Class {
-    /// The page being filled, and the index from which to look for its next run.
-    current: Option<(Page, usize)>,
-    /// Pages with enough free cells to be worth a pass.
-    roomy: Vec<Page>,
+const SHORTEST_RUN: usize = 256;
+
+/// The pages that are worth a pass for one class and those below it.
+#[derive(Clone, Copy, Default)]
+struct Shelf {
+    /// The page whose pass is under way. It is among the young.
+    open: Option<Page>,
+    waiting: PageList,
 }
 
 #[derive(Default)]
 pub struct Pages {
-    classes: [Class; CLASS_SIZES.len()],
+    shelves: [Shelf; CLASSES],
+    /// A bit for each shelf that may have a page.
+    stocked: u32,
+    /// For each class, how many times its next run is to be doubled from the shortest. Runs grow as a class is used
+    /// and shrink at each collection, so all the classes of a small program share a page or two.
+    doublings: [u8; CLASSES],
     /// Allocated into since the last collection.
-    young: Vec<Page>,
-    full: Vec<Page>,
-    /// Not yet sorted since the last major cycle.
-    unswept: Vec<Page>,
+    young: PageList,
+    full: PageList,
+    /// Not yet sorted since the last major cycle: each shelf's pages, the young and the full.
+    unswept: [PageList; CLASSES + 2],
     pub pool: Pool,
 }
 
 impl Pages {
-    /// The addresses of the next run of free cells of a class, going by the marks of `epoch`.
+    /// The addresses of the next free cells of a class, going by the marks of `epoch`. They take at most `most` bytes,
+    /// unless one cell is more than that.
     #[inline]
-    pub fn next_run(&mut self, class: usize, epoch: Epoch, source: &dyn Source) -> Range<usize> {
-        let pages = &mut self.classes[class];
-        loop {
-            if let Some((page, from)) = &mut pages.current
-                && let Some(run) = page.free_run(*from, epoch)
-            {
-                *from = run.end;
-                return page.cell_address(run.start)..page.cell_address(run.end);
-            }
-            // SAFETY: the pool hands out whole, unused pages.
-            let page = pages.roomy.pop().unwrap_or_else(|| unsafe { Page::format(self.pool.take(source), class) });
-            self.young.push(page);
-            pages.current = Some((page, 0));
+    pub fn next_run(&mut self, class: usize, most: usize, epoch: Epoch, supply: &Supply) -> Range<usize> {
+        let mut length = SHORTEST_RUN << self.doublings[class];
+        if length >= most.min(PAGE_SIZE) {
+            length = most;
+        } else {
+            self.doublings[class] += 1;
         }
+        loop {
+            let suitable = self.stocked >> class;
+            let index =
+                if suitable == 0 { self.open_empty_page(supply) } else { class + suitable.trailing_zeros() as usize };
+            let shelf = &mut self.shelves[index];
+            if let Some(run) = shelf.open.and_then(|page| page.take_run(CLASS_SIZES[class].into(), length, epoch)) {
+                return run;
+            }
+            shelf.open = shelf.waiting.pop();
+            match shelf.open {
+                Some(page) => self.young.push(page),
+                None => self.stocked &= !(1 << index),
+            }
+        }
+    }
+
+    /// Returns the index of its shelf.
+    fn open_empty_page(&mut self, supply: &Supply) -> usize {
+        // SAFETY: the pool hands out whole, unused pages.
+        let page = unsafe { Page::format(self.pool.take(supply)) };
+        self.young.push(page);
+        self.shelves[CLASSES - 1].open = Some(page);
+        self.stocked |= 1 << (CLASSES - 1);
+        CLASSES - 1
     }
 
     fn sort(&mut self, page: Page, epoch: Epoch) {
-        match page.marked_cells(epoch) {
-            0 => self.pool.put(page.address()),
-            marked if marked * 8 > page.cells() * 7 => self.full.push(page),
-            _ => self.classes[class_of(page.cell_size())].roomy.push(page),
+        match page.survey(epoch) {
+            Room::Empty => self.pool.put(page.address()),
+            Room::Full => self.full.push(page),
+            Room::UpTo(class) => {
+                self.shelves[class].waiting.push(page);
+                self.stocked |= 1 << class;
+            }
         }
     }
 
+    fn end_passes(&mut self) {
+        self.shelves.iter_mut().for_each(|shelf| shelf.open = None);
+        self.doublings.iter_mut().for_each(|doublings| *doublings = doublings.saturating_sub(1));
+    }
+
     pub fn finish_minor(&mut self, epoch: Epoch) {
-        self.classes.iter_mut().for_each(|class| class.current = None);
+        self.end_passes();
         while let Some(page) = self.young.pop() {
             self.sort(page, epoch);
         }
     }
 
     pub fn finish_major(&mut self) {
-        std::mem::swap(&mut self.unswept, &mut self.full);
-        self.unswept.append(&mut self.young);
-        for class in &mut self.classes {
-            class.current = None;
-            self.unswept.append(&mut class.roomy);
+        self.end_passes();
+        let lists = self.shelves.iter_mut().map(|shelf| &mut shelf.waiting).chain([&mut self.young, &mut self.full]);
+        for (unswept, list) in self.unswept.iter_mut().zip(lists) {
+            *unswept = std::mem::take(list);
         }
+        self.stocked = 0;
     }
 
-    /// Sorts up to `most` pages after a major cycle. Returns whether none is left.
-    pub fn sweep(&mut self, epoch: Epoch, most: usize) -> bool {
-        for _ in 0..most {
-            let Some(page) = self.unswept.pop() else { break };
-            page.clear_marks(epoch.other());
-            self.sort(page, epoch);
-        }
-        self.unswept.is_empty()
+    /// Sorts one page after a major cycle. Returns `false` if none is left.
+    pub fn sweep_one(&mut self, epoch: Epoch) -> bool {
+        let Some(page) = self.unswept.iter_mut().rev().find_map(PageList::pop) else { return false };
+        page.clear_marks(epoch.other());
+        self.sort(page, epoch);
+        true
     }
 }

@@ -52,7 +52,7 @@ pub unsafe extern "C" fn after_interruption(_: Pc, marker: Base, vm: &State) -> 
 #[cold]
 pub unsafe fn collect_for_retry(pc: Pc, base: Base, vm: &State) -> Base {
     interrupt(vm, Next { pc, base }, base.proto().frame_slots(), 0, Link::Interruption);
-    vm.collect_fully();
+    vm.collection().collect_fully();
     end_interruption(vm).base
 }
 
@@ -149,7 +149,7 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
     if attention.reasons() & reason::COLLECT != 0 {
         collect(vm)?;
     }
-    if attention.reasons() & reason::CTRL_C != 0 && !vm.collector.busy.get() {
+    if attention.reasons() & reason::CTRL_C != 0 && !vm.collector.finalizers.busy.get() {
         attention.clear(reason::CTRL_C);
         return Err(vm.throw_text(b"interrupted!"));
     }
@@ -161,13 +161,13 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
 pub unsafe fn collect(vm: &State) -> Result<()> {
     let heap = &vm.heap;
     heap.attention.clear(reason::COLLECT);
-    if heap.allowance.get() < 0 {
-        vm.collect_step();
+    if heap.meter.is_spent() {
+        vm.collection().step();
     }
     if !heap.has_room_for(0) || heap.is_starved() {
-        vm.collect_fully();
+        vm.collection().collect_fully();
         if !heap.has_room_for(0) || !heap.recover() {
-            if heap.excess(0) > OVERDRAFT {
+            if heap.overdraft() > OVERDRAFT {
                 heap.attention.request(reason::COLLECT);
             }
             return Err(Error::Memory);
@@ -179,31 +179,34 @@ pub unsafe fn collect(vm: &State) -> Result<()> {
 /// Drops dead payloads, and runs up to `most` finalizers.
 pub unsafe fn finalize(vm: &State, most: usize) -> Result<()> {
     let collector = &vm.collector;
-    drop(collector.graveyard.take());
-    if collector.busy.get() || collector.to_finalize.borrow().is_empty() {
+    drop(collector.owners.graveyard.take());
+    if collector.finalizers.busy.get() || collector.finalizers.waiting.borrow().is_empty() {
         return Ok(());
     }
-    collector.busy.set(true);
+    collector.finalizers.busy.set(true);
     let thread = vm.stack.thread.get().data();
     let in_hook = thread.in_hook.replace(true);
     interrupt_native(vm, Link::Finalizer);
     // The error that is being raised, if any, is kept meanwhile.
     let handled = vm.errors.handled.get();
     vm.push(vm.errors.thrown.get());
-    let result = (0..most).map_while(|_| collector.to_finalize.borrow_mut().pop_front()).try_for_each(|object| {
-        object.clear(state::FINALIZABLE);
-        let value =
-            Value::new(if object.kind == Kind::Table { Tag::Table } else { Tag::Userdata }, object.address() as u64);
-        run_finalizer(vm, value)
-    });
+    let result =
+        (0..most).map_while(|_| collector.finalizers.waiting.borrow_mut().pop_front()).try_for_each(|object| {
+            object.clear(state::FINALIZABLE);
+            let value = Value::new(
+                if object.kind() == Kind::Table { Tag::Table } else { Tag::Userdata },
+                object.address() as u64,
+            );
+            run_finalizer(vm, value)
+        });
     if result.is_ok() {
         vm.errors.thrown.set(vm.stack.base.get().get());
         vm.errors.handled.set(handled);
     }
     end_interruption(vm);
     thread.in_hook.set(in_hook);
-    collector.busy.set(false);
-    if !collector.to_finalize.borrow().is_empty() {
+    collector.finalizers.busy.set(false);
+    if !collector.finalizers.waiting.borrow().is_empty() {
         vm.heap.attention.request(reason::COLLECT);
     }
     result

@@ -2,6 +2,7 @@
 //!
 //! Everything in it changes through cells, so all code shares one `&State`.
 
+mod collection;
 mod control;
 mod engine;
 mod host;
@@ -141,7 +142,7 @@ impl State {
         if metatable.is_some_and(|metatable| !metatable.handler(self, Event::Gc).is_nil())
             && !object.has(state::FINALIZABLE)
         {
-            self.collector.list_for_finalization(self, object);
+            self.collector.finalizers.list(&self.heap, object);
         }
     }
 

@@ -17,7 +17,16 @@ use crate::heap::Heap;
 /// What a table of 4,096 buckets holds before it would grow.
 const SEGMENT_CAPACITY: usize = 3584;
 const DEEPEST: u32 = 20;
+/// The cache of recent strings starts small, and grows once if the program makes many.
+const FIRST_RECENT: usize = 64;
 const RECENT: usize = 512;
+/// The young set never holds more, even if no collection comes. Its strings then grow old.
+const MOST_YOUNG: usize = 28_000;
+/// What a young string is reckoned to take up in its set.
+const YOUNG_BYTES: usize = 16;
+/// The collector's work for sorting out a young string, and for sweeping an old one.
+const YOUNG_WORK: usize = 32;
+const OLD_WORK: usize = 72;
 
 #[derive(Default)]
 struct Segment {
@@ -28,7 +37,7 @@ struct Segment {
 
 struct Sets {
     /// The string last asked for among those whose hashes end alike, since the last collection.
-    recent: [Option<Str<'static>>; RECENT],
+    recent: Box<[Option<Str<'static>>]>,
     young: HashTable<Str<'static>>,
     segments: Vec<Segment>,
     /// The segment for each value of the leading `depth` bits.
@@ -36,6 +45,8 @@ struct Sets {
     depth: u32,
     /// The segments that may still hold dead strings.
     unswept: std::ops::Range<usize>,
+    /// The bytes that the segments take up.
+    bytes: usize,
 }
 
 #[repr(C)]
@@ -63,6 +74,13 @@ impl Sets {
         (u64::from(hash) << self.depth >> 32) as usize
     }
 
+    #[inline(always)]
+    fn recent(&mut self, hash: u32) -> &mut Option<Str<'static>> {
+        let index = hash as usize & (self.recent.len() - 1);
+        // SAFETY: the length is a power of two.
+        unsafe { self.recent.get_unchecked_mut(index) }
+    }
+
     fn promote(&mut self, string: Str<'static>) {
         let hash = string.known_hash();
         let segment = &self.segments[self.directory[self.entry(hash)] as usize];
@@ -73,7 +91,10 @@ impl Sets {
             self.split(hash);
         }
         let index = self.directory[self.entry(hash)] as usize;
-        self.segments[index].strings.insert_unique(spread(hash), string, rehash);
+        let strings = &mut self.segments[index].strings;
+        let before = strings.allocation_size();
+        strings.insert_unique(spread(hash), string, rehash);
+        self.bytes = self.bytes + strings.allocation_size() - before;
     }
 
     #[cold]
@@ -85,6 +106,7 @@ impl Sets {
             self.depth = depth;
         }
         let mut halves = [(); 2].map(|()| Segment { strings: HashTable::with_capacity(SEGMENT_CAPACITY), depth });
+        self.bytes -= self.segments[index].strings.allocation_size();
         for string in std::mem::take(&mut self.segments[index].strings) {
             let half = (string.known_hash() >> (32 - depth)) as usize & 1;
             halves[half].strings.insert_unique(rehash(&string), string, rehash);
@@ -93,6 +115,7 @@ impl Sets {
         let upper = (self.entry(hash) & !(span - 1)) | span;
         self.directory[upper..upper + span].fill(self.segments.len() as u32);
         let [low, high] = halves;
+        self.bytes += low.strings.allocation_size() + high.strings.allocation_size();
         self.segments[index] = low;
         self.segments.push(high);
         if !self.unswept.is_empty() {
@@ -103,14 +126,15 @@ impl Sets {
 
 impl Interner {
     pub fn new(seed: u64) -> Interner {
-        let young = HashTable::with_capacity(400);
+        let young = HashTable::with_capacity(224);
         let sets = Sets {
-            recent: [None; RECENT],
+            recent: [None; FIRST_RECENT].into(),
             young,
             segments: vec![Segment::default()],
             directory: vec![0],
             depth: 0,
             unswept: 0..0,
+            bytes: 0,
         };
         Interner {
             single_bytes: [const { Cell::new(None) }; 256],
@@ -140,20 +164,28 @@ impl Interner {
         let &[byte] = bytes else { return self.find_or_add(heap, bytes) };
         let known = &self.single_bytes[usize::from(byte)];
         known.get().unwrap_or_else(|| {
-            let string = self.find_or_add(heap, bytes);
-            known.set(Some(string.erase()));
+            let string = self.intern_for_good(heap, bytes);
+            known.set(Some(string));
             string
         })
+    }
+
+    /// A string that the caller makes a root, and that no minor collection has to look at.
+    #[cold]
+    pub fn intern_for_good(&self, heap: &Heap, bytes: &[u8]) -> Str<'static> {
+        let string = self.find_or_add(heap, bytes);
+        keep(heap, string);
+        string.erase()
     }
 
     fn find_or_add<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
         assert!(bytes.len() <= LONGEST_SHORT);
         let hash = self.hash(bytes);
-        let recent = self.sets().recent[hash as usize % RECENT];
+        let recent = *self.sets().recent(hash);
         let found = recent.filter(|string| string.known_hash() == hash && same_short_bytes(string.as_bytes(), bytes));
         found.unwrap_or_else(|| {
             let string = self.search(heap, bytes, hash);
-            self.sets().recent[hash as usize % RECENT] = Some(string.erase());
+            *self.sets().recent(hash) = Some(string.erase());
             string
         })
     }
@@ -176,22 +208,44 @@ impl Interner {
         // SAFETY: the new string has room for exactly these bytes.
         unsafe { string.start().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         sets.young.insert_unique(spread(hash), string, rehash);
-        // Sorting out young strings is dearer than marking them, so they bring a collection on sooner.
-        heap.allowance.set(heap.allowance.get().saturating_sub(64));
+        heap.spend(YOUNG_BYTES);
+        heap.queue_work(YOUNG_WORK);
+        if sets.young.len() >= MOST_YOUNG {
+            self.promote_all(heap);
+        }
         string
     }
 
-    /// Moves the young strings that `keep` accepts among the old, and forgets the others.
-    pub fn promote(&self, keep: impl Fn(Str<'_>) -> bool) {
+    #[cold]
+    fn promote_all(&self, heap: &Heap) {
+        self.promote(heap, |string| {
+            // Old strings are swept only by a major cycle, so no minor collection may free them.
+            if !heap.marking.get() {
+                keep(heap, string);
+            }
+            true
+        });
+    }
+
+    /// Moves the young strings that `survives` accepts among the old, and forgets the others.
+    pub fn promote(&self, heap: &Heap, survives: impl Fn(Str<'_>) -> bool) {
         let sets = self.sets();
+        let count = sets.young.len();
+        if count == 0 && !heap.marking.get() {
+            return;
+        }
+        if count > RECENT && sets.recent.len() < RECENT {
+            sets.recent = [None; RECENT].into();
+        }
         sets.recent.fill(None);
+        let before = sets.bytes;
         let mut young = std::mem::take(&mut sets.young);
-        let count = young.len();
-        young.drain().filter(|&string| keep(string)).for_each(|string| sets.promote(string));
+        young.drain().filter(|&string| survives(string)).for_each(|string| sets.promote(string));
         if young.capacity() > 1024 + 8 * count {
             young = HashTable::with_capacity(2 * count);
         }
         sets.young = young;
+        heap.count_hidden(sets.bytes as isize - before as isize);
     }
 
     pub fn begin_sweep(&self) {
@@ -199,17 +253,31 @@ impl Interner {
         sets.unswept = 0..sets.segments.len();
     }
 
-    /// Drops the unmarked strings from up to `most` segments. Returns whether none is left.
-    pub fn sweep(&self, heap: &Heap, most: usize) -> bool {
+    /// Drops the unmarked strings from segments until that has taken `work`, or none is left. Returns what it took.
+    pub fn sweep(&self, heap: &Heap, work: usize) -> usize {
         let sets = self.sets();
-        for index in sets.unswept.by_ref().take(most) {
+        let before = sets.bytes;
+        let mut done = 0;
+        while done < work
+            && let Some(index) = sets.unswept.next()
+        {
             let strings = &mut sets.segments[index].strings;
+            done += OLD_WORK * (1 + strings.len());
             strings.retain(|string| heap.is_marked(string.object()));
             if strings.capacity() > 4 * strings.len() {
+                sets.bytes -= strings.allocation_size();
                 strings.shrink_to(2 * strings.len(), rehash);
+                sets.bytes += strings.allocation_size();
             }
         }
-        sets.unswept.is_empty()
+        heap.count_hidden(sets.bytes as isize - before as isize);
+        done
+    }
+}
+
+fn keep(heap: &Heap, string: Str<'_>) {
+    if !heap.is_marked(string.object()) {
+        heap.mark(string.object());
     }
 }
 

@@ -1,24 +1,30 @@
-//! The write barrier for tables.
+//! The write barrier for tables, and the remembered set that it fills.
 //!
-//! When a clean table receives an unmarked object, a small table is queued to be scanned again as a whole. A big
-//! one stays clean and queues only the place that was written, so the collector's work follows the program's
-//! stores and not the table's size. The place is named by key, which survives any rehash.
+//! When a clean table receives an unmarked object, the collector has to come back to it. A small table is queued to be
+//! scanned again as a whole, after which its stores cost nothing. A larger one stays clean and queues only the place
+//! that was written, named by its key, which survives any rehash. But each such store also earns some *credit*, and a
+//! table whose size the credit covers is queued whole. So the collector's work is a constant for each store, amortised,
+//! at every size of table, and a table that is written often soon stops paying for the barrier.
+
+use std::cell::{Cell, RefCell};
 
 use super::Table;
 use crate::heap::state;
+use crate::thread::Thread;
 use crate::value::{Stored, Value};
 use crate::world::World;
 
-const BIG_ARRAY: usize = 1024;
-const BIG_HASH_BITS: u8 = 9;
-/// A store into a big array queues this many neighbouring slots, which lets a run of stores share one entry.
-const CARD: usize = 8;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Weakness {
-    pub keys: bool,
-    pub values: bool,
-}
+/// A table with at most this many items, fields and nodes is always scanned whole.
+const SMALL: usize = 24;
+/// Credit is counted in items, fields and nodes. Each collection gives some too, which suits the table of globals.
+const CREDIT_A_STORE: usize = 2;
+const FIRST_CREDIT: usize = 512;
+/// A store into an array queues this many neighbouring slots, which lets a run of stores share one entry.
+const CARD: usize = 4;
+/// The collector's work for an item, for a node, and for an entry of the remembered set.
+pub(crate) const ITEM_WORK: usize = 24;
+pub(crate) const NODE_WORK: usize = 64;
+const ENTRY_WORK: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Part {
@@ -27,18 +33,46 @@ pub(crate) enum Part {
     Key(Stored),
 }
 
-/// A part of a big table that the collector has to scan.
+/// A part of a table that the collector has to scan.
 #[derive(Clone, Copy)]
 pub(crate) struct Slice {
     pub table: Table<'static>,
     pub part: Part,
-    pub weakness: Weakness,
+}
+
+/// What the collector has to scan besides the heap's gray objects.
+#[derive(Default)]
+pub(crate) struct RememberedSet {
+    pub slices: RefCell<Vec<Slice>>,
+    /// The marked threads that have run. A major cycle leaves them until it has nothing else to do.
+    pub threads: RefCell<Vec<Thread<'static>>>,
+    credit: Cell<usize>,
+}
+
+impl RememberedSet {
+    /// Credit does not outlast a collection, or it could add up to one long pause.
+    pub fn renew_credit(&self) {
+        self.credit.set(FIRST_CREDIT);
+    }
+
+    pub fn clear(&self) {
+        self.slices.take();
+        self.threads.take();
+    }
+
+    /// Earns credit for some stores, and then spends `slots` of it if there is that much.
+    #[inline]
+    fn affords(&self, stores: usize, slots: usize) -> bool {
+        let credit = self.credit.get() + CREDIT_A_STORE * stores;
+        self.credit.set(credit.checked_sub(slots).unwrap_or(credit));
+        credit >= slots
+    }
 }
 
 impl Table<'_> {
     #[inline(always)]
-    pub(crate) fn is_big(self) -> bool {
-        self.capacity() > BIG_ARRAY || (self.is_dictionary() && self.data().room.get() > BIG_HASH_BITS)
+    pub(crate) fn node_count(self) -> usize {
+        self.hash_part().map_or(0, |part| part.nodes().len())
     }
 
     /// Follows the store of a field or of the metatable.
@@ -66,7 +100,7 @@ impl Table<'_> {
     /// Follows stores of any values into the slots `start..end`.
     #[inline]
     pub(crate) fn range_barrier(self, world: &World, start: usize, end: usize) {
-        if self.object().has(state::CLEAN) && self.takes_slices(world) {
+        if self.object().has(state::CLEAN) && !self.revisit_if_cheap(world, end - start) {
             self.queue_items(world, start as u32, end as u32);
         }
     }
@@ -78,27 +112,33 @@ impl Table<'_> {
         }
     }
 
-    /// Deals with a table that is small or unmarked. For any other, the caller must queue the place.
+    /// Queues the whole table after some stores, if that is cheap enough. If not, the caller must queue the places.
     #[inline]
-    fn takes_slices(self, world: &World) -> bool {
-        let big = self.is_big() && world.heap.is_marked(self.object());
-        if !big {
-            let nodes = self.hash_part().map_or(0, |part| part.nodes().len());
-            world.heap.revisit(self.object(), 8 * (self.array_length() + nodes));
+    fn revisit_if_cheap(self, world: &World, stores: usize) -> bool {
+        let values = self.array_length() + self.field_capacity();
+        let slots = values + self.node_count();
+        let is_cheap =
+            slots <= SMALL || !world.heap.is_marked(self.object()) || world.remembered.affords(stores, slots);
+        if is_cheap {
+            world.heap.revisit(self.object(), ITEM_WORK * values + NODE_WORK * self.node_count());
         }
-        big
+        is_cheap
     }
 
+    /// A field has no key that could be queued, so in a large table its value is marked at once.
     #[inline(never)]
     pub(crate) fn remember_value(self, world: &World, value: Value<'_>) {
-        if self.takes_slices(world) {
-            value.object().into_iter().for_each(|object| world.heap.shade(object));
+        if let Some(object) = value.object()
+            && !self.revisit_if_cheap(world, 1)
+        {
+            world.heap.shade(object);
+            world.heap.queue_work(ENTRY_WORK);
         }
     }
 
     #[inline(never)]
     pub(crate) fn remember_item(self, world: &World, slot: usize) {
-        if self.takes_slices(world) {
+        if !self.revisit_if_cheap(world, 1) {
             let start = slot / CARD * CARD;
             self.queue_items(world, start as u32, (start + CARD) as u32);
         }
@@ -106,30 +146,45 @@ impl Table<'_> {
 
     #[inline(never)]
     fn remember_entry(self, world: &World, key: Value<'_>) {
-        if self.takes_slices(world) {
-            key.object().into_iter().for_each(|object| world.heap.shade(object));
-            let slice = Slice { table: self.erase(), part: Part::Key(key.erase()), weakness: Weakness::default() };
-            world.slices.borrow_mut().push(slice);
-            world.heap.spend(384);
+        if self.revisit_if_cheap(world, 1) {
+            return;
         }
+        let slices = &mut *world.remembered.slices.borrow_mut();
+        if let Some(Slice { table, part: Part::Key(last) }) = slices.last()
+            && (*table, last.tag, last.bits) == (self.erase(), key.tag, key.bits)
+        {
+            return;
+        }
+        slices.push(Slice { table: self.erase(), part: Part::Key(key.erase()) });
+        self.count_entry(world, slices, NODE_WORK);
     }
 
     #[inline]
     fn queue_items(self, world: &World, from: u32, to: u32) {
-        let slices = &mut *world.slices.borrow_mut();
-        if let Some(Slice { table, part: Part::Items { start, end }, weakness }) = slices.last_mut()
-            && (*table, *weakness) == (self.erase(), Weakness::default())
+        let slices = &mut *world.remembered.slices.borrow_mut();
+        if let Some(Slice { table, part: Part::Items { start, end } }) = slices.last_mut()
+            && *table == self.erase()
             && (from <= *end && to >= *start)
         {
             let before = *end - *start;
-            (*start, *end) = (from.min(*start), to.max(*end));
-            if *end - *start > before {
-                world.heap.spend(8 * (*end - *start - before) as usize);
-            }
+            *start = from.min(*start);
+            *end = to.max(*end);
+            world.heap.queue_work(ITEM_WORK * (*end - *start - before) as usize);
             return;
         }
-        let part = Part::Items { start: from, end: to };
-        slices.push(Slice { table: self.erase(), part, weakness: Weakness::default() });
-        world.heap.spend(256 + 8 * (to - from) as usize);
+        slices.push(Slice { table: self.erase(), part: Part::Items { start: from, end: to } });
+        self.count_entry(world, slices, ITEM_WORK * (to - from) as usize);
+    }
+
+    /// Counts the entry that has just been queued. Without minor collections nothing empties the set until the next
+    /// major cycle, so once it is large, tables are queued whole rather than have it grow.
+    #[inline]
+    fn count_entry(self, world: &World, slices: &mut Vec<Slice>, work: usize) {
+        const MOST_ENTRIES: usize = 64 << 10;
+        world.heap.queue_work(ENTRY_WORK + work);
+        if slices.len() >= MOST_ENTRIES {
+            slices.pop();
+            world.heap.revisit(self.object(), 0);
+        }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::hash::Node;
 use super::{Table, flag};
-use crate::heap::LARGEST_CELL;
 use crate::value::{Tag, Value};
 use crate::world::World;
 
@@ -63,10 +62,10 @@ impl<'a> Table<'a> {
                 inline: self.has(flag::INLINE_FIELDS),
             }),
         };
-        let blocks = self.storage().into_iter().flatten().map(|(address, size)| (address, size > LARGEST_CELL));
-        let memory = blocks.chain([(self.address(), false)]);
-        // SAFETY: a live table is a cell, and it keeps its blocks allocated.
-        let bytes = memory.map(|(address, large)| unsafe { world.heap.examine(address, large) }.1).sum();
+        // SAFETY: a live table keeps its blocks allocated.
+        let block_bytes = |(address, size)| unsafe { world.heap.examine_storage(address, size) }.1;
+        let blocks: usize = self.storage().into_iter().flatten().map(block_bytes).sum();
+        let bytes = world.heap.examine(self.object()).1 + blocks;
         let inline = self.has(flag::INLINE_ARRAY);
         Layout { array: Slots { capacity: self.capacity(), length: self.array_length(), inline }, keyed, bytes }
     }

@@ -29,7 +29,7 @@ mod traverse;
 
 use std::cell::Cell;
 
-pub(crate) use barrier::{Part, Slice, Weakness};
+pub(crate) use barrier::{ITEM_WORK, NODE_WORK, Part, RememberedSet, Slice};
 pub(crate) use columns::Columns;
 pub use hash::Node;
 pub(crate) use lookups::Lookups;

@@ -108,7 +108,7 @@ impl Template {
     #[inline(always)]
     fn initialise<'a>(self, cell: usize) -> Table<'a> {
         let data = TableData {
-            header: Header::new(Kind::Table, 0),
+            header: Header::in_class(Kind::Table, self.class()),
             flags: Cell::new(flag::INLINE_FIELDS | flag::INLINE_ARRAY),
             room: Cell::new(self.fields),
             shape: Cell::new(self.shape),

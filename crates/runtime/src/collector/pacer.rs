@@ -1,0 +1,330 @@
+//! The pacer decides when to collect and how much. It is a plain value that never sees the heap: it is told what the
+//! program has used and what each collection has found, and it answers with what to do next.
+//!
+//! **Space.** Unless the collector is stopped, the heap stays within a constant factor of the live data. The old data
+//! may grow by the *headroom*, which at the default pause is as much as the last major cycle found alive. That is the
+//! soft goal, at which a cycle starts and is paced by allocation. If the heap then grows by half again, which is the
+//! hard goal, the cycle is finished at once. The nursery on top of that is a fraction of the live data, or a constant.
+//!
+//! **Time.** The collector's work is at most a constant times the bytes allocated plus the stores made. A major cycle
+//! costs the size of the heap, and is paid for by the headroom. A minor collection costs its survivors, the stores that
+//! the barrier has queued and the stacks that have run, and the nursery grows until it pays for those too.
+//!
+//! **Requests only add work.** A requested step counts as allocation, and never postpones anything.
+//!
+//! Work is measured in units of about one byte marked.
+
+use crate::heap::Usage;
+
+/// It takes in the standard libraries, so that a state which does little never collects.
+const FIRST_NURSERY: usize = 32 << 10;
+const SMALLEST_NURSERY: usize = 12 << 10;
+const LARGEST_NURSERY: usize = 3 << 20;
+/// A nursery of this size is allowed however small the heap is, if its survivors call for it.
+const MODEST_NURSERY: usize = 384 << 10;
+/// The nursery grows until it is this many times the work of a minor collection.
+const NURSERY_PER_WORK: usize = 24;
+/// The most work that a minor collection should take, and the work of one step of a major cycle.
+const PAUSE_WORK: usize = 768 << 10;
+/// How much work of a major cycle each allocated byte pays for.
+const WORK_PER_BYTE: usize = 8;
+/// This many new finalizers make a collection due, unless so many survive that it would be in vain.
+const FINALIZER_BATCH: usize = 256;
+/// What may be used between two steps of a major cycle.
+const STEP: Usage = Usage { bytes: PAUSE_WORK / WORK_PER_BYTE, work: PAUSE_WORK / 2, finalizers: FINALIZER_BATCH };
+/// A major cycle comes after this many times the live data has been allocated, even if none of it survived.
+const MAJOR_AFTER: usize = 64;
+/// A requested byte counts as this many towards that, since it stands for memory that is not known to die young.
+const REQUEST_WEIGHT: usize = 4;
+/// What a requested step without a size stands for, and the least that one with a size counts towards the next cycle.
+const BASIC_STEP: usize = 64 << 10;
+const LEAST_STEP: usize = 1 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Generational,
+    /// Major cycles only.
+    Incremental,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Idle,
+    Marking,
+    Sweeping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    CollectMinor,
+    BeginMajor,
+    /// Do this much work of the major cycle.
+    Advance(usize),
+}
+
+/// The heap's bytes at present.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    /// Those that have survived a collection.
+    pub old: usize,
+    /// Those that are not known to be dead, young and old.
+    pub total: usize,
+    pub limit: usize,
+}
+
+/// What a minor collection has found.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Survey {
+    /// All its work, but for the objects that it has kept only to finalize them.
+    pub work: usize,
+    /// The part of that which went to deep stacks. A smaller nursery would not lessen it.
+    pub stack_work: usize,
+    /// The bytes that have survived.
+    pub survivors: usize,
+    /// The objects with finalizers that have survived.
+    pub finalizers: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pacer {
+    pub mode: Mode,
+    /// The collector works only on request.
+    pub stopped: bool,
+    /// By what percentage of the live data the heap grows before a major cycle.
+    pub growth: usize,
+    phase: Phase,
+    /// What the last major cycle found alive. It leaves out the garbage that outlasts a cycle, or each cycle would allow
+    /// more of that than the last.
+    live: usize,
+    /// The old bytes that the last major cycle left, whether alive or not.
+    baseline: usize,
+    live_finalizers: usize,
+    /// The objects with finalizers that have grown old since.
+    promoted_finalizers: usize,
+    allocated_since_major: usize,
+    since_minor: Usage,
+    since_step: Usage,
+    /// The nursery that would make minor collections cheap, were it not for space and pauses.
+    economical_nursery: usize,
+    /// The largest nursery that would keep them short, at the last rate of survival.
+    brief_nursery: usize,
+    last_minor: Option<Survey>,
+    /// Work that the program has run up in this cycle and that no step has done yet.
+    debt: usize,
+    /// The work of a requested step that has yet to be handed out.
+    requested: usize,
+    hard_goal: usize,
+}
+
+impl Default for Pacer {
+    fn default() -> Pacer {
+        Pacer {
+            mode: Mode::default(),
+            stopped: false,
+            growth: 100,
+            phase: Phase::Idle,
+            live: FIRST_NURSERY,
+            baseline: FIRST_NURSERY,
+            live_finalizers: 0,
+            promoted_finalizers: 0,
+            allocated_since_major: 0,
+            since_minor: Usage::default(),
+            since_step: Usage::default(),
+            economical_nursery: SMALLEST_NURSERY,
+            brief_nursery: LARGEST_NURSERY,
+            last_minor: None,
+            debt: 0,
+            requested: 0,
+            hard_goal: 0,
+        }
+    }
+}
+
+impl Pacer {
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// Notes what the program has used.
+    pub fn record(&mut self, used: Usage) {
+        self.allocated_since_major = self.allocated_since_major.saturating_add(used.bytes);
+        self.since_minor = self.since_minor.plus(used);
+        if self.phase != Phase::Idle {
+            self.since_step = self.since_step.plus(used);
+            let for_bytes = used.bytes.saturating_mul(WORK_PER_BYTE);
+            let for_finalizers = used.finalizers.saturating_mul(PAUSE_WORK / FINALIZER_BATCH);
+            self.debt = self.debt.saturating_add(for_bytes.max(for_finalizers)).saturating_add(used.work);
+        }
+    }
+
+    /// Notes a request for the work that allocating `bytes` would bring on, or for one basic step if that is zero.
+    pub fn request(&mut self, bytes: usize) {
+        let paid = if bytes == 0 { BASIC_STEP } else { bytes };
+        self.requested = paid.saturating_mul(WORK_PER_BYTE);
+        self.since_minor.bytes = if bytes == 0 { usize::MAX } else { self.since_minor.bytes.saturating_add(bytes) };
+        let (weight, is_only_way) = match self.mode {
+            Mode::Generational => (REQUEST_WEIGHT, false),
+            Mode::Incremental => (1, bytes == 0 || self.stopped),
+        };
+        let towards_major = if is_only_way || bytes >= self.live { usize::MAX } else { paid.max(LEAST_STEP) };
+        self.allocated_since_major = self.allocated_since_major.saturating_add(towards_major.saturating_mul(weight));
+    }
+
+    /// What is due. The collector does it, reports back, and asks again.
+    pub fn next_action(&mut self, sizes: Sizes) -> Option<Action> {
+        if self.has_minors() && self.since_minor.reaches(self.nursery(sizes)) {
+            return Some(Action::CollectMinor);
+        }
+        if self.phase == Phase::Idle {
+            if self.major_is_due(sizes) {
+                return Some(Action::BeginMajor);
+            }
+            self.requested = 0;
+            return None;
+        }
+        if sizes.total > self.hard_goal {
+            return Some(Action::Advance(usize::MAX));
+        }
+        if self.requested == 0 && !self.since_step.reaches(self.step()) {
+            return None;
+        }
+        // A program that allocates in great leaps has taken time over each, and can wait as long for the collector.
+        let longest = PAUSE_WORK.max(self.since_step.bytes.saturating_mul(2)).saturating_add(self.since_step.work);
+        let repaid = self.debt.min(longest);
+        self.debt -= repaid;
+        self.since_step = Usage::default();
+        Some(Action::Advance(repaid.saturating_add(std::mem::take(&mut self.requested))))
+    }
+
+    /// What the program may use before something is due.
+    pub fn allowance(&self, sizes: Sizes) -> Usage {
+        if self.stopped {
+            return Usage::UNLIMITED;
+        }
+        let until_minor =
+            if self.has_minors() { self.nursery(sizes).minus(self.since_minor) } else { Usage::UNLIMITED };
+        if self.phase != Phase::Idle {
+            return self.step().minus(self.since_step).least(until_minor);
+        }
+        match self.mode {
+            Mode::Generational => until_minor,
+            Mode::Incremental => {
+                let bytes = self.headroom(sizes).saturating_sub(self.allocated_since_major);
+                Usage { bytes, ..Usage::UNLIMITED }
+            }
+        }
+    }
+
+    /// How much free memory the program is likely to want again before the next major cycle ends.
+    pub fn spare_memory(&self, sizes: Sizes) -> usize {
+        self.headroom(sizes).saturating_add(self.nursery(sizes).bytes).max(2 * MODEST_NURSERY)
+    }
+
+    /// Minor collections pause while a major cycle marks.
+    fn has_minors(&self) -> bool {
+        self.mode == Mode::Generational && self.phase != Phase::Marking
+    }
+
+    /// Steps come closer together, rather than grow longer, while the cycle is behind.
+    fn step(&self) -> Usage {
+        if self.debt > 2 * PAUSE_WORK { Usage { bytes: STEP.bytes / 8, ..STEP } } else { STEP }
+    }
+
+    /// Scales an allowance down for a pause that is lower than the default.
+    fn scaled(&self, amount: usize) -> usize {
+        amount / 100 * self.growth.clamp(5, 100)
+    }
+
+    /// Under a limit, garbage is kept well short of it.
+    fn room_under_limit(&self, sizes: Sizes) -> usize {
+        (sizes.limit.saturating_sub(self.baseline) / 2).max(SMALLEST_NURSERY)
+    }
+
+    /// How much the old data may grow before a major cycle.
+    fn headroom(&self, sizes: Sizes) -> usize {
+        let mut headroom = (self.live / 100).saturating_mul(self.growth.max(5));
+        if self.mode == Mode::Generational {
+            // The survivors of one nursery are no reason for a major cycle.
+            headroom = headroom.max(self.scaled(self.economical_nursery.min(2 * MODEST_NURSERY)));
+        }
+        headroom.min(self.room_under_limit(sizes))
+    }
+
+    fn nursery(&self, sizes: Sizes) -> Usage {
+        let Some(last) = self.last_minor else {
+            return Usage { bytes: FIRST_NURSERY, work: PAUSE_WORK, finalizers: FINALIZER_BATCH };
+        };
+        let wanted = self.economical_nursery.max((self.live / 8).min(MODEST_NURSERY));
+        let affordable = self.scaled(MODEST_NURSERY.max(self.live / 2));
+        let bytes = wanted.min(affordable).min(self.brief_nursery).max(last.stack_work);
+        Usage {
+            bytes: bytes.min(self.room_under_limit(sizes) / 2).max(SMALLEST_NURSERY / 2),
+            work: PAUSE_WORK.max(last.stack_work),
+            finalizers: FINALIZER_BATCH.max(4 * last.finalizers).max(last.stack_work / 256),
+        }
+    }
+
+    fn major_is_due(&self, sizes: Sizes) -> bool {
+        let headroom = self.headroom(sizes);
+        let allocated = self.allocated_since_major;
+        if self.mode == Mode::Incremental {
+            return allocated >= headroom;
+        }
+        // Old objects with finalizers may be holding on to descriptors. While they pile up, cycles come as often as
+        // they would without a nursery.
+        let finalizers_pile_up = self.promoted_finalizers >= (FINALIZER_BATCH / 2).max(self.live_finalizers / 2);
+        sizes.old >= self.baseline.saturating_add(headroom)
+            || allocated >= self.live.saturating_mul(MAJOR_AFTER)
+            || (finalizers_pile_up && allocated >= headroom)
+    }
+
+    pub fn minor_ended(&mut self, survey: Survey) {
+        // The survivors of the first collection are the libraries, which say nothing about the program.
+        if self.last_minor.replace(survey).is_some() {
+            let economical = survey.work.max(survey.survivors).saturating_mul(NURSERY_PER_WORK);
+            let least = (self.economical_nursery - self.economical_nursery / 16).max(SMALLEST_NURSERY);
+            self.economical_nursery = economical.clamp(least, (2 * self.economical_nursery).min(2 * LARGEST_NURSERY));
+            let bytes_per_work = self.since_minor.bytes as f64 / (survey.work - survey.stack_work + 1) as f64;
+            self.brief_nursery = ((PAUSE_WORK as f64 * bytes_per_work) as usize).clamp(MODEST_NURSERY, LARGEST_NURSERY);
+        }
+        self.promoted_finalizers += survey.finalizers;
+        self.since_minor = Usage::default();
+    }
+
+    pub fn major_began(&mut self, sizes: Sizes) {
+        self.phase = Phase::Marking;
+        self.hard_goal = sizes.total.saturating_add(sizes.total / 2).saturating_add(4 * STEP.bytes);
+        self.since_step = Usage::default();
+        self.debt = 0;
+        // A small heap is done with at once, or the wait for its first step would be most of its size.
+        if self.requested == 0 && sizes.total <= PAUSE_WORK {
+            self.requested = 2 * PAUSE_WORK;
+        }
+    }
+
+    /// `old` bytes are marked, of which `lingering` are garbage that this cycle cannot free.
+    pub fn marking_ended(&mut self, old: usize, lingering: usize, finalizers: usize) {
+        self.phase = Phase::Sweeping;
+        self.live = old.saturating_sub(lingering).max(SMALLEST_NURSERY);
+        self.baseline = old;
+        self.live_finalizers = finalizers;
+        self.promoted_finalizers = 0;
+        self.allocated_since_major = 0;
+        self.since_minor = Usage::default();
+    }
+
+    /// The sweep has freed memory that dead objects owned outside the heap.
+    pub fn swept(&mut self, bytes: usize) {
+        self.live = self.live.saturating_sub(bytes).max(SMALLEST_NURSERY);
+        self.baseline = self.baseline.saturating_sub(bytes);
+    }
+
+    pub fn major_ended(&mut self) {
+        self.phase = Phase::Idle;
+        self.requested = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,30 @@
+//! A state as the collector sees it.
+
+use super::State;
+use crate::collector::{Collection, Mutator};
+use crate::heap::Object;
+
+impl Mutator for State {
+    fn for_each_root(&self, visit: &mut dyn FnMut(Object)) {
+        let slots = self.host.foreign_roots.iter().chain([&self.errors.thrown]);
+        slots.filter_map(|slot| slot.get().object()).for_each(&mut *visit);
+        self.metatables.iter().filter_map(|table| table.get()).for_each(|table| visit(table.object()));
+        visit(self.registry.object());
+        visit(self.errors.memory_message.object());
+    }
+
+    fn forget_dead(&self, major: bool) {
+        self.sightings.iter().for_each(|sighting| sighting.set(None));
+        if major && let Some(engine) = self.engine.get() {
+            engine.forget_dead(self);
+        }
+    }
+}
+
+impl State {
+    /// Whatever collects through this needs the top frame to be a native one, and every live value to be in a root.
+    #[inline]
+    pub(crate) fn collection(&self) -> Collection<'_> {
+        Collection { collector: &self.collector, world: &self.world, stack: &self.stack, mutator: self }
+    }
+}
