@@ -222,6 +222,15 @@ impl Version {
         }
     }
 
+    /// What the collector's parameters read as at first: `minormul`, `majorminor`, `minormajor`, `pause`, `stepmul` and
+    /// `stepsize`.
+    pub const fn collector_parameters(self) -> [i64; 6] {
+        match self {
+            Self::Lua54 => [20, 50, 100, 200, 100, 9600],
+            Self::Lua55 => [20, 50, 68, 250, 200, 9600],
+        }
+    }
+
     /// The longest result of `string.rep` or `string.packsize`.
     pub const fn longest_built_string(self) -> usize {
         match self {

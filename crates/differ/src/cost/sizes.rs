@@ -15,9 +15,10 @@ const THRESHOLDS: &[u64] = &[
     1000,      // The depth to which native functions are called directly.
     1500,      // The shapes that computed keys make.
     2000,      // The fuel between two polls.
-    2672,      // The largest cell of a page.
+    2640,      // The largest cell of a page.
     3584,      // The strings in a segment of the interner.
-    3 << 17,   // The first chunk of pages.
+    28_000,    // The most young strings.
+    3 << 17,   // The largest nursery of a small heap.
     1_000_000, // The slots of the largest stack.
     3 << 20,   // The largest nursery.
 ];

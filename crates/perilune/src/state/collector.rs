@@ -100,7 +100,7 @@ impl Lua {
         })
     }
 
-    /// Does one step of collection, and returns whether that ended a cycle.
+    /// Does one step of collection, and returns whether that ended a major cycle.
     pub fn gc_step(&self) -> Result<bool> {
         self.enter().run(|stack| stack.collect_step(0))
     }

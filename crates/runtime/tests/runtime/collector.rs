@@ -1,7 +1,7 @@
 //! The collector, as native code sees it: barriers, weak tables, finalizers, and memory going back.
 
+use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ fn overwrite_garbage(lua: &Lua<'_>) {
 
 /// Each way to make sure that young garbage has gone.
 const COLLECTIONS: [fn(&mut Lua<'_>); 3] = [
-    |lua| assert!(lua.collect_step(0).unwrap()),
+    |lua| _ = lua.collect_step(0).unwrap(),
     |lua| lua.collect_garbage().unwrap(),
     |lua| {
         lua.set_collector_mode(Mode::Incremental);
@@ -83,7 +83,7 @@ fn a_major_cycle_follows_objects_that_move_while_it_marks() {
         lua.collect_garbage().unwrap();
         lua.set_collector_mode(Mode::Incremental);
         let (mut steps, mut end) = (0, SIZE);
-        while !lua.collect_step(0).unwrap() {
+        while !lua.collect_step(8 << 10).unwrap() {
             // From where the scan has yet to come to where it has been, and what was there to a new key.
             for near in (1..=20).map(|offset| steps * 20 + offset) {
                 end += 1;
@@ -142,6 +142,59 @@ fn a_chain_of_ephemerons_lives_and_dies_with_its_first_key() {
         lua.collect_garbage().unwrap();
         assert_eq!(count(lua, 1), 0);
     });
+}
+
+#[test]
+fn a_key_that_values_have_waited_for_is_as_it_was() {
+    with_each_collection(|lua, collect| {
+        (0..3).for_each(|_| lua.push(weak_table(lua, "k")));
+        lua.push(object(lua, 0));
+        // The key is found only through another ephemeron, so all three tables wait for it.
+        let key = object(lua, 1);
+        (1..=3).for_each(|index| table_at(lua, index).set(lua, key, object(lua, index as i64)).unwrap());
+        lua.insert(1, weak_table(lua, "k"));
+        table_at(lua, 1).set(lua, lua.arg(5), key).unwrap();
+        collect(lua);
+        overwrite_garbage(lua);
+        let key = table_at(lua, 1).get(lua, lua.arg(5));
+        assert_eq!(Datum::of(key), Some(Datum::Object(1)));
+        for index in 1..=3 {
+            assert_eq!(Datum::of(table_at(lua, index + 1).get(lua, key)), Some(Datum::Object(index as i64)));
+        }
+    });
+}
+
+#[test]
+fn a_large_string_outlives_minor_collections_wherever_it_is_held() {
+    let text = |number: usize| vec![number as u8; 5000];
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    let holders = [Table::new(&lua).into(), weak_table(&lua, "v"), weak_table(&lua, "k"), weak_table(&lua, "kv")];
+    holders.into_iter().for_each(|holder| lua.push(holder));
+    lua.push(Table::with_capacity(&lua, 0, 5000).unwrap());
+    lua.collect_garbage().unwrap();
+    for index in 1..=5 {
+        table_at(&lua, index).set(&lua, lua.arg(1), lua.string(&text(index)).unwrap().into()).unwrap();
+    }
+    for _ in 0..4 {
+        lua.collect_step(0).unwrap();
+        (0..20).for_each(|_| _ = lua.string(&text(0)).unwrap());
+    }
+    for index in 1..=5 {
+        assert_eq!(table_at(&lua, index).get(&lua, lua.arg(1)).as_string().unwrap().as_bytes(), text(index));
+    }
+}
+
+#[test]
+fn userdata_are_aligned_among_cells_of_other_sizes() {
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    lua.push(Table::new(&lua));
+    for number in 1..=20_000 {
+        assert!(Userdata::new(&lua, number as usize % 70, 0).unwrap().block().addr().is_multiple_of(16));
+        table_at(&lua, 1).set_integer(&lua, number % 999 + 1, Table::new(&lua).into()).unwrap();
+        lua.safepoint().unwrap();
+    }
 }
 
 /// The numbers of the objects that have been finalized.
@@ -219,32 +272,25 @@ fn the_census_and_the_layout_agree_with_the_count() {
     assert_eq!(lua.used_memory(), used + bytes);
 }
 
-/// The bytes that a state has taken from its source and not released, and the stretches of them that it has discarded.
+/// The bytes that a state has taken from its source and not released.
 #[derive(Default)]
 struct Account {
     held: Cell<usize>,
-    discarded: RefCell<BTreeMap<usize, usize>>,
 }
 
 struct Counted(Rc<Account>);
 
 // SAFETY: the system's source does the work.
 unsafe impl Source for Counted {
-    fn acquire(&self, size: usize) -> Option<NonNull<u8>> {
-        self.0.held.update(|held| held + size);
-        System.acquire(size)
+    fn acquire(&self, layout: Layout) -> Option<NonNull<u8>> {
+        self.0.held.update(|held| held + layout.size());
+        System.acquire(layout)
     }
 
-    unsafe fn release(&self, block: NonNull<u8>, size: usize) {
-        self.0.held.update(|held| held - size);
-        let start = block.addr().get();
-        self.0.discarded.borrow_mut().retain(|address, _| !(start..start + size).contains(address));
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        self.0.held.update(|held| held - layout.size());
         // SAFETY: the caller's promise.
-        unsafe { System.release(block, size) }
-    }
-
-    unsafe fn discard(&self, pages: NonNull<u8>, size: usize) {
-        self.0.discarded.borrow_mut().insert(pages.addr().get(), size);
+        unsafe { System.release(block, layout) }
     }
 }
 
@@ -268,7 +314,7 @@ fn released_memory_goes_back_to_the_source() {
     assert!(account.held.get() > 40_000_000);
     lua.pop();
     lua.collect_garbage().unwrap();
-    assert!(account.held.get() - account.discarded.borrow().values().sum::<usize>() < 6 << 20);
+    assert!(account.held.get() < 6 << 20);
     drop(runtime);
     assert_eq!(account.held.get(), 0);
 }
@@ -339,5 +385,5 @@ fn empty_nodes_of_weak_tables_do_not_put_off_the_next_major_cycle() {
         lua.used_memory()
     };
     let peak = (0..1_500_000).map(insert).max().unwrap();
-    assert!(peak < 16 << 20, "{peak} bytes were in use");
+    assert!(peak < 1 << 20, "{peak} bytes were in use");
 }

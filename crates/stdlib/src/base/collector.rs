@@ -36,7 +36,7 @@ impl Parameter {
     /// Returns the value so far, and changes it if another is given.
     pub fn exchange(self, lua: &Lua<'_>, value: Option<i64>) -> i64 {
         let settings = lua.extension().unwrap_or_else(|| {
-            let settings = Rc::new(Settings([20, 50, 70, 200, 100, 9600].map(Cell::new)));
+            let settings = Rc::new(Settings(lua.version().collector_parameters().map(Cell::new)));
             lua.set_extension(Rc::clone(&settings));
             settings
         });

@@ -1,0 +1,219 @@
+//! The collector's invariants of space and time, on whole programs. They are checked by counts, never by a clock: the
+//! most bytes that the heap has taken from its source, and the units of work that the collector has done.
+
+use std::alloc::Layout;
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+use perilune_runtime::{Options, Runtime, Source, System};
+use perilune_stdlib::{load, open_all};
+
+const KB: usize = 1 << 10;
+const MB: usize = 1 << 20;
+
+#[derive(Default)]
+struct Account {
+    held: Cell<usize>,
+    peak: Cell<usize>,
+}
+
+struct Counted(Rc<Account>);
+
+// SAFETY: the system's source does the work.
+unsafe impl Source for Counted {
+    fn acquire(&self, layout: Layout) -> Option<NonNull<u8>> {
+        self.0.held.update(|held| held + layout.size());
+        self.0.peak.update(|peak| peak.max(self.0.held.get()));
+        System.acquire(layout)
+    }
+
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        self.0.held.update(|held| held - layout.size());
+        // SAFETY: the caller's promise.
+        unsafe { System.release(block, layout) }
+    }
+}
+
+#[derive(Debug)]
+struct Cost {
+    peak: usize,
+    work: usize,
+}
+
+#[track_caller]
+fn cost_of(source: &str) -> Cost {
+    let account = Rc::new(Account::default());
+    let options = Options { source: Box::new(Counted(account.clone())), seed: Some(1), ..Options::default() };
+    // SAFETY: each test has one state at a time.
+    let mut runtime = unsafe { Runtime::new(options) };
+    let mut lua = runtime.lua();
+    open_all(&lua).unwrap();
+    let Ok(prototype) = load::from_bytes(&lua, source.as_bytes(), b"=test", b"t") else { panic!("no valid chunk") };
+    load::push_function(&mut lua, &prototype).unwrap();
+    assert!(lua.protected_call(0, None).is_ok(), "{:?} in {source}", lua.peek());
+    let work = lua.collector_work() as usize;
+    drop(runtime);
+    assert_eq!(account.held.get(), 0);
+    Cost { peak: account.peak.get(), work }
+}
+
+/// Runs a program in both modes of the collector.
+#[track_caller]
+fn costs_at_most(peak: usize, work: usize, source: &str) {
+    for mode in ["generational", "incremental"] {
+        let cost = cost_of(&format!("collectgarbage('{mode}') {source}"));
+        assert!(cost.peak <= peak && cost.work <= work, "{cost:?} in {mode} mode for {source}");
+    }
+}
+
+#[test]
+fn a_state_that_makes_only_garbage_stays_small() {
+    let cost = cost_of("for i = 1, 100000 do local t = {i, 'x' .. i} end");
+    assert!(cost.peak <= 80 * KB, "{cost:?}");
+}
+
+#[test]
+fn large_temporaries_are_freed() {
+    costs_at_most(8 * MB, 20 * MB, "local s = ('x'):rep(1 << 20) for i = 1, 100 do local copy = s .. i end");
+}
+
+#[test]
+fn a_string_that_grows_piece_by_piece_brings_on_no_major_cycles() {
+    let world = "local world = {} for i = 1, 20000 do world[i] = {i} end";
+    let before = cost_of(world).work;
+    for (declaration, s) in [("local s", "s"), ("s", "s"), ("local t = {} t.s", "t.s")] {
+        let cost = cost_of(&format!("{world} {declaration} = '' for i = 1, 1000 do {s} = {s} .. ('x'):rep(200) end"));
+        assert!(cost.work < before + 12 * MB, "{cost:?} against {before} for {declaration}");
+    }
+}
+
+#[test]
+fn a_store_costs_a_constant_at_every_size_of_table() {
+    const STORES: usize = 60_000;
+    for key in ["j", "-j", "names[j]"] {
+        for size in [1, 20, 30, 500, 3000, 20_000] {
+            let setup = format!(
+                "local names, tables = {{}}, {{}}
+                for j = 1, {size} do names[j] = 'name' .. j end
+                for i = 1, 20000 // {size} do tables[i] = {{}} for j = 1, {size} do tables[i][{key}] = j end end"
+            );
+            let stores = format!(
+                "for n = 1, {STORES} do local j = n * 7919 % {size} + 1 tables[n % #tables + 1][{key}] = {{}} end"
+            );
+            let before = cost_of(&setup);
+            costs_at_most(3 * before.peak + 4 * MB, 2 * before.work + 1200 * STORES, &format!("{setup} {stores}"));
+        }
+    }
+}
+
+#[test]
+fn a_resume_costs_a_constant_at_any_depth() {
+    let source = "local function descend(n)
+            if n > 0 then return 1 + descend(n - 1) end
+            while true do coroutine.yield({}) end
+        end
+        local next_item = coroutine.wrap(descend)
+        next_item(20000)
+        for i = 1, 100000 do next_item() end";
+    costs_at_most(8 * MB, 300 * 100_000, source);
+}
+
+#[test]
+fn stacks_shrink_and_a_closure_keeps_only_its_variable() {
+    for keep in ["coroutine.running()", "function() return depth end"] {
+        cost_of(&format!(
+            "local function work(n) return n > 0 and 1 + work(n - 1) or 0 end
+            local kept = {{}}
+            for i = 1, 200 do
+                kept[i] = coroutine.wrap(function() local depth = work(1000) coroutine.yield(({keep})) end)()
+            end
+            collectgarbage()
+            assert(collectgarbage('count') < 250, collectgarbage('count'))
+            assert(type(kept[1]) == 'thread' or kept[1]() == 1000)"
+        ));
+    }
+}
+
+#[test]
+fn few_finalizers_wait() {
+    for ring in [1, 100] {
+        cost_of(&format!(
+            "local world, active, open = {{}}, {{}}, 0
+            for i = 1, 10000 do world[i] = {{id = i}} end
+            local Handle = {{__gc = function() open = open - 1 end}}
+            for i = 1, 5000 do
+                open = open + 1
+                assert(open < 1000)
+                active[i % {ring} + 1] = setmetatable({{}}, Handle)
+                for j = 2, {ring} do local line = {{j}} end
+            end"
+        ));
+    }
+}
+
+#[test]
+fn young_garbage_leaves_a_big_weak_table_at_a_constant_cost() {
+    let source = "local unwrap, wrapped = setmetatable({}, {__mode = 'k'}), setmetatable({}, {__mode = 'kv'})
+        local function wrap(v) local w = {} unwrap[w] = v wrapped[v] = w return w end
+        local keep = {}
+        for i = 1, 3000 do keep[i] = wrap({i}) end
+        for i = 1, 100000 do assert(unwrap[wrap({i})][1] == i) end";
+    costs_at_most(4 * MB, 1500 * 100_000, source);
+}
+
+#[test]
+fn survivors_of_one_size_do_not_keep_pages_from_other_sizes() {
+    let source = "local kept = {}
+        for phase = 1, 20 do
+            local batch = {}
+            for i = 1, 1e6 // (phase * 32 + 40) do batch[i] = ('x'):rep(phase * 32) .. i end
+            for i = 1, #batch, 50 do kept[#kept + 1] = batch[i] end
+        end";
+    costs_at_most(7 * MB, 100 * MB, source);
+}
+
+#[test]
+fn steering_the_collector_neither_leaks_nor_crawls() {
+    for request in [
+        "collectgarbage('step', 1)",
+        "collectgarbage('stop') collectgarbage('restart')",
+        "collectgarbage('stop') collectgarbage('step', 16)",
+        "collectgarbage(collectgarbage('incremental'))",
+        "collectgarbage('setpause', 200)",
+    ] {
+        let source = format!(
+            "local entities = {{}}
+            for i = 1, 5000 do entities[i] = {{}} end
+            for n = 1, 200000 do
+                entities[n % 5000 + 1].position = {{x = n}}
+                if n % 100 == 0 then {request} end
+            end"
+        );
+        costs_at_most(3 * MB, 2500 * 200_000, &source);
+    }
+}
+
+#[test]
+fn a_step_is_true_only_when_old_garbage_has_been_collected() {
+    for size in [0, 1, 100] {
+        let source = format!(
+            "local big = {{}}
+            for i = 1, 20000 do big[i] = {{}} end
+            collectgarbage()
+            big = nil
+            repeat until collectgarbage('step', {size})
+            assert(collectgarbage('count') < 100)"
+        );
+        costs_at_most(4 * MB, 20 * MB, &source);
+    }
+}
+
+#[test]
+fn a_lower_pause_means_a_smaller_heap() {
+    let peak = |pause: u32| {
+        let ring = "local ring = {} for i = 1, 300000 do ring[i % 30000 + 1] = {i} end";
+        cost_of(&format!("collectgarbage('setpause', {pause}) {ring}")).peak
+    };
+    assert!(peak(120) < peak(200) && peak(200) < peak(400));
+}
