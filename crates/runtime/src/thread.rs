@@ -48,7 +48,8 @@ pub(crate) enum Waiter {
     Host,
 }
 
-#[repr(C)]
+/// It is aligned so that the C interface can pack its address with a frame's place into one word.
+#[repr(C, align(16))]
 pub struct ThreadData {
     header: Header,
     pub(crate) status: Cell<Status>,
@@ -104,7 +105,8 @@ impl<'a> Thread<'a> {
 
     pub(crate) fn new(world: &'a World, state: *const c_void) -> Self {
         let stack = world.heap.allocate(FIRST_CAPACITY * size_of::<Slot>()) as *mut Slot;
-        let data = world.heap.allocate(size_of::<ThreadData>()) as *mut ThreadData;
+        let data = world.heap.try_allocate_aligned(size_of::<ThreadData>()).expect("a cell is never refused")
+            as *mut ThreadData;
         // SAFETY: both are new and of the right size, and a slot of zeros is nil.
         unsafe {
             stack.write_bytes(0, FIRST_CAPACITY);

@@ -89,7 +89,7 @@ impl<'a> Proto<'a> {
             + 16 * prototype.children.len()
             + 32 * (prototype.locals.len() + prototype.upvalues.len())
             + prototype.constants.iter().map(|constant| 40 + text(constant)).sum::<usize>();
-        if world.heap.is_starved() || !world.heap.has_room_for(bytes) {
+        if world.heap.is_overdrawn() {
             return Err(OutOfMemory);
         }
         let parts = Box::new(Parts {

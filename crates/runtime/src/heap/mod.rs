@@ -38,6 +38,9 @@ use supply::{Block, Supply};
 const REMOVED_BATCH: i32 = 16 << 10;
 const REMOVED_BYTES: usize = 8;
 
+/// How far small objects may pass a limit, which lets a program handle the error and let go of what it holds.
+const OVERDRAFT: usize = 256 << 10;
+
 /// A request for memory was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;
@@ -285,7 +288,7 @@ impl Heap {
 
     /// By how much `bytes` more would pass the limit. Half-empty pages count once they add a quarter to it.
     #[inline]
-    pub(crate) fn excess(&self, bytes: usize) -> usize {
+    fn excess(&self, bytes: usize) -> usize {
         let limit = self.limit.get();
         if limit == usize::MAX {
             return 0;
@@ -301,9 +304,9 @@ impl Heap {
         self.supply.is_starved()
     }
 
-    /// By how much the state has passed its limit, or what its source would give.
-    pub(crate) fn overdraft(&self) -> usize {
-        self.excess(0).max(self.supply.overdraft())
+    /// Whether the state is so far past its limit, or past what its source would give, that nothing more may run.
+    pub(crate) fn is_overdrawn(&self) -> bool {
+        self.excess(0).max(self.supply.overdraft()) > OVERDRAFT
     }
 
     /// Whether allocation can go on after a refusal, now that garbage has been collected.

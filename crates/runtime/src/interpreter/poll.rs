@@ -12,8 +12,6 @@ use crate::heap::{Kind, state};
 use crate::state::State;
 use crate::value::{Tag, Value};
 
-/// How far small objects may pass the memory limit before every poll raises an error.
-const OVERDRAFT: usize = 256 << 10;
 const FINALIZERS_AT_ONCE: usize = 256;
 
 /// Puts a frame of the runtime's own above the first `used` slots of another, whose top is to be `top` afterwards.
@@ -167,7 +165,7 @@ pub unsafe fn collect(vm: &State) -> Result<()> {
     if !heap.has_room_for(0) || heap.is_starved() {
         vm.collection().collect_fully();
         if !heap.has_room_for(0) || !heap.recover() {
-            if heap.overdraft() > OVERDRAFT {
+            if heap.is_overdrawn() {
                 heap.attention.request(reason::COLLECT);
             }
             return Err(Error::Memory);
