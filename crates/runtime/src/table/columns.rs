@@ -7,6 +7,8 @@
 //!
 //! Both columns grow away from the pointer, so finding a value does not need the capacity.
 
+use std::mem::MaybeUninit;
+
 use crate::value::{Stored, Tag, Value};
 
 #[derive(Clone, Copy)]
@@ -54,8 +56,8 @@ impl Columns {
 
     #[inline(always)]
     pub unsafe fn get(self, index: usize) -> Stored {
-        // SAFETY: the caller's promise. A nil's payload may be left over from the memory's last use.
-        unsafe { Value::new(self.tag(index), self.payload_pointer(index).read()) }
+        // SAFETY: the caller's promise, which covers the payload of every value but nil and the booleans.
+        unsafe { assemble(self.tag(index), self.payload_pointer(index).cast::<MaybeUninit<u64>>().read()) }
     }
 
     #[inline(always)]
@@ -113,4 +115,25 @@ impl Columns {
             }
         }
     }
+}
+
+/// Makes a value of a tag and a payload. Storing nil or a boolean may write only the tag, and uninitialised bytes are
+/// no `u64`, even one that is never looked at.
+///
+/// # Safety
+/// The payload is initialised unless the tag is nil or a boolean.
+#[inline(always)]
+unsafe fn assemble(tag: Tag, payload: MaybeUninit<u64>) -> Stored {
+    let bits: u64;
+    // SAFETY: the assembly is empty. It yields whatever the register holds, which is some number, at no cost.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) payload => bits, options(pure, nomem, nostack, preserves_flags));
+    }
+    // SAFETY: the caller's promise.
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    unsafe {
+        bits = if tag > Tag::True { payload.assume_init() } else { 0 };
+    }
+    Value::new(tag, bits)
 }
