@@ -1,16 +1,20 @@
-//! Chooses how the interpreter dispatches: by sibling calls where the optimiser makes them jumps.
+//! Chooses how the interpreter dispatches: by sibling calls where the optimiser makes them jumps. Also
+//! says whether native frames may be so large that the stack has to be measured.
 
 use std::env;
 
 fn main() {
     let is = |name: &str, values: &[&str]| env::var(name).is_ok_and(|value| values.contains(&value.as_str()));
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(sibling_calls)");
+    println!("cargo::rustc-check-cfg=cfg(sibling_calls, large_frames)");
+    // A host's debug build may optimise this crate, but its own callbacks are on the same stack.
+    if is("OPT_LEVEL", &["0"]) || is("PROFILE", &["debug"]) {
+        println!("cargo::rustc-cfg=large_frames");
+    }
     let instrumented = env::var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("sanitizer"));
     if is("OPT_LEVEL", &["2", "3"])
         && is("CARGO_CFG_TARGET_ARCH", &["x86_64", "aarch64"])
         && is("CARGO_CFG_TARGET_FAMILY", &["unix"])
-        && env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none()
         && !instrumented
     {
         println!("cargo::rustc-cfg=sibling_calls");

@@ -239,7 +239,7 @@ impl Jit {
     fn optimise(&self, graph: &mut Graph) {
         for pass in [|_: &mut Graph| {}, simplify::merge_parameters, simplify::remove_dead] {
             pass(graph);
-            if cfg!(debug_assertions) {
+            if cfg!(self_checks) {
                 verify::verify(graph);
             }
         }

@@ -56,7 +56,8 @@ impl Pc {
 
     #[inline(always)]
     pub(crate) unsafe fn instr<'a>(self) -> &'a Instr {
-        &*self.0
+        // With debug assertions, `&*` checks the pointer each time, which nearly doubles the work of a handler.
+        self.0.as_ref_unchecked()
     }
 
     #[inline(always)]
@@ -102,7 +103,8 @@ impl Base {
 
     #[inline(always)]
     pub(crate) unsafe fn slot<'a>(self) -> &'a Slot {
-        &*self.0
+        // This avoids `&*` for the same reason as `Pc::instr`.
+        self.0.as_ref_unchecked()
     }
 
     #[inline(always)]

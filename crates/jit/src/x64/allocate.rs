@@ -155,10 +155,10 @@ impl<'a> Listing<'a> {
             ],
             fixed_stack_slots: Vec::new(),
         };
-        let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
+        let options = RegallocOptions { validate_ssa: cfg!(self_checks), ..RegallocOptions::default() };
         let output =
             regalloc2::run(self, &machine, &options).unwrap_or_else(|error| panic!("{error} in\n{}", self.graph));
-        if cfg!(debug_assertions) {
+        if cfg!(self_checks) {
             let mut checker = regalloc2::checker::Checker::new(self, &machine);
             checker.prepare(&output);
             checker.run().expect("the allocation is right");

@@ -313,7 +313,7 @@ pub const DEEPEST: u32 = 197;
 #[inline(always)]
 pub fn check_depth(vm: &State) -> Result<()> {
     match vm.nesting.depth.get() {
-        _ if cfg!(debug_assertions) && has_used_up_native_stack(vm) => {
+        _ if cfg!(large_frames) && has_used_up_native_stack(vm) => {
             Err(if vm.errors.handling.get() == 0 { vm.throw_text(b"C stack overflow") } else { Error::Handler })
         }
         depth if depth < DEEPEST => Ok(()),
