@@ -21,7 +21,8 @@ cargo xtask differ [OPTIONS]
     --only TEXT       with `cost`, only the workloads that have this text in their description
     --seed N          the first seed (default: from the clock)
     --perilune PATH   test this executable instead of making a release build
-    --reference PATH  compare with this Lua 5.4 instead of building crates/reference
+    --reference PATH  compare with this Lua instead of building crates/reference; all but `cost`
+                      also take a Lua 5.5
 ";
 
 enum Comparison {
