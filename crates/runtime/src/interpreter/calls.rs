@@ -327,12 +327,22 @@ pub fn check_depth(vm: &State) -> Result<()> {
 const MEASURED_DEPTH: u32 = 8;
 
 /// A debug build's frames are several times larger, so the count of calls alone does not keep within a thread's 2 MB.
+const MOST_NATIVE_BYTES: usize = 1 << 20;
+
+/// Whether a message handler's next call is one that other code would be refused.
+pub fn is_at_depth_limit(vm: &State) -> bool {
+    vm.nesting.depth.get() == DEEPEST || (cfg!(large_frames) && native_bytes_in_use(vm) > MOST_NATIVE_BYTES)
+}
+
 fn has_used_up_native_stack(vm: &State) -> bool {
-    const MOST_BYTES: usize = 1 << 20;
+    let allowance = if vm.errors.handling.get() == 0 { 0 } else { MOST_NATIVE_BYTES / 10 };
+    native_bytes_in_use(vm) > MOST_NATIVE_BYTES + allowance
+}
+
+fn native_bytes_in_use(vm: &State) -> usize {
     let here = std::ptr::from_ref(&vm).addr();
     if vm.nesting.depth.get() <= MEASURED_DEPTH {
         vm.nesting.stack_mark.set(here);
     }
-    let most = MOST_BYTES + if vm.errors.handling.get() == 0 { 0 } else { MOST_BYTES / 10 };
-    vm.nesting.stack_mark.get().abs_diff(here) > most
+    vm.nesting.stack_mark.get().abs_diff(here)
 }

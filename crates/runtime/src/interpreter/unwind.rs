@@ -48,7 +48,7 @@ unsafe fn handle(vm: &State) -> Error {
     if let Some(handler) = find_handler(vm) {
         vm.push(handler);
         // A handler that keeps failing is told when it reaches the limit, and can still end well.
-        let at_limit = vm.errors.handling.get() > 0 && vm.nesting.depth.get() == super::calls::DEEPEST;
+        let at_limit = vm.errors.handling.get() > 0 && super::calls::is_at_depth_limit(vm);
         vm.push(if at_limit { vm.text("C stack overflow").into() } else { vm.errors.thrown.get() });
         vm.errors.handling.set(vm.errors.handling.get() + 1);
         let result = call_directly(vm, 1, None, None);
