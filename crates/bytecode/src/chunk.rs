@@ -8,5 +8,5 @@ mod read;
 mod write;
 
 pub use format::SIGNATURE;
-pub use read::{gather, load};
+pub use read::{gather, load, load_polling};
 pub use write::dump;

@@ -9,13 +9,17 @@ impl Prototype {
     }
 
     /// The name of the local variable that `register` holds at `pc`.
+    #[inline]
     pub fn local_name(&self, register: usize, pc: usize) -> Option<&[u8]> {
+        if register >= self.frame_size.into() {
+            return None;
+        }
         self.locals_at(pc).nth(register).map(|local| &*local.name)
     }
 
     /// How many registers hold local variables at `pc`. A loaded chunk's answer is not verified against its code.
     pub fn active_locals(&self, pc: usize) -> usize {
-        self.locals_at(pc).count()
+        self.locals_at(pc).count().min(self.frame_size.into())
     }
 
     /// The text of the constant at `index`, if it is a string.
@@ -26,9 +30,10 @@ impl Prototype {
         }
     }
 
+    #[inline]
     fn locals_at(&self, pc: usize) -> impl Iterator<Item = &Local> {
         let started = self.locals.iter().take_while(move |local| local.start as usize <= pc);
-        started.filter(move |local| pc < local.end as usize).take(self.frame_size.into())
+        started.filter(move |local| pc < local.end as usize)
     }
 }
 

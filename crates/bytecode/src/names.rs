@@ -1,8 +1,9 @@
 //! Finds what the source called a value, for error messages and `debug.getinfo`.
 //!
-//! A temporary has no name of its own, so the instruction that loaded it is asked. Each answer takes a few passes
-//! over the function, and nothing recurses.
+//! A temporary has no name of its own, so the instruction that loaded it is asked. That is mostly just before its
+//! use, so the search goes backwards, and only a quick look for jumps passes over the rest. Nothing recurses.
 
+use crate::word::{Opcode, Word};
 use crate::{CompareOp, Instruction, Operand, Prototype, Register, UnaryOp};
 
 /// A kind of variable, and its name.
@@ -94,18 +95,46 @@ impl Prototype {
 
     /// The last instruction before `end` that writes `register`, unless a jump may skip it.
     fn last_writer(&self, end: usize, register: Register) -> Option<(usize, Instruction)> {
-        let (mut writer, mut skipped_until) = (None, 0);
-        for (pc, instruction) in self.instructions().take_while(|(pc, _)| *pc < end) {
-            if instruction.writes().contains(&register.into()) {
-                writer = (pc >= skipped_until).then_some((pc, instruction));
+        let (pc, writer) = (0..end).rev().find_map(|pc| Some((pc, self.writer_at(pc, register)?)))?;
+        (!self.may_skip(pc, end)).then_some((pc, writer))
+    }
+
+    /// The instruction that starts at `pc`, if one does and it writes `register`. The words that continue an
+    /// instruction either do not decode, or are jumps, which write nothing.
+    #[inline]
+    fn writer_at(&self, pc: usize, register: Register) -> Option<Instruction> {
+        let word = Word(self.code[pc]);
+        // Most words can be ruled out without decoding them.
+        let may_write = match word.opcode(self.version)? {
+            Opcode::SetTable | Opcode::SetIndex | Opcode::SetField | Opcode::SetUpvalueField => false,
+            Opcode::Method | Opcode::LoadNil | Opcode::Concat | Opcode::Vararg | Opcode::Call | Opcode::TailCall => {
+                word.a() <= register
             }
-            // A loop that is skipped leaves no temporary behind, so only branches matter.
-            let is_loop = matches!(instruction, Instruction::ForPrepare { .. } | Instruction::ForEachPrepare { .. });
-            if let Some(target) = instruction.target().filter(|target| !is_loop && *target as usize <= end) {
-                skipped_until = skipped_until.max(target as usize);
-            }
+            Opcode::ForPrepare
+            | Opcode::ForLoop
+            | Opcode::ForEachPrepare
+            | Opcode::ForEachCall
+            | Opcode::ForEachLoop => word.a() <= register,
+            _ => word.a() == register,
+        };
+        if !may_write {
+            return None;
         }
-        writer
+        let (instruction, _) = self.try_decode(pc)?;
+        instruction.writes().contains(&register.into()).then_some(instruction)
+    }
+
+    /// Whether a jump from before `pc` lands after it, but no later than `end`. A loop that is skipped leaves no
+    /// temporary behind, so only branches matter.
+    fn may_skip(&self, pc: usize, end: usize) -> bool {
+        let jump = Word::new(Opcode::Jump, self.version);
+        let mut skips = false;
+        // With no branch in it, this loop looks at several words at a time.
+        for (&word, from) in self.code[..pc].iter().zip(0_u32..) {
+            let distance_past = from.wrapping_add(Word(word).jump_offset() as u32).wrapping_sub(pc as u32);
+            skips |= Word(word).has_opcode_of(jump) & (distance_past < (end - pc) as u32);
+        }
+        skips
     }
 
     fn key_name(&self, pc: usize, key: Operand) -> Option<&[u8]> {

@@ -200,6 +200,11 @@ impl Word {
     }
 
     #[inline]
+    pub fn has_opcode_of(self, other: Self) -> bool {
+        self.field(0, 7) == other.field(0, 7)
+    }
+
+    #[inline]
     pub fn with_opcode(self, opcode: Opcode, version: Version) -> Self {
         self.with_field(0, 7, OPCODES[opcode as usize].2[version as usize] as u32)
     }

@@ -41,11 +41,9 @@ pub mod root {
     /// A table from the address of a C function to its one value without upvalues.
     pub const FUNCTIONS: usize = 0;
     /// The native function that calls a thread's C hook.
-    pub const HOOK_CALLER: usize = 1;
-    /// The hook that a script had set when C code last asked for it.
-    pub const SCRIPT_HOOK: usize = 2;
+    pub const HOOK_CALLER: usize = perilune_runtime::hook::CALLER_ROOT;
     /// The value of the error that stands for the last C++ exception.
-    pub const EXCEPTION: usize = 3;
+    pub const EXCEPTION: usize = 2;
 }
 
 /// What `lua_atpanic` has set.

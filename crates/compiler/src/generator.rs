@@ -33,6 +33,11 @@ use problem::Generated;
 pub use problem::Problem;
 use scopes::Scopes;
 
+/// A word and its line, and at most one record of a jump that is still to be aimed for every two words.
+const BYTES_AN_OPEN_WORD: usize = 16;
+/// What the allocator adds to the blocks of a finished function, about.
+const FUNCTION_OVERHEAD: usize = 160;
+
 /// A function that waits for one inside it to end.
 struct Suspended {
     code: Code,
@@ -41,7 +46,7 @@ struct Suspended {
 }
 
 pub struct Generator {
-    source: Arc<[u8]>,
+    source: Option<Arc<[u8]>>,
     emitter: Emitter,
     scopes: Scopes,
     flow: Flow,
@@ -54,10 +59,9 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// A generator that is ready for the statements of the main function.
-    pub fn new(chunk_name: &[u8], version: Version) -> Self {
-        let mut generator = Self {
-            source: chunk_name.into(),
+    pub fn new(version: Version) -> Self {
+        Self {
+            source: None,
             emitter: Emitter::new(version),
             scopes: Scopes::new(version),
             flow: Flow::default(),
@@ -66,14 +70,23 @@ impl Generator {
             values: Vec::new(),
             constructors: Vec::new(),
             finished: 0,
-        };
-        generator.prepare_varargs();
-        generator
+        }
+    }
+
+    /// Gets ready for the statements of a main function. The generator is new, or has finished a chunk.
+    pub fn start(&mut self, chunk_name: &[u8]) {
+        self.source = Some(chunk_name.into());
+        self.finished = chunk_name.len();
+        self.scopes.open_main_function();
+        self.prepare_varargs();
     }
 
     pub fn finish(&mut self, line: u32, symbols: &Symbols) -> Generated<Prototype> {
         self.emitter.code.line = line;
-        self.finish_function(symbols, 0)
+        let main = self.finish_function(symbols, 0);
+        self.source = None;
+        self.flow.labels.forget_names();
+        main
     }
 
     /// The line on which the innermost function starts, or zero in the main one.
@@ -83,7 +96,7 @@ impl Generator {
 
     /// About how many bytes the generator holds.
     pub fn held(&self) -> usize {
-        let open = |code: &Code, flow: &Flow| code.next() * 2 * size_of::<u32>() + flow.labels.held();
+        let open = |code: &Code, flow: &Flow| code.next() * BYTES_AN_OPEN_WORD + flow.labels.held();
         let suspended: usize = self.suspended.iter().map(|function| open(&function.code, &function.flow)).sum();
         let shared = self.emitter.constants.held() + self.scopes.held();
         self.finished + suspended + open(&self.emitter.code, &self.flow) + shared
@@ -377,11 +390,13 @@ impl Generator {
         let line_defined = self.scopes.function_line();
         let (upvalues, locals) = self.scopes.close_function(symbols);
         let code = self.take_code();
-        self.finished +=
-            size_of::<Prototype>() + code.next() * 2 * size_of::<u32>() + upvalues.len() * size_of::<Upvalue>();
+        self.finished += size_of::<Prototype>()
+            + FUNCTION_OVERHEAD
+            + code.next() * 2 * size_of::<u32>()
+            + upvalues.len() * size_of::<Upvalue>();
         Ok(Prototype {
             version: code.version,
-            source: Some(self.source.clone()),
+            source: self.source.clone(),
             line_defined,
             last_line_defined,
             parameters: code.parameters,

@@ -7,6 +7,7 @@ mod token;
 use perilune_bytecode::number;
 
 use crate::error::{Failure, Near, Parsed};
+use crate::meter::Meter;
 use crate::symbols::Symbols;
 use crate::syntax::Literal;
 use cursor::Cursor;
@@ -30,7 +31,8 @@ pub struct Lexer<'a> {
     cursor: Cursor<'a>,
     /// Where a string's escapes are decoded.
     buffer: Vec<u8>,
-    pub symbols: Symbols,
+    pub symbols: &'a mut Symbols,
+    pub meter: Meter<'a>,
 }
 
 const IS_NAME_BYTE: [bool; 256] = {
@@ -43,12 +45,21 @@ const IS_NAME_BYTE: [bool; 256] = {
     table
 };
 
+#[inline]
+fn intern(symbols: &mut Symbols, meter: &mut Meter<'_>, text: &[u8]) -> Parsed<Literal> {
+    meter.admit_text(text.len())?;
+    let before = symbols.held();
+    let symbol = symbols.intern(text);
+    meter.keep_text(symbols.held() - before);
+    Ok(Literal::String(symbol))
+}
+
 impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8]) -> Parsed<Self> {
+    pub fn new(source: &'a [u8], symbols: &'a mut Symbols, meter: Meter<'a>) -> Parsed<Self> {
         if i32::try_from(source.len()).is_err() {
             return Err(Failure::syntax(1, "chunk is too large (limit is 2 GiB)", Near::Nothing));
         }
-        Ok(Self { cursor: Cursor::new(source), buffer: Vec::new(), symbols: Symbols::new() })
+        Ok(Self { cursor: Cursor::new(source), buffer: Vec::new(), symbols, meter })
     }
 
     /// The line on which the last token ended.
@@ -64,18 +75,21 @@ impl<'a> Lexer<'a> {
             [0, ..] if self.cursor.peek().is_none() => Token::EndOfSource,
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 let word = self.cursor.take_while(|byte| IS_NAME_BYTE[usize::from(byte)]);
-                Token::keyword(word).unwrap_or_else(|| {
-                    lexeme.literal = Literal::String(self.symbols.intern(word));
-                    Token::Name
-                })
+                match Token::keyword(word) {
+                    Some(keyword) => keyword,
+                    None => {
+                        lexeme.literal = intern(self.symbols, &mut self.meter, word)?;
+                        Token::Name
+                    }
+                }
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 lexeme.literal = self.numeral()?;
                 Token::Number
             }
             [b'"' | b'\'', ..] | [b'[', b'[' | b'=', ..] => {
-                let text = strings::read(&mut self.cursor, &mut self.buffer)?;
-                lexeme.literal = Literal::String(self.symbols.intern(text));
+                let text = strings::read(&mut self.cursor, &mut self.buffer, &mut self.meter)?;
+                lexeme.literal = intern(self.symbols, &mut self.meter, text)?;
                 Token::String
             }
             window => {
@@ -117,6 +131,7 @@ impl<'a> Lexer<'a> {
         }
         length += usize::from(rest.get(length).is_some_and(|byte| IS_NAME_BYTE[usize::from(*byte)]));
         self.cursor.position += length;
+        self.meter.admit_text(length)?;
         let text = &rest[..length];
         number::parse(text)
             .map(Literal::from)

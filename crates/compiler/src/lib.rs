@@ -16,24 +16,36 @@
 mod error;
 mod generator;
 mod lexer;
+mod meter;
 mod parser;
 mod symbols;
 mod syntax;
+mod workspace;
 
 use perilune_bytecode::{Prototype, Version};
 
 pub use error::Error;
+use meter::Meter;
+use workspace::Workspace;
 
 /// Compiles a chunk. Skipping a file's byte order mark or `#` line is up to the caller.
 ///
-/// `poll` is called every few thousand tokens, and at the end, with an estimate of the bytes that the compilation
-/// holds. It returns whether to go on.
+/// `poll` is called every few thousand tokens, before a long text is copied, and at the end, with an estimate of the
+/// bytes that the compilation is about to hold. It returns whether to go on.
 pub fn compile(
     source: &[u8],
     chunk_name: &[u8],
     version: Version,
     poll: &mut dyn FnMut(usize) -> bool,
 ) -> Result<Prototype, Error> {
-    let generator = generator::Generator::new(chunk_name, version);
-    parser::parse(source, version, generator, poll).map_err(|failure| failure.into_error(chunk_name))
+    let mut meter = Meter::new(poll);
+    // A chunk's name is often its whole source.
+    meter.admit_copy(chunk_name.len()).map_err(|_| Error::Stopped)?;
+    meter.keep_text(chunk_name.len());
+    let mut workspace = Workspace::take(version);
+    workspace.generator.start(chunk_name);
+    let main =
+        parser::parse(source, version, &mut workspace, meter).map_err(|failure| failure.into_error(chunk_name))?;
+    workspace.give_back(source.len());
+    Ok(main)
 }

@@ -9,16 +9,17 @@ mod stream;
 use perilune_bytecode::{Prototype, Version};
 
 use crate::error::Parsed;
-use crate::generator::Generator;
+use crate::meter::Meter;
+use crate::workspace::Workspace;
 use stream::Stream;
 
-pub fn parse(
-    source: &[u8],
+pub fn parse<'a>(
+    source: &'a [u8],
     version: Version,
-    generator: Generator,
-    poll: &mut dyn FnMut(usize) -> bool,
+    workspace: &'a mut Workspace,
+    meter: Meter<'a>,
 ) -> Parsed<Prototype> {
-    let mut stream = Stream::new(source, version, generator, poll)?;
+    let mut stream = Stream::new(source, version, workspace, meter)?;
     grammar::chunk(&mut stream)?;
     stream.finish()
 }

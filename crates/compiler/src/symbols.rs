@@ -63,7 +63,8 @@ impl Symbols {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> Symbol {
-        const OVERHEAD: usize = 64;
+        // The text's block, its entries here and in each `SymbolMap`, and the table's old entry while it grows.
+        const OVERHEAD: usize = 96;
         let mut hasher = self.hasher.build_hasher();
         hasher.write(text);
         let hash = hasher.finish() as u32;

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use perilune_bytecode::{Capture, Count, Instruction, Prototype};
 
+use crate::budget::{Budget, GivenUp};
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Registers([u64; 4]);
 
@@ -74,7 +76,8 @@ pub struct Analysis {
 }
 
 /// The indices of the upvalues that the function, or one inside it, assigns.
-fn assigned_upvalues(prototype: &Prototype) -> Registers {
+fn assigned_upvalues(prototype: &Prototype, budget: &mut Budget<'_>) -> Result<Registers, GivenUp> {
+    budget.spend(prototype.code.len())?;
     let mut assigned = Registers::default();
     for (_, instruction) in prototype.instructions() {
         if let Instruction::SetUpvalue { upvalue, .. } = instruction {
@@ -82,18 +85,18 @@ fn assigned_upvalues(prototype: &Prototype) -> Registers {
         }
     }
     for child in &prototype.children {
-        let by_child = assigned_upvalues(child);
+        let by_child = assigned_upvalues(child, budget)?;
         for (index, upvalue) in child.upvalues.iter().enumerate() {
             if let (Capture::Upvalue(own), true) = (upvalue.capture, by_child.has(index)) {
                 assigned.add(own);
             }
         }
     }
-    assigned
+    Ok(assigned)
 }
 
 impl Analysis {
-    pub fn new(prototype: &Prototype) -> Analysis {
+    pub fn new(prototype: &Prototype, budget: &mut Budget<'_>) -> Result<Analysis, GivenUp> {
         let mut code = vec![None; prototype.code.len()];
         for (pc, _) in prototype.instructions() {
             let (instruction, next) = prototype.decode(pc);
@@ -109,9 +112,9 @@ impl Analysis {
             has_closing,
             entry,
         };
-        analysis.find_loops();
-        analysis.find_captured(prototype);
-        analysis.find_live(prototype);
+        analysis.find_loops(budget)?;
+        analysis.find_captured(prototype, budget)?;
+        analysis.find_live(prototype, budget)?;
         let late = |(pc, instruction, _): (usize, Instruction, usize)| {
             let written = Registers::range(instruction.writes());
             (pc, written.without(written.without(analysis.points[pc].captured)))
@@ -119,7 +122,7 @@ impl Analysis {
         let returns = |entry: &(usize, Instruction, usize)| !matches!(entry.1, Instruction::TailCall { .. });
         analysis.late_writes =
             analysis.instructions().filter(returns).map(late).filter(|write| write.1.end() > 0).collect();
-        analysis
+        Ok(analysis)
     }
 
     pub fn instruction(&self, pc: usize) -> (Instruction, usize) {
@@ -159,7 +162,7 @@ impl Analysis {
             .chain(instruction.falls_through().then_some(next))
     }
 
-    fn find_loops(&mut self) {
+    fn find_loops(&mut self, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
         let back_edge = |(pc, instruction, _): (usize, Instruction, usize)| {
             Some((instruction.target()? as usize, pc)).filter(|edge| edge.0 <= pc)
         };
@@ -176,6 +179,7 @@ impl Analysis {
                 }
                 (last, is_innermost) = (last.max(inner.last), false);
             }
+            budget.spend(last - head)?;
             let written =
                 self.code[head..=last].iter().flatten().fold(Registers::default(), |written, (instruction, _)| {
                     // A numeric loop's limit and step stay as they are.
@@ -191,12 +195,13 @@ impl Analysis {
         }
         loops.reverse();
         self.loops = loops;
+        Ok(())
     }
 
-    fn find_captured(&mut self, prototype: &Prototype) {
-        let captures = |child: &Prototype| {
+    fn find_captured(&mut self, prototype: &Prototype, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+        let mut captures = |child: &Prototype| {
             let (mut captured, mut shared) = (Registers::default(), Registers::default());
-            let assigned = assigned_upvalues(child);
+            let assigned = assigned_upvalues(child, budget)?;
             for (index, upvalue) in child.upvalues.iter().enumerate() {
                 if let Capture::Register(register) = upvalue.capture {
                     captured.add(register);
@@ -205,11 +210,12 @@ impl Analysis {
                     }
                 }
             }
-            (captured, shared)
+            Ok((captured, shared))
         };
-        let children: Vec<_> = prototype.children.iter().map(|child| captures(child)).collect();
+        let children = prototype.children.iter().map(|child| captures(child)).collect::<Result<Vec<_>, _>>()?;
         let mut changed = !children.is_empty() || self.has_closing;
         while std::mem::take(&mut changed) {
+            budget.spend(self.code.len())?;
             for pc in 0..self.code.len() {
                 let Some((instruction, next)) = self.code[pc] else { continue };
                 let Point { mut captured, mut shared, .. } = self.points[pc];
@@ -233,9 +239,10 @@ impl Analysis {
                 }
             }
         }
+        Ok(())
     }
 
-    fn find_live(&mut self, prototype: &Prototype) {
+    fn find_live(&mut self, prototype: &Prototype, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
         let mut list_start = 0;
         let mut locals = vec![0i32; self.code.len() + 1];
         for local in &prototype.locals {
@@ -272,6 +279,7 @@ impl Analysis {
         }
         let mut changed = true;
         while std::mem::take(&mut changed) {
+            budget.spend(self.code.len())?;
             for pc in (0..self.code.len()).rev() {
                 let Some((instruction, next)) = self.code[pc] else { continue };
                 let written = Registers::range(instruction.writes());
@@ -290,5 +298,6 @@ impl Analysis {
                 self.points[pc].live = live;
             }
         }
+        Ok(())
     }
 }

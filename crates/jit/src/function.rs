@@ -2,8 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 
-use perilune_runtime::Proto;
-
 use crate::analysis::Analysis;
 use crate::feedback::Site;
 
@@ -35,14 +33,13 @@ impl Function {
     /// Roughly what is kept for each word of bytecode.
     pub const BYTES_A_WORD: usize = 192;
 
-    pub fn new(proto: Proto<'_>) -> Function {
-        let analysis = Analysis::new(proto.prototype());
+    pub fn new(analysis: Analysis, words: usize) -> Function {
         let mut heads: Vec<_> =
             [analysis.entry].into_iter().chain(analysis.loops.iter().map(|known| known.head)).collect();
         heads.dedup();
         Function {
             analysis,
-            sites: RefCell::new(vec![Site::default(); proto.prototype().code.len()]),
+            sites: RefCell::new(vec![Site::default(); words]),
             triggers: heads.into_iter().map(|pc| Trigger { pc, arrivals: Cell::new(0) }).collect(),
             reached: Cell::new(0),
             hot: Cell::new(false),

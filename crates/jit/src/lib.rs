@@ -7,6 +7,7 @@
 #![cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code, reason = "there is no back end"))]
 
 mod analysis;
+mod budget;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod builder;
 #[cfg(all(target_arch = "x86_64", unix))]

@@ -16,6 +16,8 @@ pub struct Settings<'a> {
     pub reach: usize,
     /// Polls burn fuel.
     pub metered: bool,
+    /// Blocks take their instructions from the countdown of a count hook, and polls look at that.
+    pub counts: bool,
     /// Guards exit now and then for no reason.
     pub fails_guards: bool,
 }

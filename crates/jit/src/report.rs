@@ -1,12 +1,13 @@
 //! Telling a user what was compiled and what kept failing, and telling `perf` what the code is called.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 use std::io::Write;
 use std::time::Duration;
 
 use perilune_runtime::Proto;
 
+use crate::budget::GivenUp;
 use crate::ir::snapshot::Reason;
 
 /// A file and a line.
@@ -41,6 +42,7 @@ pub struct Report {
     /// By position, and whether it is a loop's.
     compiled: BTreeMap<(Position, bool), Compiled>,
     failed: BTreeMap<(Position, Reason), u64>,
+    given_up: BTreeSet<(Position, bool, GivenUp)>,
 }
 
 impl Report {
@@ -50,9 +52,17 @@ impl Report {
         *entry = Compiled { times: entry.times + 1, bytes: entry.bytes + bytes, took: entry.took + took };
     }
 
+    pub(crate) fn note_given_up(&mut self, proto: Proto<'_>, head: Option<usize>, reason: GivenUp) {
+        self.given_up.insert((Position::of(proto, head), head.is_some(), reason));
+    }
+
     pub(crate) fn note_failed(&mut self, proto: Proto<'_>, pc: usize, reason: Reason) {
         *self.failed.entry((Position::of(proto, Some(pc)), reason)).or_default() += 1;
     }
+}
+
+fn kind(is_loop: bool) -> &'static str {
+    if is_loop { "loop" } else { "function" }
 }
 
 impl Display for Report {
@@ -66,11 +76,13 @@ impl Display for Report {
             all().map(|entry| entry.took).sum::<Duration>()
         )?;
         for ((position, is_loop), Compiled { times, bytes, took }) in &self.compiled {
-            writeln!(
-                out,
-                "  {position:32} {:8} {times:2} times {bytes:7} bytes  {took:.1?}",
-                if *is_loop { "loop" } else { "function" }
-            )?;
+            writeln!(out, "  {position:32} {:8} {times:2} times {bytes:7} bytes  {took:.1?}", kind(*is_loop))?;
+        }
+        if !self.given_up.is_empty() {
+            writeln!(out, "given up:")?;
+        }
+        for (position, is_loop, reason) in &self.given_up {
+            writeln!(out, "  {position:32} {:8} {}", kind(*is_loop), reason.describe())?;
         }
         let mut failed: Vec<_> = self.failed.iter().collect();
         failed.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
@@ -90,5 +102,5 @@ pub(crate) fn name_for_perf(proto: Proto<'_>, head: Option<usize>, address: usiz
 }
 
 pub(crate) fn describe(proto: Proto<'_>, head: Option<usize>) -> String {
-    format!("{} {}", if head.is_some() { "loop" } else { "function" }, Position::of(proto, head))
+    format!("{} {}", kind(head.is_some()), Position::of(proto, head))
 }

@@ -17,6 +17,7 @@ use perilune_bytecode::Varargs;
 use perilune_runtime::engine::{Base, Engine, Fragment, Next, Pc, State, Watch, Watcher};
 use perilune_runtime::{Closure, Proto};
 
+use crate::budget::{Budget, GivenUp};
 use crate::builder::{self, Built, Daring, Request};
 use crate::exit::{Exit, Found};
 use crate::feedback::Observer;
@@ -110,7 +111,9 @@ impl Jit {
 
     /// Starts observing a function that has been called.
     fn warm<'a>(&self, vm: &State, proto: Proto<'a>) -> Option<&'a Function> {
-        let function = &Attachment::ensure(vm, proto).filter(|_| proto.code().is_some())?.function;
+        proto.code()?;
+        let attachment = Attachment::ensure(vm, proto).inspect_err(|&reason| self.note_given_up(proto, None, reason));
+        let function = &attachment.ok()?.function;
         if !function.warm.replace(true) {
             self.functions.borrow_mut().push(Rc::downgrade(function));
             for (pc, ..) in function.analysis.instructions().filter(|(pc, ..)| *pc >= function.analysis.entry) {
@@ -119,6 +122,12 @@ impl Jit {
             }
         }
         Some(function)
+    }
+
+    fn note_given_up(&self, proto: Proto<'_>, head: Option<usize>, reason: GivenUp) {
+        if let Some(report) = &self.report {
+            report.borrow_mut().note_given_up(proto, head, reason);
+        }
     }
 
     /// From 0 to [`FULL_PRESSURE`]: how far compiling has to pay for itself in advance.
@@ -154,7 +163,7 @@ impl Jit {
         let function = &attachment.function;
         let trigger = function.trigger(pc)?;
         let unit = attachment.unit_at(pc);
-        if unit.is_some() || !function.hot.get() {
+        if unit.is_some() || !function.hot.get() || function.compilations.get() == u32::MAX {
             return unit;
         }
         let is_call = pc == function.analysis.entry;
@@ -167,29 +176,40 @@ impl Jit {
             return None;
         }
         trigger.arrivals.set(0);
-        let unit = self.compile(vm, attachment, running, pc);
-        if unit.is_none() {
+        let reason = match self.compile(vm, attachment, running, pc) {
+            Ok(unit) => return Some(unit),
+            Err(reason) => reason,
+        };
+        // SAFETY: the frame is running.
+        let proto = unsafe { vm.frame(running.base) }.0.proto();
+        self.note_given_up(proto, (!is_call).then_some(pc), reason);
+        if reason.may_pass() {
+            // It has to earn its next try, which counts as one of its compilations like any other.
+            function.hot.set(false);
+            proto.heat().set(0);
+        } else {
             function.compilations.set(u32::MAX);
         }
-        unit
+        None
     }
 
-    fn compile(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Option<Rc<Unit>> {
+    fn compile(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Result<Rc<Unit>, GivenUp> {
         let (function, started) = (&attachment.function, Instant::now());
         // Each loop may need code of its own before the function does.
         let daring = match function.compilations.get().saturating_sub(function.triggers.len() as u32) {
-            _ if self.refused.get() => return None,
+            _ if self.refused.get() => return Err(GivenUp::NoExecutableMemory),
             ..TRUSTING_COMPILATIONS => Daring::Trusting,
             TRUSTING_COMPILATIONS..GUARDED_COMPILATIONS => Daring::Guarded,
             GUARDED_COMPILATIONS..MOST_COMPILATIONS => Daring::Generic,
-            _ => return None,
+            _ => return Err(GivenUp::TooOften),
         };
         function.compilations.set(function.compilations.get() + 1);
         // SAFETY: the frame is running, and compiling does not move the stack.
         let (closure, register) = unsafe { vm.frame(running.base) };
         let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
         let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
-        let mut built = builder::build(&Request {
+        let mut budget = Budget::new(vm);
+        let request = Request {
             vm,
             running,
             closure,
@@ -197,9 +217,11 @@ impl Jit {
             daring,
             hedges: self.pressure() > HEDGING_PRESSURE && function.failures.get() > 0,
             types,
-        })?;
+        };
+        let mut built = builder::build(&request, &mut budget)?;
         self.spent.set(self.spent.get() + built.graph.nodes.len());
-        self.optimise(&mut built.graph);
+        optimise(&mut built.graph, &mut budget)?;
+        budget.poll()?;
         let Built { graph, fragments, mut references, watches, reach, size } = built;
         references.sort_unstable_by_key(|reference| reference.address());
         references.dedup();
@@ -233,16 +255,7 @@ impl Jit {
         if self.options.print_ir {
             eprintln!("-- {}\n{graph}", report::describe(proto, head));
         }
-        Some(unit)
-    }
-
-    fn optimise(&self, graph: &mut Graph) {
-        for pass in [|_: &mut Graph| {}, simplify::merge_parameters, simplify::remove_dead] {
-            pass(graph);
-            if cfg!(self_checks) {
-                verify::verify(graph);
-            }
-        }
+        Ok(unit)
     }
 
     /// Gives a unit its machine code, and returns where that is and how long.
@@ -253,7 +266,7 @@ impl Jit {
         graph: &Graph,
         is_call: bool,
         parameters: Option<u8>,
-    ) -> Option<(usize, usize)> {
+    ) -> Result<(usize, usize), GivenUp> {
         let (metered, fails_guards) = (vm.is_metered(), self.options.mode == Mode::FailGuards);
         let has_varargs = unit.entries.len() > 1;
         let settings = Settings {
@@ -263,15 +276,18 @@ impl Jit {
             parameters,
             reach: unit.reach,
             metered,
+            counts: vm.counts_instructions(),
             fails_guards,
         };
-        let assembled = backend::assemble(graph, &settings)?;
-        let Some((address, chunk)) = self.space.add(&assembled.code) else {
-            // Code that shares the page may have lost its right to run.
-            self.refused.set(true);
-            self.broken(Watch::Everything);
-            return None;
-        };
+        let assembled = backend::assemble(graph, &settings).ok_or(GivenUp::TooManyValues)?;
+        let piece = self.space.add(vm, &assembled.code).inspect_err(|&reason| {
+            if reason == GivenUp::NoExecutableMemory {
+                // Code that shares the page may have lost its right to run.
+                self.refused.set(true);
+                self.broken(Watch::Everything);
+            }
+        })?;
+        let address = piece.address();
         let exit = |ExitPoint { snapshot, homes, back }| {
             let (snapshot, mut homes, mut constants) =
                 (&graph.snapshots[snapshot.0 as usize], homes.into_iter(), Vec::new());
@@ -295,11 +311,7 @@ impl Jit {
         vm.note_reach(unit.reach);
         let exits: Vec<_> = assembled.exits.into_iter().map(exit).collect();
         let described: usize = exits.iter().map(Exit::bytes).sum();
-        unit.code.get_or_init(|| Code {
-            exits,
-            bytes: assembled.code.len() + described + 96 * unit.fragments.len(),
-            _chunk: chunk,
-        });
+        unit.code.get_or_init(|| Code { exits, bytes: described + 96 * unit.fragments.len(), _piece: piece });
         // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
         unsafe {
             for &(fragment, offset) in &assembled.returns {
@@ -317,7 +329,7 @@ impl Jit {
                 unit.proto().set_entry(entry.start(), direct, unit.reach);
             }
         }
-        Some((address, assembled.code.len()))
+        Ok((address, assembled.code.len()))
     }
 
     fn register(&self, unit: &Rc<Unit>, watches: Vec<Watch>) {
@@ -330,6 +342,20 @@ impl Jit {
             }
         }
     }
+}
+
+fn optimise(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+    let check = |graph: &Graph| {
+        if cfg!(self_checks) {
+            verify::verify(graph);
+        }
+    };
+    check(graph);
+    simplify::merge_parameters(graph, budget)?;
+    check(graph);
+    simplify::remove_dead(graph);
+    check(graph);
+    Ok(())
 }
 
 impl ExitListener for Jit {

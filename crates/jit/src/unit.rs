@@ -3,16 +3,19 @@
 //! Code that has become invalid is never entered again, but frames may still be linked to its fragments. So it stays
 //! until its prototype dies, and the number of times that a function is compiled is bounded.
 
+use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use perilune_runtime::Proto;
 use perilune_runtime::engine::{Base, Fragment, Next, Pc, Reference, State};
 
+use crate::analysis::Analysis;
 use crate::backend::stubs::{self, Saved};
+use crate::budget::{Budget, GivenUp};
 use crate::exit::{Exit, FORCED};
 use crate::function::Function;
-use crate::memory::Chunk;
+use crate::memory::Piece;
 
 /// Larger functions, in words of bytecode, are left to the interpreter.
 const LARGEST_FUNCTION: usize = 30_000;
@@ -44,8 +47,9 @@ pub struct Unit {
 
 pub struct Code {
     pub exits: Vec<Exit>,
+    /// The size of the exits and the fragments.
     pub bytes: usize,
-    pub _chunk: Rc<Chunk>,
+    pub _piece: Piece,
 }
 
 impl Unit {
@@ -133,23 +137,32 @@ impl Attachment {
         Attachment::of(proto).map(|attachment| &attachment.function)
     }
 
-    /// `None` if the function is too large to compile.
-    pub fn ensure<'a>(vm: &State, proto: Proto<'a>) -> Option<&'a Attachment> {
-        let words = proto.prototype().code.len();
-        if proto.attachment().get().is_none()
-            && words <= LARGEST_FUNCTION
-            && vm.has_room_for(words * Function::BYTES_A_WORD)
-        {
-            let attachment = Attachment {
-                function: Rc::new(Function::new(proto)),
-                units: RefCell::default(),
-                bytes: Cell::new(0),
-                vm,
+    /// Analyses the function, unless that has been done or has been given up for good.
+    pub fn ensure<'a>(vm: &State, proto: Proto<'a>) -> Result<&'a Attachment, GivenUp> {
+        if proto.attachment().get().is_none() {
+            let attachment: Box<dyn Any> = match Attachment::new(vm, proto) {
+                Ok(attachment) => Box::new(attachment),
+                Err(reason) if reason.may_pass() => return Err(reason),
+                Err(reason) => Box::new(reason),
             };
-            attachment.count(words * Function::BYTES_A_WORD);
-            proto.attachment().get_or_init(|| Box::new(attachment));
+            proto.attachment().get_or_init(|| attachment);
         }
-        Attachment::of(proto)
+        let reason = || proto.attachment().get().and_then(|attachment| attachment.downcast_ref().copied());
+        Attachment::of(proto).ok_or_else(|| reason().expect("the attachment is one or the other"))
+    }
+
+    fn new(vm: &State, proto: Proto<'_>) -> Result<Attachment, GivenUp> {
+        let words = proto.prototype().code.len();
+        if words > LARGEST_FUNCTION {
+            return Err(GivenUp::TooLong);
+        }
+        let mut budget = Budget::new(vm);
+        budget.poll()?;
+        budget.hold(words * Function::BYTES_A_WORD)?;
+        let function = Rc::new(Function::new(Analysis::new(proto.prototype(), &mut budget)?, words));
+        let attachment = Attachment { function, units: RefCell::default(), bytes: Cell::new(0), vm };
+        attachment.count(words * Function::BYTES_A_WORD);
+        Ok(attachment)
     }
 
     pub fn count(&self, bytes: usize) {

@@ -299,6 +299,7 @@ impl Activation {
     }
 
     /// The base frame of a thread has no function, and no caller.
+    #[inline]
     pub fn is_bottom(self, thread: Thread<'_>) -> bool {
         thread.index_of(self.base.0) == 1
     }
@@ -308,6 +309,7 @@ impl Activation {
         self.base.function().call().link()
     }
 
+    #[inline]
     pub unsafe fn caller(self) -> Activation {
         let function = self.base.function();
         let (call, below) = (function.call(), function.minus(1));

@@ -14,6 +14,7 @@ mod event;
 mod frame;
 mod function;
 mod heap;
+mod hook_settings;
 mod interpreter;
 mod operations;
 mod stack;

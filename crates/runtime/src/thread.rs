@@ -12,6 +12,7 @@ use crate::context::Continuation;
 use crate::error::Error;
 use crate::function::Upvalue;
 use crate::heap::{Header, Kind, OutOfMemory, handle, state};
+use crate::hook_settings::HookSettings;
 use crate::value::{Slot, Value, value_kind};
 use crate::world::World;
 
@@ -54,7 +55,6 @@ pub struct ThreadData {
     header: Header,
     pub(crate) status: Cell<Status>,
     pub(crate) waiter: Cell<Waiter>,
-    pub(crate) hook_mask: Cell<u8>,
     pub(crate) in_hook: Cell<bool>,
     /// A hook has yielded, so its instruction is not to be reported again.
     pub(crate) skip_hook: Cell<bool>,
@@ -79,13 +79,12 @@ pub struct ThreadData {
     /// Direct calls under way that a yield cannot cross, and those that it can unwind.
     pub(crate) fixed_calls: Cell<u16>,
     pub(crate) yieldable_calls: Cell<u16>,
-    pub(crate) hook_period: Cell<u32>,
-    pub(crate) hook_countdown: Cell<u32>,
     /// The bytecode index of the last instruction traced.
     pub(crate) traced: Cell<u32>,
     /// Calls of `pcall` and `xpcall` under way.
     pub(crate) protections: Cell<u16>,
-    /// The hook's function. The spare bytes are an address that goes with it.
+    pub(crate) hook_settings: HookSettings,
+    /// The hook's function, unless its settings name a foreign one.
     pub(crate) hook: Slot,
     /// The error that a failed thread ended with. For a yielded one, nil, with a continuation's context in the rest.
     pub(crate) failure: Slot,
@@ -114,7 +113,6 @@ impl<'a> Thread<'a> {
                 header: Header::new(Kind::Thread, size_of::<ThreadData>()),
                 status: Cell::new(Status::Idle),
                 waiter: Cell::new(Waiter::Host),
-                hook_mask: Cell::new(0),
                 in_hook: Cell::new(false),
                 skip_hook: Cell::new(false),
                 overflowed: Cell::new(false),
@@ -130,8 +128,7 @@ impl<'a> Thread<'a> {
                 capacity: Cell::new(FIRST_CAPACITY as u32),
                 fixed_calls: Cell::new(0),
                 yieldable_calls: Cell::new(0),
-                hook_period: Cell::new(0),
-                hook_countdown: Cell::new(0),
+                hook_settings: HookSettings::default(),
                 traced: Cell::new(0),
                 protections: Cell::new(0),
                 hook: Slot::new(Value::NIL),

@@ -73,19 +73,22 @@ pub fn from_bytes(lua: &Lua<'_>, source: &[u8], name: &[u8], mode: &[u8]) -> Loa
         return Err(LoadError::refusal([start.as_bytes(), mode, b"')"].concat()));
     }
     lua.charge(source.len() / BYTES_PER_UNIT)?;
-    if is_binary(source) {
-        return chunk::load(source, name, lua.version()).map(Arc::new).map_err(LoadError::refusal);
-    }
-    let (mut verdict, mut work) = (Ok(()), source.len().min(WORK_PER_POLL));
-    let compiled = perilune_compiler::compile(source, name, lua.version(), &mut |held| {
+    let mut verdict = Ok(());
+    let work = source.len().min(WORK_PER_POLL);
+    let poll = &mut |held| {
         verdict = if lua.has_room_for(held) { lua.charge(work) } else { Err(Error::Memory) };
-        work = WORK_PER_POLL;
         verdict.is_ok()
-    });
-    compiled.map(Arc::new).map_err(|error| match error {
-        perilune_compiler::Error::Syntax { message, incomplete } => LoadError::Syntax { message, incomplete },
-        perilune_compiler::Error::Stopped => verdict.err().unwrap_or(Error::Memory).into(),
-    })
+    };
+    let loaded = if is_binary(source) {
+        chunk::load_polling(source, name, lua.version(), poll).map_err(LoadError::refusal)
+    } else {
+        perilune_compiler::compile(source, name, lua.version(), poll).map_err(|error| match error {
+            perilune_compiler::Error::Syntax { message, incomplete } => LoadError::Syntax { message, incomplete },
+            perilune_compiler::Error::Stopped => Error::Memory.into(),
+        })
+    };
+    verdict?;
+    loaded.map(Arc::new)
 }
 
 /// Loads, and loads again after a collection if memory ran out.

@@ -5,35 +5,38 @@ use crate::Version;
 /// How every binary chunk starts. No source text starts with its first byte.
 pub const SIGNATURE: &[u8] = b"\x1bLua";
 
-/// The fields of a header, each with what it means if a chunk has other bytes there.
-pub fn header(version: Version) -> Vec<(Vec<u8>, &'static str)> {
-    let mut fields = vec![
-        (SIGNATURE.into(), "not a binary chunk"),
-        (vec![version.chunk_byte()], "version mismatch"),
-        (vec![0], "format mismatch"),
-        (b"\x19\x93\r\n\x1a\n".into(), "corrupted chunk"),
+/// Some bytes of a header, and what it means if a chunk has others there.
+type Field = (&'static [u8], &'static str);
+
+const COMPACT_SIZES: &[Field] = &[
+    (&[4], "int size mismatch"),
+    (&(-0x5678_i32).to_ne_bytes(), "int format mismatch"),
+    (&[4], "instruction size mismatch"),
+    (&0x1234_5678_u32.to_ne_bytes(), "instruction format mismatch"),
+    (&[8], "Lua integer size mismatch"),
+    (&(-0x5678_i64).to_ne_bytes(), "Lua integer format mismatch"),
+    (&[8], "Lua number size mismatch"),
+    (&(-370.5_f64).to_ne_bytes(), "Lua number format mismatch"),
+];
+
+const SIZES: &[Field] = &[
+    (&[4], "Instruction size mismatch"),
+    (&[8], "lua_Integer size mismatch"),
+    (&[8], "lua_Number size mismatch"),
+    (&0x5678_i64.to_ne_bytes(), "integer format mismatch"),
+    (&370.5_f64.to_ne_bytes(), "float format mismatch"),
+];
+
+/// The fields of a header. `chunk_byte` is the version's.
+pub fn header(version: Version, chunk_byte: &[u8; 1]) -> impl Iterator<Item = (&[u8], &'static str)> {
+    let start: [(&[u8], _); 4] = [
+        (SIGNATURE, "not a binary chunk"),
+        (chunk_byte, "version mismatch"),
+        (&[0], "format mismatch"),
+        (b"\x19\x93\r\n\x1a\n", "corrupted chunk"),
     ];
-    if version.has_compact_chunks() {
-        fields.extend([
-            (vec![4], "int size mismatch"),
-            ((-0x5678_i32).to_ne_bytes().into(), "int format mismatch"),
-            (vec![4], "instruction size mismatch"),
-            (0x1234_5678_u32.to_ne_bytes().into(), "instruction format mismatch"),
-            (vec![8], "Lua integer size mismatch"),
-            ((-0x5678_i64).to_ne_bytes().into(), "Lua integer format mismatch"),
-            (vec![8], "Lua number size mismatch"),
-            ((-370.5_f64).to_ne_bytes().into(), "Lua number format mismatch"),
-        ]);
-    } else {
-        fields.extend([
-            (vec![4], "Instruction size mismatch"),
-            (vec![8], "lua_Integer size mismatch"),
-            (vec![8], "lua_Number size mismatch"),
-            (0x5678_i64.to_ne_bytes().into(), "integer format mismatch"),
-            (370.5_f64.to_ne_bytes().into(), "float format mismatch"),
-        ]);
-    }
-    fields
+    let sizes = if version.has_compact_chunks() { COMPACT_SIZES } else { SIZES };
+    start.into_iter().chain(sizes.iter().copied())
 }
 
 /// A variable-length integer is groups of seven bits, highest first. This is the eighth bit of its last byte, and

@@ -3,14 +3,33 @@
 use std::sync::Arc;
 
 use super::format::{ABSOLUTE_LINE, SIGNATURE, header, last_group_bit, tag};
+use crate::word::{Opcode, Word};
 use crate::{Capture, Constant, Local, Prototype, Upvalue, Varargs, Version, verify};
 
 /// How deep functions may nest, which is as deep as the compiler lets them.
 const MAX_DEPTH: usize = 200;
 
+/// What the allocator and an `Arc` add to each block, about.
+const BLOCK_OVERHEAD: usize = 32;
+/// What the verifier keeps for each jump, at most.
+const VERIFIER_BYTES_A_JUMP: usize = 512;
+/// The growth in memory between two polls.
+const BYTES_BETWEEN_POLLS: usize = 64 << 10;
+
 /// The main function of a chunk, verified, or the message that says what is wrong with it.
 pub fn load(bytes: &[u8], chunk_name: &[u8], version: Version) -> Result<Prototype, String> {
-    let verified = Reader::new(bytes, version).chunk().and_then(|main| verify(&main).map(|()| main));
+    load_polling(bytes, chunk_name, version, &mut |_| true)
+}
+
+/// Like [`load`]. While a large chunk is read, `poll` is told how many bytes the reader is about to hold, and
+/// returns whether to go on.
+pub fn load_polling(
+    bytes: &[u8],
+    chunk_name: &[u8],
+    version: Version,
+    poll: &mut dyn FnMut(usize) -> bool,
+) -> Result<Prototype, String> {
+    let verified = Reader::new(bytes, version, poll).chunk().and_then(|main| verify(&main).map(|()| main));
     verified.map_err(|reason| {
         let name = match chunk_name {
             [b'@' | b'=', name @ ..] => name,
@@ -36,7 +55,7 @@ pub fn gather<E>(version: Version, mut more: impl FnMut(&mut Vec<u8>) -> Result<
     let mut failure = None;
     let mut more = |bytes: &mut Vec<u8>| more(bytes).map_err(|error| failure = Some(error)) == Ok(true);
     // Whatever is wrong with the chunk is found again when it is loaded.
-    let _ = Reader::new(Stream { bytes: &mut bytes, more: &mut more }, version).chunk();
+    let _ = Reader::new(Stream { bytes: &mut bytes, more: &mut more }, version, &mut |_| true).chunk();
     failure.map_or(Ok(bytes), Err)
 }
 
@@ -67,21 +86,41 @@ type Read<T> = Result<T, &'static str>;
 
 const CORRUPTED: &str = "corrupted chunk";
 
-struct Reader<I> {
+fn may_jump(opcode: Option<Opcode>) -> bool {
+    use Opcode::*;
+    matches!(opcode, Some(Jump | LoadFalseAndSkip | ForPrepare | ForLoop | ForEachPrepare | ForEachLoop))
+}
+
+struct Reader<'a, I> {
     input: I,
     position: usize,
     version: Version,
     /// The strings that a compact chunk may refer back to.
     strings: Vec<Arc<[u8]>>,
+    poll: &'a mut dyn FnMut(usize) -> bool,
+    /// About how many bytes have been taken, and how many may be before the next poll.
+    held: usize,
+    granted: usize,
+    /// The most jumps in one function, which decides what verifying takes.
+    most_jumps: usize,
 }
 
-impl<I: Input> Reader<I> {
-    fn new(input: I, version: Version) -> Self {
-        Reader { input, position: 0, version, strings: Vec::new() }
+impl<'a, I: Input> Reader<'a, I> {
+    fn new(input: I, version: Version, poll: &'a mut dyn FnMut(usize) -> bool) -> Self {
+        Reader {
+            input,
+            position: 0,
+            version,
+            strings: Vec::new(),
+            poll,
+            held: 0,
+            granted: BYTES_BETWEEN_POLLS,
+            most_jumps: 0,
+        }
     }
 
     fn chunk(&mut self) -> Read<Prototype> {
-        for (field, mismatch) in header(self.version) {
+        for (field, mismatch) in header(self.version, &[self.version.chunk_byte()]) {
             if self.take(field.len())? != field {
                 return Err(mismatch);
             }
@@ -92,6 +131,7 @@ impl<I: Input> Reader<I> {
         if main.upvalues.len() != upvalues.into() {
             return Err(CORRUPTED);
         }
+        self.hold(self.most_jumps * VERIFIER_BYTES_A_JUMP)?;
         Ok(main)
     }
 
@@ -102,6 +142,7 @@ impl<I: Input> Reader<I> {
         }
         self.code(function)?;
         for _ in 0..self.count()? {
+            self.hold(size_of::<Prototype>() + 6 * BLOCK_OVERHEAD)?;
             let mut child = Prototype { source: function.source.clone(), ..Prototype::default() };
             self.function(&mut child, depth + 1)?;
             function.children.push(Arc::new(child));
@@ -127,8 +168,12 @@ impl<I: Input> Reader<I> {
         };
         let words = self.count()? as usize;
         self.align()?;
-        let (words, _) = self.take(words.saturating_mul(size_of::<u32>()))?.as_chunks();
+        // The verifier has two flags for each word.
+        let kept = words.saturating_mul(size_of::<u32>() + 2);
+        let (words, _) = self.take_to_keep(words.saturating_mul(size_of::<u32>()), kept)?.as_chunks();
         function.code = words.iter().map(|word| u32::from_ne_bytes(*word)).collect();
+        let jumps = function.code.iter().filter(|&&word| may_jump(Word(word).opcode(self.version))).count();
+        self.most_jumps = self.most_jumps.max(jumps);
         function.constants = self.list(Self::constant)?;
         function.upvalues = self.list(|reader| {
             let [is_register, index, kind] = reader.array()?;
@@ -173,28 +218,29 @@ impl<I: Input> Reader<I> {
     }
 
     fn lines(&mut self, mut line: u32) -> Read<Vec<u32>> {
-        let count = self.count()?;
-        let distances = self.take(count as usize)?.to_vec();
+        let count = self.count()? as usize;
+        let distances = self.take_to_keep(count, count * (1 + size_of::<u32>()))?.to_vec();
         let number = |reader: &mut Self| {
             reader.align()?;
             if reader.version.has_compact_chunks() { reader.array().map(u32::from_ne_bytes) } else { reader.count() }
         };
         let mut absolute = self.list(|reader| Ok((number(reader)?, number(reader)?)))?.into_iter();
-        let next_line = |(pc, distance): (u32, &u8)| {
-            line = match *distance as i8 {
-                ABSOLUTE_LINE => absolute.next().filter(|(at, _)| *at == pc)?.1,
-                distance => line.checked_add_signed(distance.into())?,
+        let mut lines = Vec::with_capacity(distances.len());
+        for (pc, &distance) in (0..).zip(&distances) {
+            line = match distance as i8 {
+                ABSOLUTE_LINE => absolute.next().filter(|(at, _)| *at == pc).ok_or(CORRUPTED)?.1,
+                distance => line.checked_add_signed(distance.into()).ok_or(CORRUPTED)?,
             };
-            Some(line)
-        };
-        (0..).zip(&distances).map(next_line).collect::<Option<_>>().ok_or(CORRUPTED)
+            lines.push(line);
+        }
+        Ok(lines)
     }
 
     fn string(&mut self) -> Read<Option<Arc<[u8]>>> {
         let is_compact = self.version.has_compact_chunks();
         match self.size()?.checked_sub(1) {
             Some(length) => {
-                let text = Arc::<[u8]>::from(self.take(length)?);
+                let text = Arc::<[u8]>::from(self.take_to_keep(length, length.saturating_add(2 * BLOCK_OVERHEAD))?);
                 if is_compact {
                     self.take(1)?;
                     self.strings.push(text.clone());
@@ -210,7 +256,39 @@ impl<I: Input> Reader<I> {
     }
 
     fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
-        (0..self.count()?).map(|_| read(self)).collect()
+        let count = self.count()? as usize;
+        let mut list = Vec::new();
+        for index in 0..count {
+            // The count is believed only as far as entries have borne it out.
+            if index == list.capacity() {
+                let more = index.max(64).min(count - index);
+                self.hold(more * size_of::<T>())?;
+                list.reserve_exact(more);
+            }
+            list.push(read(self)?);
+        }
+        Ok(list)
+    }
+
+    /// Takes bytes that are to become `kept` bytes of memory, which count only if the chunk has them.
+    fn take_to_keep(&mut self, length: usize, kept: usize) -> Read<&[u8]> {
+        self.take(length)?;
+        self.position -= length;
+        self.hold(kept)?;
+        self.take(length)
+    }
+
+    /// Counts memory before it is taken.
+    #[inline]
+    fn hold(&mut self, bytes: usize) -> Read<()> {
+        self.held += bytes;
+        if self.held > self.granted {
+            self.granted = self.held + BYTES_BETWEEN_POLLS;
+            if !(self.poll)(self.granted) {
+                return Err("loading stopped");
+            }
+        }
+        Ok(())
     }
 
     fn align(&mut self) -> Read<()> {

@@ -9,7 +9,7 @@ use crate::{Capture, Constant, Prototype, Varargs, Version};
 /// The chunk whose main function is `prototype`. `strip` leaves out names and lines.
 pub fn dump(prototype: &Prototype, strip: bool) -> Vec<u8> {
     let version = prototype.version;
-    let bytes = header(version).into_iter().flat_map(|(field, _)| field).collect();
+    let bytes = header(version, &[version.chunk_byte()]).flat_map(|(field, _)| field).copied().collect();
     let mut writer = Writer { bytes, version, strip, by_text: HashMap::new(), by_address: HashMap::new() };
     writer.bytes.push(prototype.upvalues.len() as u8);
     writer.function(prototype, None);

@@ -4,7 +4,7 @@
 //! each register. A set is needed, and not just the highest register, because closing an inner block must reveal
 //! how much lower the next open register is.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::structure::ensure;
 use crate::{Count, Instruction, Prototype, Register};
@@ -82,7 +82,7 @@ impl Open {
 /// The jump targets that are reachable so far.
 #[derive(Default)]
 struct Targets {
-    open: HashMap<usize, Open>,
+    open: BTreeMap<usize, Open>,
     /// Those to walk from. Taking the lowest first sees all forward paths into a target before leaving it.
     changed: BTreeSet<usize>,
 }
@@ -101,24 +101,35 @@ impl Targets {
 /// The function's structure has been checked.
 pub fn check(function: &Prototype, is_target: &[bool]) -> Result<(), &'static str> {
     let mut targets = Targets::default();
-    targets.reach(0, Open::default());
-    while let Some(mut pc) = targets.changed.pop_first() {
-        let mut open = targets.open[&pc];
-        loop {
-            let instruction;
-            (instruction, pc) = function.decode(pc);
-            open.step(function, instruction)?;
-            if let Some(target) = instruction.target() {
-                targets.reach(target as usize, open);
-            }
-            if !instruction.falls_through() {
-                break;
-            }
-            if is_target[pc] {
-                targets.reach(pc, open);
-                break;
-            }
-        }
+    walk(function, is_target, &mut targets, 0, Open::default())?;
+    while let Some(pc) = targets.changed.pop_first() {
+        let open = targets.open[&pc];
+        walk(function, is_target, &mut targets, pc, open)?;
     }
     Ok(())
+}
+
+/// Follows the code from `pc` until it leaves or comes to a jump's target.
+fn walk(
+    function: &Prototype,
+    is_target: &[bool],
+    targets: &mut Targets,
+    mut pc: usize,
+    mut open: Open,
+) -> Result<(), &'static str> {
+    loop {
+        let instruction;
+        (instruction, pc) = function.decode(pc);
+        open.step(function, instruction)?;
+        if let Some(target) = instruction.target() {
+            targets.reach(target as usize, open);
+        }
+        if !instruction.falls_through() {
+            return Ok(());
+        }
+        if is_target[pc] {
+            targets.reach(pc, open);
+            return Ok(());
+        }
+    }
 }

@@ -1,4 +1,7 @@
 //! Hooks. A thread with a C hook has the state's one [caller](call_hook) as its hook, and the C function's address.
+//!
+//! Setting a hook and asking about it touch only atomics, so they may be done by a signal handler, or by a watchdog
+//! on another system thread.
 
 use std::ffi::c_int;
 
@@ -20,7 +23,7 @@ fn call_hook(lua: &mut Lua<'_>) -> Result<Outcome> {
     let frame = lua.frames(lua.thread()).next().map_or(0, |frame| frame.id());
     let mut record = Record::for_hook(event as c_int, line as c_int, lua.thread(), frame);
     lua.resize(0);
-    let hook = lua.hook_address(lua.thread());
+    let hook = lua.thread().foreign_hook().0;
     if hook != 0 {
         // SAFETY: the address is one that C code passed to `lua_sethook`.
         unsafe { boundary::call_back(lua, hook, [State::of(lua.thread()).address(), &raw mut record as usize, 0, 0]) }?;
@@ -50,7 +53,10 @@ pub fn is_running(lua: &Lua<'_>) -> bool {
 unsafe extern "C-unwind" fn script_hook(state: State, record: *mut Record) {
     state.attempt(|lua| {
         let (event, line) = (*record).event_and_line();
-        lua.push(lua.foreign_root(root::SCRIPT_HOOK));
+        if lua.own_hook(lua.thread()).is_nil() {
+            return Ok(());
+        }
+        lua.push(lua.own_hook(lua.thread()));
         lua.push(lua.string(EVENTS[event as usize])?);
         lua.push((line >= 0).then_some(i64::from(line)));
         lua.call_for(2, 0)
@@ -61,34 +67,30 @@ static SCRIPT_HOOK: Hook = script_hook;
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_sethook(state: State, hook: Option<Hook>, mask: c_int, period: c_int) {
-    let (lua, address) = (state.lua(), hook.map_or(0, |hook| hook as usize));
-    let (mask, period) = (if hook.is_some() { mask as u8 } else { 0 }, period.max(0) as u32);
-    if address == SCRIPT_HOOK as usize {
-        lua.set_hook(state.thread(), lua.foreign_root(root::SCRIPT_HOOK), mask, period);
-    } else {
-        lua.set_lasting_hook(state.thread(), lua.foreign_root(root::HOOK_CALLER), address, mask, period);
-    }
+    let address = hook.map_or(0, |hook| hook as usize);
+    let mask = if hook.is_some() { mask as u8 } else { 0 };
+    state.thread().set_foreign_hook(
+        if address == SCRIPT_HOOK as usize { 0 } else { address },
+        mask,
+        period.max(0) as u32,
+    );
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_gethook(state: State) -> Option<Hook> {
-    let lua = state.lua();
-    let function = lua.hook(state.thread()).0;
-    if is_caller(&lua, function) {
-        return std::mem::transmute::<usize, Option<Hook>>(lua.hook_address(state.thread()));
+    match state.thread().foreign_hook() {
+        (_, 0, _) => None,
+        (0, ..) => Some(SCRIPT_HOOK),
+        (address, ..) => Some(std::mem::transmute::<usize, Hook>(address)),
     }
-    (!function.is_nil()).then(|| {
-        lua.set_foreign_root(root::SCRIPT_HOOK, function);
-        SCRIPT_HOOK
-    })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_gethookmask(state: State) -> c_int {
-    state.lua().hook(state.thread()).1.into()
+    state.thread().foreign_hook().1.into()
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_gethookcount(state: State) -> c_int {
-    state.lua().hook(state.thread()).2 as c_int
+    state.thread().foreign_hook().2 as c_int
 }

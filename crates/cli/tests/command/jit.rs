@@ -110,3 +110,73 @@ fn a_function_whose_types_never_settle_is_compiled_a_bounded_number_of_times() {
     let times: u32 = line.split("function").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
     assert!((1..=28).contains(&times), "{report}");
 }
+
+#[test]
+fn one_live_function_keeps_only_its_own_pages_of_code() {
+    let program = "local kept = {}
+        for i = 1, 3000 do
+          local loop = load('local t = {} for i = 1, 9 do t[i] = {i * ' .. i .. '} end return t')
+          loop()
+          if i % 300 == 0 then kept[#kept + 1] = loop end
+        end
+        collectgarbage()
+        local kilobytes, is_code = 0
+        for line in io.lines('/proc/self/smaps') do
+          if line:find('^%x+%-') then is_code = line:find(' r%-xp %x+ 00:00 0%s*$') end
+          kilobytes = kilobytes + (is_code and line:match('^Rss:%s*(%d+)') or 0)
+        end
+        for _, loop in ipairs(kept) do assert(#loop() == 9) end
+        print(kilobytes > 0, kilobytes <= 200)";
+    assert_eq!(run_jit("eager", &[], program).output, "true\ttrue\n");
+}
+
+/// Runs a loop with `branches` places at which a guard has 190 changing variables to write back.
+fn costly_loop(branches: usize) -> String {
+    format!(
+        "local parts = {{'local t = ...'}}
+        for i = 1, 190 do parts[#parts + 1] = ('local a%d = 0'):format(i) end
+        parts[#parts + 1] = 'for i = 1, 3000 do'
+        for i = 1, 189 do parts[#parts + 1] = ('a%d = a%d + 1'):format(i, i + 1) end
+        parts[#parts + 1] = ('if t[i % 4 + 1] == 1 then t.x = a1 end '):rep({branches})
+        print(load(table.concat(parts, ' ') .. ' end return a1', '=costly')({{1, 2.5, 'x', true}}))"
+    )
+}
+
+#[test]
+fn a_compilation_that_would_cost_too_much_is_given_up_and_reported() {
+    for (options, program, reason) in [
+        (&[][..], costly_loop(3000), "it would take too much time or memory"),
+        (&["--max-memory=2M"], costly_loop(100), "not enough memory"),
+        (&[], "load(('x = 1 '):rep(40000), '=costly')() print(189)".into(), "the function is too long"),
+    ] {
+        let ended = run_jit("eager", &[&["--jit-report"], options].concat(), &program);
+        assert_eq!(ended.output, "189\n");
+        let (_, given_up) = ended.errors.split_once("given up:").unwrap_or_else(|| panic!("{ended:?}"));
+        assert!(given_up.lines().any(|line| line.contains("costly:") && line.ends_with(reason)), "{ended:?}");
+    }
+}
+
+#[test]
+fn a_count_hook_with_a_long_period_leaves_code_compiled_and_fires_as_often() {
+    let program = "local function fib(n) if n < 2 then return n end return fib(n - 1) + fib(n - 2) end
+        local function short() local s = 0 for i = 1, 300000 do s = s + i end end
+        local long = load('local s = 0 for i = 1, 1000 do ' .. ('s = s + i '):rep(3000) .. 'end', '=long')
+        local skipping = load('local s = 0 for i = 1, 300000 do if s < 0 then ' .. ('s = s + i '):rep(300) .. 'end end')
+        local function events(period, work)
+          local count = 0
+          debug.sethook(function() count = count + 1 end, '', period)
+          work()
+          debug.sethook()
+          return count
+        end
+        for _, work in ipairs{short, long, skipping, function() fib(25) end} do
+          local ratio = events(1000, work) / events(999, work)
+          assert(ratio > 0.8 and ratio < 1.2, ratio)
+        end";
+    run_jit("off", &[], program);
+    // A period of 999 is exact, and so interpreted: all that is compiled has run under the other.
+    let report = run_jit("on", &["--jit-report"], program).errors;
+    for place in ["(command line):1 ", "(command line):2 ", "long:1 "] {
+        assert!(report.lines().any(|line| line.contains(place) && line.contains(" bytes ")), "{place} in {report}");
+    }
+}

@@ -10,6 +10,9 @@ use super::problem::{Generated, Problem};
 /// The index of a word.
 pub type Pc = usize;
 
+/// Room for a short function, so that it grows no block.
+const FIRST_CAPACITY: usize = 32;
+
 pub struct Code {
     pub version: Version,
     pub words: Vec<u32>,
@@ -85,6 +88,10 @@ impl Code {
 
     #[inline]
     pub fn push_at_line(&mut self, word: Word, line: u32) -> Pc {
+        if self.words.capacity() == 0 {
+            self.words.reserve_exact(FIRST_CAPACITY);
+            self.lines.reserve_exact(FIRST_CAPACITY);
+        }
         self.words.push(word.0);
         self.lines.push(line);
         self.words.len() - 1
@@ -203,8 +210,8 @@ impl Code {
                 _ => {}
             }
         }
-        self.words.shrink_to_fit();
-        self.lines.shrink_to_fit();
+        fit(&mut self.words);
+        fit(&mut self.lines);
         Ok(())
     }
 
@@ -214,4 +221,9 @@ impl Code {
         let hop = |pc: &Pc| Some((*pc as i64 + 1 + self.get(*pc, Opcode::Jump)?.jump_offset()) as Pc);
         std::iter::successors(Some(jump), hop).take(MAX_HOPS + 1).last().unwrap_or(jump)
     }
+}
+
+/// Gives up a list's spare room. A short one is copied, which is quicker than splitting its block.
+fn fit(list: &mut Vec<u32>) {
+    if list.capacity() == FIRST_CAPACITY { *list = list.clone() } else { list.shrink_to_fit() }
 }

@@ -79,13 +79,15 @@ impl Constants {
     }
 
     pub fn close_function(&mut self, symbols: &Symbols) -> Vec<Constant> {
-        let outer = self.outer.pop().unwrap_or_else(|| {
-            // Freeing the maps before the last table is copied lowers the peak.
-            self.hints = Hints::default();
-            Table::default()
-        });
-        let table = mem::replace(&mut self.current, outer);
-        for (value, hint) in table.values.iter().zip(table.displaced) {
+        let is_main = self.outer.is_empty();
+        let mut table = mem::replace(&mut self.current, self.outer.pop().unwrap_or_default());
+        if is_main {
+            // Freeing the maps before the last table is copied lowers the peak. A stale hint misleads no later chunk.
+            self.hints.integers = HashMap::default();
+            self.hints.floats = HashMap::default();
+            self.added = 0;
+        }
+        for (value, hint) in table.values.iter().zip(table.displaced.drain(..)) {
             *self.hints.slot(*value) = hint;
         }
         let constant = |value: &Literal| match *value {
@@ -95,11 +97,18 @@ impl Constants {
             Literal::Float(float) => Constant::Float(float),
             Literal::String(symbol) => Constant::String(symbols.text(symbol).clone()),
         };
-        table.values.iter().map(constant).collect()
+        let constants = table.values.iter().map(constant).collect();
+        if is_main {
+            table.values.clear();
+            self.current = table;
+        }
+        constants
     }
 
     /// About how many bytes the constants of all functions take, with their hints.
     pub fn held(&self) -> usize {
-        self.added * (size_of::<Constant>() + size_of::<Literal>())
+        // A map holds its old table beside one of twice the size while it grows.
+        let maps = 3 * (self.hints.integers.capacity() + self.hints.floats.capacity()) * size_of::<(u64, u32)>();
+        self.added * (size_of::<Constant>() + size_of::<Literal>()) + maps
     }
 }

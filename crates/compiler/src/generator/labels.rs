@@ -146,8 +146,16 @@ impl Labels {
         self.visible.get(&name).filter(|label| label.depth == self.blocks.len()).map(|label| (label.pc, label.level))
     }
 
+    /// Empties the lists of waiting gotos, once the main function has ended.
+    pub fn forget_names(&mut self) {
+        self.waiting.clear();
+    }
+
     pub fn held(&self) -> usize {
-        self.gotos.len() * size_of::<Goto>() + self.names.len() * 2 * size_of::<Label>()
+        // A map holds its old table beside one of twice the size while it grows.
+        let maps =
+            self.visible.capacity() * size_of::<(Symbol, Label)>() + self.waiting.capacity() * 2 * size_of::<Vec<()>>();
+        self.gotos.len() * (size_of::<Goto>() + size_of::<usize>()) + 3 * maps
     }
 }
 

@@ -7,6 +7,8 @@ use std::mem;
 
 use perilune_bytecode::{Capture, Local, Register, Upvalue, Varargs, Version};
 
+use smallvec::{SmallVec, smallvec};
+
 use super::code::{Code, Pc};
 use super::expression::{Expression, Place, Value};
 use super::problem::{Generated, Problem};
@@ -77,9 +79,9 @@ struct Function {
     line: u32,
     first_variable: usize,
     /// Names that have been read but are not in scope yet.
-    pending: Vec<Declaration>,
+    pending: SmallVec<[Declaration; 4]>,
     /// The index of each captured variable, and where the enclosing function has it.
-    upvalues: Vec<(usize, Capture)>,
+    upvalues: SmallVec<[(usize, Capture); 2]>,
     records: Vec<(Symbol, Pc, Pc)>,
     needs_close: bool,
     captures_varargs: bool,
@@ -100,14 +102,20 @@ pub struct Scopes {
 }
 
 impl Scopes {
-    /// Scopes in which the main function is open.
     pub fn new(version: Version) -> Self {
-        let main = Function { first_variable: 1, upvalues: vec![(0, Capture::Register(0))], ..Function::default() };
-        let (variables, innermost, blocks) = Default::default();
-        let mut scopes = Self { version, variables, innermost, blocks, functions: vec![main], records: 0 };
-        scopes.bind(Declaration { name: Symbol::ENVIRONMENT, attribute: Attribute::None }, Storage::Environment);
-        scopes.open_function_block();
-        scopes
+        let (variables, innermost, blocks, functions) = Default::default();
+        Self { version, variables, innermost, blocks, functions, records: 0 }
+    }
+
+    /// Starts a chunk. All that an earlier one has left in scope is its `_ENV`.
+    pub fn open_main_function(&mut self) {
+        self.variables.clear();
+        *self.innermost.slot(Symbol::ENVIRONMENT) = 0;
+        self.records = 0;
+        let upvalues = smallvec![(0, Capture::Register(0))];
+        self.functions.push(Function { first_variable: 1, upvalues, ..Function::default() });
+        self.bind(Declaration { name: Symbol::ENVIRONMENT, attribute: Attribute::None }, Storage::Environment);
+        self.open_function_block();
     }
 
     fn function(&mut self) -> &mut Function {
@@ -310,6 +318,8 @@ impl Scopes {
 
     /// About how many bytes variables and their debug information take.
     pub fn held(&self) -> usize {
-        self.records * size_of::<Local>() + self.variables.len() * size_of::<Variable>() + size_of_val(self.pending())
+        self.records * (size_of::<Local>() + size_of::<(Symbol, Pc, Pc)>())
+            + self.variables.len() * size_of::<Variable>()
+            + size_of_val(self.pending())
     }
 }

@@ -5,6 +5,7 @@ use perilune_bytecode::utf8;
 
 use super::cursor::Cursor;
 use crate::error::{Near, Parsed};
+use crate::meter::Meter;
 
 /// The length of the opening long bracket that `text` starts with.
 pub fn long_bracket(text: &[u8]) -> Option<usize> {
@@ -16,7 +17,7 @@ pub fn long_bracket(text: &[u8]) -> Option<usize> {
 pub fn skip_comment(cursor: &mut Cursor) -> Parsed {
     let rest = cursor.rest();
     match long_bracket(rest) {
-        Some(bracket) => long(cursor, bracket, "comment", |_| {}),
+        Some(bracket) => long(cursor, bracket, "comment", |_| Ok(())),
         None => {
             cursor.position += memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
             Ok(())
@@ -25,30 +26,45 @@ pub fn skip_comment(cursor: &mut Cursor) -> Parsed {
 }
 
 /// The value of the string that starts at the cursor.
-pub fn read<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parsed<&'b [u8]> {
+pub fn read<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>, meter: &mut Meter) -> Parsed<&'b [u8]> {
     buffer.clear();
     let rest = cursor.rest();
     if rest[0] != b'[' {
-        return quoted(cursor, buffer);
+        return quoted(cursor, buffer, meter);
     }
     let Some(bracket) = long_bracket(rest) else {
         let length = 1 + rest[1..].iter().take_while(|byte| **byte == b'=').count();
+        meter.admit_text(length)?;
         return Err(cursor.fail("invalid long string delimiter", Near::Text(rest[..length].into())));
     };
-    long(cursor, bracket, "string", |piece| buffer.extend_from_slice(piece))?;
+    long(cursor, bracket, "string", |piece| append(buffer, piece, meter))?;
     Ok(buffer)
 }
 
-fn long(cursor: &mut Cursor, bracket: usize, what: &str, mut keep: impl FnMut(&[u8])) -> Parsed {
+/// Adds a piece to a string's value, and leaves room for an escape after it.
+#[inline]
+fn append(buffer: &mut Vec<u8>, piece: &[u8], meter: &mut Meter) -> Parsed {
+    const LONGEST_ESCAPE: usize = 6;
+    let needed = buffer.len() + piece.len() + LONGEST_ESCAPE;
+    if needed > buffer.capacity() {
+        let capacity = needed.max(buffer.capacity() + buffer.capacity() / 2).max(64);
+        meter.admit_text(capacity)?;
+        buffer.reserve_exact(capacity - buffer.len());
+    }
+    buffer.extend_from_slice(piece);
+    Ok(())
+}
+
+fn long(cursor: &mut Cursor, bracket: usize, what: &str, mut keep: impl FnMut(&[u8]) -> Parsed) -> Parsed {
     let first_line = cursor.line;
     cursor.position += bracket;
     if let Some(b'\n' | b'\r') = cursor.peek() {
         cursor.line_break();
     }
     while let Some(length) = memchr3(b']', b'\n', b'\r', cursor.rest()) {
-        keep(cursor.take(length));
+        keep(cursor.take(length))?;
         let [b']', after @ ..] = cursor.rest() else {
-            keep(b"\n");
+            keep(b"\n")?;
             cursor.line_break();
             continue;
         };
@@ -57,12 +73,12 @@ fn long(cursor: &mut Cursor, bracket: usize, what: &str, mut keep: impl FnMut(&[
             cursor.position += bracket;
             return Ok(());
         }
-        keep(cursor.take(level + 1));
+        keep(cursor.take(level + 1))?;
     }
     Err(cursor.fail(format!("unfinished long {what} (starting at line {first_line})"), Near::End))
 }
 
-fn quoted<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parsed<&'b [u8]> {
+fn quoted<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>, meter: &mut Meter) -> Parsed<&'b [u8]> {
     let quote = cursor.take(1)[0];
     loop {
         let plain = cursor.take_while(|byte| byte != quote && !matches!(byte, b'\\' | b'\n' | b'\r'));
@@ -70,7 +86,7 @@ fn quoted<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parse
             cursor.position += 1;
             return Ok(plain);
         }
-        buffer.extend_from_slice(plain);
+        append(buffer, plain, meter)?;
         let start = cursor.position;
         let (message, culprit) = match cursor.peek() {
             None => return Err(cursor.fail("unfinished string", Near::End)),
@@ -84,6 +100,7 @@ fn quoted<'a: 'b, 'b>(cursor: &mut Cursor<'a>, buffer: &'b mut Vec<u8>) -> Parse
                 return Ok(buffer);
             }
         };
+        meter.admit_text(buffer.len() + culprit.len())?;
         return Err(cursor.fail(message, Near::Text([&[quote], &buffer[..], culprit].concat())));
     }
 }

@@ -5,8 +5,10 @@ use perilune_bytecode::{Prototype, Version};
 use crate::error::{Failure, Near, Parsed};
 use crate::generator::{Generator, Problem};
 use crate::lexer::{Lexeme, Lexer, Token};
+use crate::meter::Meter;
 use crate::symbols::{Symbol, Symbols};
 use crate::syntax::{Literal, Node};
+use crate::workspace::Workspace;
 
 const MAX_DEPTH: u32 = 200;
 const TOKENS_BETWEEN_POLLS: u32 = 4096;
@@ -27,28 +29,21 @@ pub struct Stream<'a> {
     /// The line of the last token that was consumed.
     previous_line: u32,
     depth: u32,
-    generator: Generator,
-    poll: &'a mut dyn FnMut(usize) -> bool,
+    generator: &'a mut Generator,
     until_poll: u32,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(
-        source: &'a [u8],
-        version: Version,
-        generator: Generator,
-        poll: &'a mut dyn FnMut(usize) -> bool,
-    ) -> Parsed<Self> {
+    pub fn new(source: &'a [u8], version: Version, workspace: &'a mut Workspace, meter: Meter<'a>) -> Parsed<Self> {
         let mut stream = Self {
             version,
             context: Context { is_vararg: true, in_loop: false },
-            lexer: Lexer::new(source)?,
+            lexer: Lexer::new(source, &mut workspace.symbols, meter)?,
             current: Lexeme::END,
             following: None,
             previous_line: 1,
             depth: 0,
-            generator,
-            poll,
+            generator: &mut workspace.generator,
             until_poll: TOKENS_BETWEEN_POLLS,
         };
         stream.advance()?;
@@ -57,7 +52,7 @@ impl<'a> Stream<'a> {
 
     pub fn finish(mut self) -> Parsed<Prototype> {
         self.poll()?;
-        self.generator.finish(self.previous_line, &self.lexer.symbols).map_err(|problem| self.report(&problem))
+        self.generator.finish(self.previous_line, self.lexer.symbols).map_err(|problem| self.report(&problem))
     }
 
     pub fn token(&self) -> Token {
@@ -75,7 +70,7 @@ impl<'a> Stream<'a> {
     }
 
     pub fn symbols(&self) -> &Symbols {
-        &self.lexer.symbols
+        self.lexer.symbols
     }
 
     /// The token after the current one.
@@ -107,8 +102,7 @@ impl<'a> Stream<'a> {
     #[cold]
     fn poll(&mut self) -> Parsed {
         self.until_poll = TOKENS_BETWEEN_POLLS;
-        let held = self.lexer.symbols.held() + self.generator.held();
-        if (self.poll)(held) { Ok(()) } else { Err(Box::new(Failure::Stopped)) }
+        self.lexer.meter.report(self.lexer.symbols.held() + self.generator.held())
     }
 
     /// Consumes the current token if it is `token`.
@@ -151,7 +145,7 @@ impl<'a> Stream<'a> {
     /// Inlined in optimised builds, where the node is a constant and selects its handler at compile time.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn emit(&mut self, node: Node) -> Parsed {
-        self.generator.accept(node, self.previous_line, &self.lexer.symbols).map_err(|problem| self.report(&problem))
+        self.generator.accept(node, self.previous_line, self.lexer.symbols).map_err(|problem| self.report(&problem))
     }
 
     /// An error at the current token.

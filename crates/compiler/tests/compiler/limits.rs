@@ -107,3 +107,48 @@ fn a_poll_sees_memory_grow_and_can_stop_the_compiler() {
     assert_eq!(result, Err(Error::Stopped));
     assert!(matches!(estimates[..], [first, second, third] if 0 < first && first < second && second < third));
 }
+
+#[test]
+fn a_long_text_is_asked_for_before_it_is_copied() {
+    const LENGTH: usize = 100_000;
+    let long = "1".repeat(LENGTH);
+    let sources =
+        [format!("x = '{long}'"), format!("x = '\\n{long}"), format!("x = [[{long}]]"), format!("x{long} = 1")];
+    let short = "x = 1".to_owned();
+    for (source, name) in sources.iter().map(|source| (source, "=test")).chain([(&short, &*long)]) {
+        let result =
+            perilune_compiler::compile(source.as_bytes(), name.as_bytes(), Version::Lua54, &mut |held| held < LENGTH);
+        assert_eq!(result, Err(Error::Stopped), "{source:.10}");
+    }
+}
+
+#[test]
+fn a_poll_can_stop_the_reading_of_a_large_binary_chunk() {
+    for source in [numbered("x = #.5 ", 10_000), "f(function() end) ".repeat(2000), "if x then end ".repeat(2000)] {
+        let bytes = chunk::dump(&compile(source, Version::Lua54), true);
+        assert!(chunk::load_polling(&bytes, b"=test", Version::Lua54, &mut |held| held < 200_000).is_err());
+        assert!(chunk::load_polling(&bytes, b"=test", Version::Lua54, &mut |held| held < 2_000_000).is_ok());
+    }
+}
+
+#[test]
+fn a_small_chunk_compiles_the_same_whatever_was_compiled_before_it() {
+    let sources = [
+        "local a, b = 'x', 2.5 return function() return a, b, 'y', nil == c end",
+        "for i = 1, 3 do if i == 2 then goto done end end ::done:: return 'y', 'x', 7000000",
+        "local _ENV = {} while x do break end",
+        "return a +",
+        "y = x == true or 'x'",
+    ];
+    for version in VERSIONS {
+        let compile =
+            move |source: &str| perilune_compiler::compile(source.as_bytes(), b"=test", version, &mut |_| true);
+        let alone = sources.map(|source| thread::spawn(move || compile(source)).join().unwrap());
+        for earlier in sources {
+            for (source, expected) in sources.iter().zip(&alone) {
+                drop(compile(earlier));
+                assert_eq!(&compile(source), expected, "{source} after {earlier}");
+            }
+        }
+    }
+}

@@ -80,6 +80,10 @@ fn identify(key: Key, arguments: &[Ref]) -> ([Ref; 4], u64) {
 }
 
 impl Facts {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
     pub fn find(&self, key: Key, arguments: &[Ref]) -> Option<Val> {
         let (arguments, digest) = identify(key, arguments);
         let is_it =

@@ -54,6 +54,7 @@ impl Builder<'_> {
         let _ = self.build_straight(known.head);
         self.build_until(known.last);
         let open = self.frame_mut().loops.pop().expect("the loop is open");
+        self.note_resumed(&open.back_edges);
         let merged = self.merge(open.back_edges);
         self.loop_depth -= 1;
         self.move_to(known.head);

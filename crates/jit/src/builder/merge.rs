@@ -75,6 +75,7 @@ impl Builder<'_> {
     /// Adds the arguments for a value parameter to the jump that is to end the current block.
     pub fn pass(&mut self, value: Val, parameter: Val) {
         let bits = if parameter.types == Types::FLOAT { value.bits } else { self.payload(value) };
+        self.tally.operands += 2;
         let arguments = &mut self.graph[self.block].arguments;
         arguments.extend(parameter.types.single().is_none().then_some(value.tag));
         arguments.extend((parameter.bits != NO_BITS).then_some(bits));

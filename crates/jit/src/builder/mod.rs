@@ -12,6 +12,7 @@ mod arithmetic;
 mod calls;
 mod checks;
 mod comparisons;
+mod cost;
 mod emit;
 mod facts;
 mod fields;
@@ -36,6 +37,7 @@ use perilune_runtime::{Closure, Proto, Tag};
 use state::{Knowledge, Slot, Top, Val};
 
 use crate::analysis::Point;
+use crate::budget::{Budget, GivenUp};
 use crate::feedback::Site;
 use crate::function::Function;
 use crate::ir::snapshot::Reason;
@@ -48,7 +50,6 @@ const MOST_FAILURES: u8 = 2;
 /// After this many builds, every loop assumes the worst.
 const MOST_GUESSES: usize = 8;
 const MOST_TESTS_SKIPPED: usize = 8;
-const MOST_NODES: usize = 40_000;
 
 /// The path has ended: in an exit, a return, or a jump to somewhere that is built later.
 #[derive(Debug)]
@@ -131,6 +132,9 @@ struct Builder<'a> {
     hedges: bool,
     is_entry: bool,
     lessons: Lessons,
+    budget: Budget<'a>,
+    tally: cost::Tally,
+    given_up: Option<GivenUp>,
     /// A guess was wrong, so this build is only finished for what more it teaches.
     stale: bool,
     graph: Graph,
@@ -150,29 +154,28 @@ struct Builder<'a> {
     inlined_size: usize,
 }
 
-/// `None` if the function is too large.
-pub fn build(request: &Request<'_>) -> Option<Built> {
+pub fn build<'a>(request: &Request<'a>, budget: &mut Budget<'a>) -> Result<Built, GivenUp> {
     let mut lessons = Lessons::default();
-    for attempt in 1.. {
+    for attempt in 1..=2 * MOST_GUESSES {
         lessons.assume_worst = attempt >= MOST_GUESSES;
-        let mut builder = Builder::new(request, lessons);
+        let mut builder = Builder::new(request, lessons, *budget);
         if builder.enter(request).is_ok() {
             let edge = builder.park();
             builder.frame_mut().pending.insert(request.pc, vec![edge]);
             builder.build_until(usize::MAX);
         }
-        if builder.graph.nodes.len() > MOST_NODES
-            || builder.reach > layout::MOST_FRAME_SLOTS
-            || attempt > 2 * MOST_GUESSES
-        {
-            break;
-        } else if !builder.stale {
+        builder.pay_for_instruction()?;
+        *budget = builder.budget;
+        if builder.reach > layout::MOST_FRAME_SLOTS {
+            return Err(GivenUp::TooManyValues);
+        }
+        if !builder.stale {
             let Builder { graph, fragments, references, watches, reach, size, .. } = builder;
-            return Some(Built { graph, fragments, references, watches, reach, size });
+            return Ok(Built { graph, fragments, references, watches, reach, size });
         }
         lessons = builder.lessons;
     }
-    None
+    Err(GivenUp::TooComplex)
 }
 
 impl<'a> Frame<'a> {
@@ -199,7 +202,7 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(request: &Request<'a>, lessons: Lessons) -> Self {
+    fn new(request: &Request<'a>, lessons: Lessons, budget: Budget<'a>) -> Self {
         let mut graph = Graph::default();
         // The first node is the one for no bits.
         graph.add(Op::Constant(0), &[], None);
@@ -214,6 +217,9 @@ impl<'a> Builder<'a> {
             hedges: request.hedges,
             is_entry,
             lessons,
+            budget,
+            tally: cost::Tally::default(),
+            given_up: None,
             stale: false,
             block: graph.add_block(),
             graph,
@@ -316,7 +322,11 @@ impl<'a> Builder<'a> {
             .filter(|entry| *entry.key() <= last)
             .map(|entry| entry.remove_entry())
         {
+            if self.given_up.is_some() {
+                continue;
+            }
             (self.frame_mut().pc, self.frame_mut().cursor) = (pc, pc);
+            self.note_resumed(&edges);
             match self.frame().function.analysis.loop_at(pc) {
                 Some(known) => self.build_loop(known, edges),
                 None => drop(self.merge(edges).and_then(|()| self.build_straight(pc))),
@@ -329,10 +339,12 @@ impl<'a> Builder<'a> {
         loop {
             self.move_to(pc);
             self.frame_mut().cursor = pc;
-            if self.is_unreached(pc) || self.graph.nodes.len() > MOST_NODES {
+            self.pay_for_instruction().map_err(|_| Dead)?;
+            if self.is_unreached(pc) {
                 return self.exit(Reason::Unreached);
             }
             self.size += 1;
+            self.graph[self.block].instructions += 1;
             let (instruction, next) = self.instruction();
             self.translate(instruction)?;
             if self.frame().pending.first_key_value().is_some_and(|(&first, _)| first <= next)
@@ -374,6 +386,7 @@ impl<'a> Builder<'a> {
                 self.leave(first, count, false)
             }
             _ => {
+                self.tally.waiting += self.state.bytes();
                 let (edge, frame) = (self.park(), self.frame_mut());
                 match is_back {
                     Some(index) => frame.loops[index].back_edges.push(edge),
@@ -396,6 +409,8 @@ impl<'a> Builder<'a> {
         let ((instruction, next), frame) = (self.instruction(), self.frame());
         let (base, fragment) = (frame.base, Fragment::copy(frame.proto, frame.pc));
         let fragment = self.add_fragment(fragment);
+        // The interpreter counts it.
+        self.graph[self.block].instructions = self.graph[self.block].instructions.saturating_sub(1);
         self.prune();
         self.store_top();
         self.hand_over(usize::MAX);

@@ -52,8 +52,7 @@ impl<'a> Builder<'a> {
         let variable = || unsafe { self.vm.variable_of(upvalue, self.running) };
         !upvalue.is_open()
             || variable().is_some_and(|(proto, pc, register)| {
-                Attachment::ensure(self.vm, proto)
-                    .is_some_and(|known| !known.function.analysis.may_assign(register, pc))
+                Attachment::ensure(self.vm, proto).is_ok_and(|known| !known.function.analysis.may_assign(register, pc))
             })
     }
 

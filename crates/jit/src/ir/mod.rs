@@ -283,6 +283,8 @@ pub struct Block {
     /// It only joins a branch to a merge, so it is laid out apart.
     pub aside: bool,
     pub is_loop: bool,
+    /// How many instructions of bytecode start in it, for a count hook.
+    pub instructions: u32,
 }
 
 #[derive(Default)]
@@ -309,6 +311,7 @@ impl Graph {
             successors,
             aside: false,
             is_loop: false,
+            instructions: 0,
         });
         BlockId(self.blocks.len() as u32 - 1)
     }

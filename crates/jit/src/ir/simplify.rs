@@ -1,6 +1,7 @@
 //! Removes block parameters that say nothing new, and then whatever nothing uses.
 
 use super::{BlockId, End, Graph, Ref};
+use crate::budget::{Budget, GivenUp};
 
 /// For each block, those that jump to it.
 fn jumps_to(graph: &Graph) -> Vec<Vec<BlockId>> {
@@ -12,7 +13,7 @@ fn jumps_to(graph: &Graph) -> Vec<Vec<BlockId>> {
 }
 
 /// Replaces a parameter that always gets one value, or the same values as an earlier one.
-pub fn merge_parameters(graph: &mut Graph) {
+pub fn merge_parameters(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     let sources = jumps_to(graph);
     let mut same: Vec<Ref> = (0..graph.nodes.len() as u32).map(Ref).collect();
     let resolve = |same: &[Ref], mut value: Ref| {
@@ -24,6 +25,8 @@ pub fn merge_parameters(graph: &mut Graph) {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &graph.order {
+            let parameters = graph[block].parameters.len();
+            budget.spend(1 + parameters * (parameters + sources[block.0 as usize].len()) / 8)?;
             for (index, &parameter) in graph[block].parameters.iter().enumerate() {
                 if same[parameter.0 as usize] != parameter {
                     continue;
@@ -45,6 +48,7 @@ pub fn merge_parameters(graph: &mut Graph) {
     let of_blocks = graph.blocks.iter_mut().flat_map(|block| &mut block.arguments);
     let of_exits = graph.snapshots.iter_mut().flat_map(|snapshot| &mut snapshot.values);
     of_nodes.chain(of_blocks).chain(of_exits).for_each(|value| *value = resolve(&same, *value));
+    Ok(())
 }
 
 pub fn remove_dead(graph: &mut Graph) {

@@ -22,14 +22,25 @@ impl Emitter<'_> {
         self.code.jump_through(target);
     }
 
-    /// Returns the flags that mean that something needs attention.
-    pub(super) fn poll(&mut self) -> Flags {
+    /// Jumps to `attend` if something needs attention.
+    pub(super) fn poll(&mut self, attend: Label) {
+        if self.settings.counts {
+            self.code.alu_constant(Alu::Compare, Size::Qword, at(R15, layout::HOOK_COUNTDOWN), 0);
+            self.code.jump_if(Flags::LESS_EQUAL, attend);
+        }
         if self.settings.metered {
             self.code.alu_constant(Alu::Sub, Size::Dword, at(R15, layout::FUEL), 1);
-            return Flags::SIGN;
+            self.code.jump_if(Flags::SIGN, attend);
+        } else {
+            self.code.alu_constant(Alu::Compare, Size::Byte, at(R15, layout::REASONS), 0);
+            self.code.jump_if(!Flags::EQUAL, attend);
         }
-        self.code.alu_constant(Alu::Compare, Size::Byte, at(R15, layout::REASONS), 0);
-        !Flags::EQUAL
+    }
+
+    pub(super) fn count_instructions(&mut self, count: u32) {
+        if self.settings.counts && count > 0 {
+            self.code.alu_constant(Alu::Sub, Size::Qword, at(R15, layout::HOOK_COUNTDOWN), count as i32);
+        }
     }
 
     /// Sets up the fixed registers from a handler's arguments, whose base is that of the frame at a slot.
@@ -72,8 +83,7 @@ impl Emitter<'_> {
         self.code.address(RAX, reach);
         self.code.alu(Alu::Compare, Size::Qword, RAX, at(R15, layout::STACK_LIMIT));
         self.code.jump_if(Flags::ABOVE, slowly);
-        let is_due = self.poll();
-        self.code.jump_if(is_due, slowly);
+        self.poll(slowly);
         if parameters > 0 {
             self.fill_nil(0, parameters.into());
         }

@@ -124,7 +124,8 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>) -> Option<Assembled> {
     let steps = |position: usize| allocated.block_insts_and_edits(&listing, regalloc2::Block::new(position));
     let mut forward: Vec<_> = (0..graph.blocks.len() as u32).map(BlockId).collect();
     for (position, &id) in graph.order.iter().enumerate().skip(1).rev() {
-        if graph[id].end == End::Jump && !graph[id].is_loop && steps(position).count() == 1 {
+        let counts = settings.counts && graph[id].instructions > 0;
+        if graph[id].end == End::Jump && !graph[id].is_loop && !counts && steps(position).count() == 1 {
             forward[id.0 as usize] = forward[graph[id].successors[0].0 as usize];
         }
     }
@@ -137,6 +138,7 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>) -> Option<Assembled> {
             emitter.code.align(16);
         }
         emitter.code.bind(labels[id.0 as usize]);
+        emitter.count_instructions(graph[id].instructions);
         for step in steps(position) {
             let inst = match step {
                 InstOrEdit::Inst(inst) => inst,
@@ -478,8 +480,8 @@ impl<'a> Emitter<'a> {
             Op::AddField { shape, slot } => self.add_field(inputs[0], shape, slot, exit),
             Op::Border => self.border(result, inputs[0]),
             Op::Poll => {
-                let is_due = self.poll();
-                self.exit_if(is_due, exit);
+                let attend = self.defer(move |emitter| emitter.take_exit(exit));
+                self.poll(attend);
                 self.exits[exit as usize].2 = Some(self.code.here());
             }
             Op::CallLua(call) => self.call_lua(call, inputs.first().copied()),

@@ -1,7 +1,7 @@
 //! Looking at frames and variables, and setting hooks.
 
 use super::Lua;
-use crate::heap::attention::reason;
+use crate::function::Intrinsic;
 use crate::interpreter::frames::{Frame, frames};
 use crate::interpreter::hooks;
 use crate::thread::Thread;
@@ -9,6 +9,7 @@ use crate::value::Value;
 
 impl Lua<'_> {
     /// A thread's calls in progress, from level 0 outwards.
+    #[inline]
     pub fn frames<'a>(&'a self, thread: Thread<'a>) -> impl Iterator<Item = Frame<'a>> + Clone {
         frames(self.vm, thread)
     }
@@ -52,42 +53,35 @@ impl Lua<'_> {
     /// Has `function` called with the name of each event in `mask` and, for a line, its number. An empty mask
     /// removes the hook. A [hidden](Intrinsic::Hidden) native function sees the hooked frame at level 0.
     pub fn set_hook(&self, thread: Thread<'_>, function: Value<'_>, mask: u8, period: u32) {
-        // SAFETY: the barrier follows.
-        unsafe { self.set_lasting_hook(thread, function, 0, mask, period) };
+        thread.data().hook.set(if mask == 0 { Value::NIL } else { function });
         thread.touch(self);
+        thread.data().hook_settings.change(0, mask, period);
+        hooks::update(self.vm);
     }
 
-    /// Like [`Lua::set_hook`], with an address that new threads inherit along with a hidden function. It allocates
-    /// nothing, so a signal handler may call it.
-    ///
-    /// # Safety
-    /// Something else keeps `function` alive.
-    pub unsafe fn set_lasting_hook(
-        &self,
-        thread: Thread<'_>,
-        function: Value<'_>,
-        address: usize,
-        mask: u8,
-        period: u32,
-    ) {
-        let data = thread.data();
-        data.hook.set(if mask == 0 { Value::NIL } else { function });
-        data.hook.set_tag_and_spare(data.hook.tag.get(), address as u64);
-        data.hook_mask.set(mask);
-        data.hook_period.set(period);
-        data.hook_countdown.set(period);
-        hooks::update(self.vm);
-        debug_assert_eq!(self.vm.hooks.mask.get() != 0, self.heap.attention.reasons() & reason::HOOKS != 0);
+    /// Gives a thread the running thread's hook, if a host has set that.
+    #[cold]
+    pub(super) fn inherit_hook(&self, thread: Thread<'_>) {
+        let (function, mask, period) = self.hook(self.thread());
+        if function.as_native().is_some_and(|hook| hook.intrinsic() == Intrinsic::Hidden) {
+            let address = self.thread().foreign_hook().0;
+            if address == 0 {
+                thread.data().hook.set(function);
+                thread.touch(self);
+            }
+            thread.data().hook_settings.change(address, mask, period);
+        }
     }
 
     /// A thread's hook function, mask and period.
     pub fn hook<'a>(&'a self, thread: Thread<'a>) -> (Value<'a>, u8, u32) {
-        (thread.data().hook.get(), thread.data().hook_mask.get(), thread.data().hook_period.get())
+        let (_, mask, period) = thread.foreign_hook();
+        (if mask == 0 { Value::NIL } else { hooks::function_of(self.vm, thread) }, mask, period)
     }
 
-    /// The address that [`Lua::set_lasting_hook`] gave a thread.
-    pub fn hook_address(&self, thread: Thread<'_>) -> usize {
-        thread.data().hook.spare() as usize
+    /// The function that [`Lua::set_hook`] last gave a thread, even if a foreign hook has taken its place.
+    pub fn own_hook<'a>(&'a self, thread: Thread<'a>) -> Value<'a> {
+        thread.data().hook.get()
     }
 
     /// From a hook: whether the hooked code could yield where it is.
@@ -99,5 +93,26 @@ impl Lua<'_> {
     /// From a line or count hook: yields no values once the hook has returned.
     pub fn yield_after_hook(&self) {
         self.vm.hooks.wants_yield.set(true);
+    }
+}
+
+impl Thread<'_> {
+    /// Has the function in the foreign root [`CALLER_ROOT`](crate::hook::CALLER_ROOT) called for the events in
+    /// `mask`, and keeps `address` for it. With no address, the thread's [own hook](Lua::own_hook) is called instead.
+    /// It takes effect at the state's next call, return or loop.
+    ///
+    /// It only writes atomics, so a signal handler may call it, or a system thread other than the state's.
+    ///
+    /// # Safety
+    /// The thread and its state stay alive meanwhile.
+    pub unsafe fn set_foreign_hook(self, address: usize, mask: u8, period: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { hooks::set_from_anywhere(self, address, mask, period) }
+    }
+
+    /// The address, the mask and the period of the thread's hook. It only reads atomics.
+    pub fn foreign_hook(self) -> (usize, u8, u32) {
+        let settings = &self.data().hook_settings;
+        (settings.address(), settings.mask(), settings.period())
     }
 }

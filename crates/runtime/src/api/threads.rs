@@ -2,7 +2,6 @@
 
 use super::{Continuation, Lua, Outcome};
 use crate::error::{Error, Result};
-use crate::function::Intrinsic;
 use crate::interpreter::calls::check_depth;
 use crate::interpreter::{coroutines, run, unwind};
 use crate::state::{Request, State};
@@ -38,9 +37,8 @@ impl<'s> Lua<'s> {
             thread.slots()[1].set(body);
             thread.data().top.set(thread.data().top.get().wrapping_add(1));
         }
-        if creator.hook.get().as_native().is_some_and(|hook| hook.intrinsic() == Intrinsic::Hidden) {
-            self.set_hook(thread, creator.hook.get(), creator.hook_mask.get(), creator.hook_period.get());
-            thread.data().hook.set_tag_and_spare(creator.hook.tag.get(), creator.hook.spare());
+        if creator.hook_settings.is_set() {
+            self.inherit_hook(thread);
         }
         thread
     }

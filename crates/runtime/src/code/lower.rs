@@ -9,6 +9,7 @@ use crate::heap::OutOfMemory;
 use crate::string::Str;
 use crate::table::{ShapeId, Template};
 use crate::value::{Tag, Value};
+use crate::world::World;
 
 fn offset(register: Register) -> u16 {
     u16::from(register) * 16
@@ -275,23 +276,44 @@ fn distance(from: usize, to: usize) -> i32 {
     (to as i32 - from as i32) * size_of::<Instr>() as i32
 }
 
-pub(crate) fn lower(world: &crate::world::World, proto: Proto<'_>) -> Result<Code, OutOfMemory> {
-    let prototype = proto.prototype();
-    let expected = prototype.code.len() + prototype.code.len() / 4;
-    let mut emitter = Emitter { proto, instrs: Vec::new(), in_fragment: false };
-    let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
-    // A jump's distance must fit its operand even if every instruction became three.
-    if prototype.code.len() >= 1 << 25 || !world.heap.has_room_for(expected * size_of::<Instr>()) {
+/// The most instructions that one of the bytecode's becomes.
+const MOST_PER_BYTECODE: usize = 4;
+
+/// Makes room for `more` instructions and their sites, within the memory limit.
+#[inline]
+fn make_room(world: &World, instrs: &mut Vec<Instr>, sites: &mut Vec<Site>, more: usize) -> Result<(), OutOfMemory> {
+    /// An instruction, its site, and the record of its jump.
+    const BYTES_EACH: usize = size_of::<Instr>() + size_of::<Site>() + size_of::<(u32, u32)>();
+    if instrs.capacity() - instrs.len() >= more {
+        return Ok(());
+    }
+    let more = more + instrs.len() / 4;
+    if !world.heap.has_room_for((instrs.len() + more) * BYTES_EACH) {
         return Err(OutOfMemory);
     }
-    emitter.instrs.try_reserve(expected).and(sites.try_reserve(expected)).map_err(|_| OutOfMemory)?;
+    instrs.try_reserve_exact(more).and(sites.try_reserve_exact(more)).map_err(|_| OutOfMemory)
+}
+
+pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory> {
+    let prototype = proto.prototype();
+    // A jump's distance must fit its operand even if every instruction became three.
+    if prototype.code.len() >= 1 << 25 {
+        return Err(OutOfMemory);
+    }
+    let mut emitter = Emitter { proto, instrs: Vec::new(), in_fragment: false };
+    let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
+    make_room(world, &mut emitter.instrs, &mut sites, prototype.code.len() + MOST_PER_BYTECODE)?;
     let site = |origin: usize, leads| Site { origin: origin as u32, misses: 0.into(), leads };
     for (pc, instruction) in prototype.instructions() {
+        make_room(world, &mut emitter.instrs, &mut sites, MOST_PER_BYTECODE)?;
         let first = emitter.instrs.len();
         emitter.instruction(instruction);
         let last = emitter.instrs.len() - 1;
         sites.extend((first..=last).map(|index| site(pc, index == first)));
-        jumps.extend(instruction.target().map(|target| (last, target as usize)));
+        if let Some(target) = instruction.target() {
+            jumps.try_reserve(1).map_err(|_| OutOfMemory)?;
+            jumps.push((last as u32, target));
+        }
         records.finish(instruction.writes(), &emitter.instrs);
         match instruction {
             Instruction::NewTable { to, hash, .. } if !Template::needs_reserving(0, hash as usize) => {
@@ -307,12 +329,14 @@ pub(crate) fn lower(world: &crate::world::World, proto: Proto<'_>) -> Result<Cod
     records.finish(0..usize::MAX, &emitter.instrs);
     let (mut instrs, in_order) = (emitter.instrs, sites.len());
     for (index, target) in jumps {
-        let mut target = sites[..in_order].partition_point(|site| (site.origin as usize) < target);
+        let index = index as usize;
+        let mut target = sites[..in_order].partition_point(|site| site.origin < target);
         match instrs[index].op.get() {
             _ if target > index => {}
             Op::JUMP => instrs[index].rewrite(Op::LOOP),
             op if op == Op::FOR_EACH_LOOP || op.variant(Op::FOR_LOOP, 2).is_some() => {}
             _ => {
+                make_room(world, &mut instrs, &mut sites, 1)?;
                 let back_edge = Instr::new(Op::LOOP, 0, 0, 0, 0);
                 back_edge.set_jump(distance(instrs.len(), target));
                 target = instrs.len();

@@ -57,6 +57,18 @@ impl State {
         self.limits.metered.get()
     }
 
+    /// Whether a count hook has been set that lets compiled code run, so that it has to count its instructions.
+    pub fn counts_instructions(&self) -> bool {
+        self.hooks.is_counted.get()
+    }
+
+    /// Counts work that a compiler has done. Returns `false` once all code is to stop.
+    pub fn charge_compiling(&self, units: usize) -> bool {
+        let attention = &self.heap.attention;
+        attention.burn(units.min(1 << 24) as i32);
+        attention.reasons() & reason::STOP == 0 && attention.work_done() <= self.limits.budget_end.get()
+    }
+
     /// Whether the debug library has let a function assign a variable that its source does not.
     pub fn has_rewired_upvalues(&self) -> bool {
         self.rewired.get()
@@ -251,7 +263,7 @@ impl State {
 
     /// Issues more fuel to compiled code, unless something needs attention.
     pub fn refuel(&self) -> bool {
-        poll::refill(self, LONG_PERIOD)
+        self.hooks.countdown.get() > 0 && poll::refill(self, LONG_PERIOD)
     }
 
     /// Runs the collector for compiled code that waits at a poll with `live` registers written back. Returns `true`

@@ -24,7 +24,8 @@ offsets! {
     STACK_LIMIT = State, stack.limit;
     TOP = State, stack.top;
     THREAD = State, stack.thread;
-    HOOKS = State, hooks.mask;
+    HOOKS = State, hooks.traps;
+    HOOK_COUNTDOWN = State, hooks.countdown;
     INVOKE = State, machine.invoke;
     RESULTS = State, machine.results;
     SPILLS = State, machine.spills;

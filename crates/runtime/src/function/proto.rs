@@ -35,6 +35,10 @@ pub struct ProtoData {
 
 /// About what the allocator adds to the half-dozen blocks that a function has outside the heap.
 const ALLOCATOR_OVERHEAD: usize = 128;
+/// What the allocator and an `Arc` add to the text of a constant.
+const TEXT_OVERHEAD: usize = 32;
+/// A function up to this size may overdraw the memory limit, like any small object.
+const NEVER_REFUSED: usize = 16 << 10;
 
 struct Parts {
     prototype: Arc<Prototype>,
@@ -62,6 +66,23 @@ impl<'a> Proto<'a> {
         prototype: &'p Arc<Prototype>,
         long_strings: &mut HashMap<&'p [u8], Str<'a>>,
     ) -> Result<Self, OutOfMemory> {
+        let text = |constant: &Constant| match constant {
+            Constant::String(bytes) => bytes.len() + TEXT_OVERHEAD,
+            _ => 0,
+        };
+        // All the functions of a chunk share its name, which may be its whole source.
+        let name = if prototype.line_defined == 0 { prototype.source.as_deref().map_or(0, <[u8]>::len) } else { 0 };
+        let bytes = size_of::<Parts>()
+            + size_of::<Prototype>()
+            + ALLOCATOR_OVERHEAD
+            + name
+            + 4 * (prototype.code.capacity() + prototype.lines.capacity())
+            + 16 * prototype.children.len()
+            + 32 * (prototype.locals.len() + prototype.upvalues.len())
+            + prototype.constants.iter().map(|constant| 40 + text(constant)).sum::<usize>();
+        if world.heap.is_overdrawn() || (bytes > NEVER_REFUSED && !world.heap.has_room_for(bytes)) {
+            return Err(OutOfMemory);
+        }
         let mut constant = |constant: &'p Constant| {
             let value: Value<'_> = match constant {
                 Constant::Nil => Value::NIL,
@@ -77,24 +98,17 @@ impl<'a> Proto<'a> {
             };
             Ok(value.erase())
         };
-        let constants = prototype.constants.iter().map(&mut constant).collect::<Result<_, _>>()?;
+        let mut constants = Vec::new();
+        constants.try_reserve_exact(prototype.constants.len()).map_err(|_| OutOfMemory)?;
+        for each in &prototype.constants {
+            constants.push(constant(each)?);
+        }
         let children =
             prototype.children.iter().map(|child| Proto::build(world, child, long_strings).map(Proto::erase));
         let children = children.collect::<Result<_, _>>()?;
-        let text = |constant: &Constant| if let Constant::String(bytes) = constant { bytes.len() } else { 0 };
-        let bytes = size_of::<Parts>()
-            + size_of::<Prototype>()
-            + ALLOCATOR_OVERHEAD
-            + 4 * (prototype.code.capacity() + prototype.lines.capacity())
-            + 16 * prototype.children.len()
-            + 32 * (prototype.locals.len() + prototype.upvalues.len())
-            + prototype.constants.iter().map(|constant| 40 + text(constant)).sum::<usize>();
-        if world.heap.is_overdrawn() {
-            return Err(OutOfMemory);
-        }
         let parts = Box::new(Parts {
             prototype: prototype.clone(),
-            constants,
+            constants: constants.into(),
             children,
             code: OnceCell::new(),
             pinned_shapes: RefCell::default(),

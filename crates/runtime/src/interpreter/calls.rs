@@ -44,7 +44,6 @@ pub unsafe fn call_value(pc: Pc, function: Base, vm: &State, count: usize) -> Pc
 #[inline(never)]
 unsafe extern "C" fn call_other(pc: Pc, function: Base, vm: &State, count: usize) -> Pc {
     if let Some(native) = function.get().as_native().filter(|native| native.intrinsic() != Intrinsic::None)
-        && vm.hooks.mask.get() == 0
         && let Some(results) = try_shortcut(vm, native, function, count)
     {
         let next = resume_caller(vm, function, pc, results);
@@ -148,7 +147,7 @@ unsafe extern "C" fn enter_slowly(vm: &State, function: Base, count: usize) -> N
     if count < arity as usize {
         adjust_arguments(vm, base, count, arity);
     }
-    if poll::refill_quietly(vm, base) {
+    if !hooks::is_listening(vm) && poll::refill_quietly(vm, base) {
         return Next { pc: Pc(proto.data().entry.get()), base };
     }
     let mut next = Next { pc: Pc(proto.code().expect("it has been lowered").start()), base };
@@ -178,6 +177,11 @@ pub unsafe fn invoke(vm: &State, function: Base, count: usize) -> Next {
 
 #[inline(always)]
 pub unsafe fn enter(vm: &State, function: Base, count: usize) -> Next {
+    if hooks::is_listening(vm) {
+        std::hint::cold_path();
+        vm.heap.attention.tick();
+        return enter_slowly(vm, function, count);
+    }
     match try_enter(vm, function, count) {
         Some(pc) => Next { pc, base: function.plus(1) },
         None => enter_slowly(vm, function, count),
@@ -246,7 +250,7 @@ pub unsafe extern "C" fn tail_call(pc: Pc, base: Base, vm: &State) -> Pc {
     }
 }
 
-unsafe extern "C" fn tail_call_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+pub unsafe extern "C" fn tail_call_slowly(pc: Pc, base: Base, vm: &State) -> Next {
     let mut callee = base.at(pc.instr().a);
     let mut count = count_from(vm, callee.plus(1), pc.instr().b.get());
     callee.set_link(pc);

@@ -15,10 +15,18 @@ use crate::value::{Tag, Value};
 /// Makes another thread the running one, with its hook. The caller sees to it that the present one stays reachable.
 #[inline(always)]
 pub fn switch_to(vm: &State, thread: Thread<'_>) {
-    vm.stack.switch_to(vm, thread);
-    if thread.data().hook_mask.get() != vm.hooks.mask.get() {
-        hooks::update(vm);
+    if vm.hooks.mask.get() != 0 || thread.data().hook_settings.is_set() {
+        return switch_with_hook(vm, thread);
     }
+    vm.stack.switch_to(vm, thread);
+}
+
+#[cold]
+#[inline(never)]
+fn switch_with_hook(vm: &State, thread: Thread<'_>) {
+    hooks::save_countdown(vm);
+    vm.stack.switch_to(vm, thread);
+    hooks::follow_thread(vm);
 }
 
 /// Why a thread cannot be resumed, if it cannot. `pending` is how many arguments are on its stack already.
@@ -68,7 +76,7 @@ pub unsafe fn resume(vm: &State, thread: Thread<'static>, waiter: Waiter, count:
     let data = thread.data();
     // The usual case: the arguments go straight to where the call of `yield` wants its results.
     if data.status.get() == Status::Yielded
-        && (data.continuation.get().is_none() && data.hook_mask.get() == 0 && vm.nesting.depth.get() < DEEPEST)
+        && (data.continuation.get().is_none() && !data.hook_settings.is_set() && vm.nesting.depth.get() < DEEPEST)
         && data.base.get().wrapping_add(count) <= data.limit.get()
     {
         let first = vm.stack.top.get().minus(count);
@@ -123,7 +131,7 @@ unsafe fn hand_back(vm: &State, status: Status, count: usize) -> Next {
     }
     thread.data().top.set(first.0);
     let function = vm.stack.base.get().minus(1);
-    if vm.hooks.mask.get() == 0 && function.plus(count + 1) <= vm.stack.limit.get() {
+    if vm.hooks.traps() == 0 && function.plus(count + 1) <= vm.stack.limit.get() {
         let (call, extra) = (function.call(), usize::from(waiter == Waiter::Resume));
         function.slot().tag.set(Tag::True);
         function.plus(extra).copy_from(first, count);

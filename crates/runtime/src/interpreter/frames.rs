@@ -3,7 +3,7 @@
 use perilune_bytecode::{Varargs, short_source};
 
 use super::faults::callee_name;
-use crate::frame::{Activation, Base, CHAIN_SHIFT, Pc, TAIL_CALLED};
+use crate::frame::{Activation, Base, CHAIN_SHIFT, MOVED, Pc, TAIL_CALLED};
 use crate::function::{Intrinsic, Proto};
 use crate::state::State;
 use crate::thread::Thread;
@@ -20,11 +20,19 @@ pub struct Frame<'a> {
     pc: Pc,
 }
 
+/// Whether the frame of this function counts as a level.
+#[inline]
+fn is_shown(function: Value<'_>) -> bool {
+    function.is_function() && function.as_native().is_none_or(|native| native.intrinsic() != Intrinsic::Hidden)
+}
+
 impl<'a> Frame<'a> {
+    #[inline]
     fn new(vm: &'a State, thread: Thread<'a>, frame: Activation) -> Self {
         Frame { vm, thread, base: thread.index_of(frame.base.0), top: thread.index_of(frame.top.0), pc: frame.pc }
     }
 
+    #[inline]
     fn activation(self) -> Activation {
         let stack = Base(self.thread.data().stack.get());
         Activation { base: stack.plus(self.base), top: stack.plus(self.top), pc: self.pc }
@@ -33,11 +41,6 @@ impl<'a> Frame<'a> {
     fn link_flags(self) -> u8 {
         // SAFETY: a frame lasts until the next safepoint.
         unsafe { self.activation().base.function().slot().spare() as u8 }
-    }
-
-    fn is_shown(&self) -> bool {
-        let function = self.function();
-        function.is_function() && function.as_native().is_none_or(|native| native.intrinsic() != Intrinsic::Hidden)
     }
 
     fn below(self) -> Option<Frame<'a>> {
@@ -50,11 +53,13 @@ impl<'a> Frame<'a> {
         self.base
     }
 
+    #[inline]
     pub fn function(self) -> Value<'a> {
         self.thread.slots()[self.base - 1].get()
     }
 
     /// The prototype, if the function is written in Lua.
+    #[inline]
     pub fn proto(self) -> Option<Proto<'a>> {
         self.function().as_closure().map(|closure| closure.proto())
     }
@@ -86,7 +91,7 @@ impl<'a> Frame<'a> {
     pub fn name(self) -> Option<(&'static str, Vec<u8>)> {
         let caller = self.below().filter(|_| !self.is_tail_call())?;
         // What a host's hook calls is named as the hook itself would be.
-        if caller.function().is_function() && !caller.is_shown() {
+        if caller.function().is_function() && !is_shown(caller.function()) {
             return caller.name();
         }
         // SAFETY: a frame lasts until the next safepoint.
@@ -103,6 +108,7 @@ impl<'a> Frame<'a> {
         if is_hooked { self.vm.hooks.transfer.get() } else { (0, 0) }
     }
 
+    #[inline]
     fn find_local(self, number: i64) -> Option<(&'a [u8], &'a Slot)> {
         let prototype = self.proto().map(|proto| proto.prototype());
         if number < 0 {
@@ -122,6 +128,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The name and value of a local from 1, or of an extra argument from -1.
+    #[inline]
     pub fn local(self, number: i64) -> Option<(&'a [u8], Value<'a>)> {
         self.find_local(number).map(|(name, slot)| (name, slot.get()))
     }
@@ -136,10 +143,65 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// A thread's calls in progress, from some level outwards.
+#[derive(Clone)]
+pub struct Frames<'a> {
+    /// The last frame that was given, or else the thread's top frame.
+    frame: Frame<'a>,
+    is_given: bool,
+}
+
+impl<'a> Iterator for Frames<'a> {
+    type Item = Frame<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame<'a>> {
+        self.nth(0)
+    }
+
+    #[inline]
+    fn nth(&mut self, levels: usize) -> Option<Frame<'a>> {
+        let Frame { vm, thread, .. } = self.frame;
+        // SAFETY: a frame lasts until the next safepoint.
+        let found = unsafe { skip_levels(thread, self.frame.activation(), levels.checked_add(self.is_given.into())?) };
+        self.frame = Frame::new(vm, thread, found.unwrap_or_else(|bottom| bottom));
+        self.is_given = true;
+        found.is_ok().then_some(self.frame)
+    }
+}
+
+/// The first frame that is shown, from `frame` outwards, after `levels` others. The error is the thread's base frame.
+#[inline]
+unsafe fn skip_levels(thread: Thread<'_>, mut frame: Activation, mut levels: usize) -> Result<Activation, Activation> {
+    while !frame.is_bottom(thread) {
+        let function = frame.base.minus(1);
+        if is_shown(function.get()) {
+            if levels == 0 {
+                return Ok(frame);
+            }
+            levels -= 1;
+        }
+        let caller = frame.caller();
+        let size = frame.base.slots_above(caller.base);
+        frame = caller;
+        // Deep stacks come of recursion, whose frames are of one size. Guessing so lets the processor go on to the
+        // next frame without waiting for this one's link, and then its instruction, to load.
+        while levels > 0 && frame.is_lua() && frame.base.minus(1).slot().spare() & MOVED == 0 {
+            let call = frame.base.minus(1).call();
+            if call.link().is_some() || usize::from(call.instr().a) / size_of::<Slot>() + 1 != size {
+                break;
+            }
+            frame = Activation { base: frame.base.minus(size), top: frame.base.minus(1), pc: call };
+            levels -= 1;
+        }
+    }
+    Err(frame)
+}
+
 /// A thread's calls in progress, from level 0 outwards.
-pub fn frames<'a>(vm: &'a State, thread: Thread<'a>) -> impl Iterator<Item = Frame<'a>> + Clone {
-    let top = Frame::new(vm, thread, vm.stack.top_frame(thread));
-    std::iter::successors(Some(top), |frame| frame.below()).filter(Frame::is_shown)
+#[inline]
+pub fn frames<'a>(vm: &'a State, thread: Thread<'a>) -> Frames<'a> {
+    Frames { frame: Frame::new(vm, thread, vm.stack.top_frame(thread)), is_given: false }
 }
 
 /// "source:line: " for the running thread's frame at a level, or nothing if it has no line.

@@ -14,7 +14,7 @@ pub unsafe fn call_native(vm: &State, function: Base, count: usize) -> Next {
     let code = Native::from_address(function.bits() as usize).data().function;
     vm.stack.base.set(function.plus(1));
     vm.stack.top.set(function.plus(1 + count));
-    if vm.hooks.mask.get() != 0
+    if vm.hooks.traps() != 0
         && let Err(error) = hooks::on_native_call(vm)
     {
         return unwind::throw(vm, error);
@@ -38,7 +38,7 @@ pub unsafe fn conclude(vm: &State, outcome: Result<Outcome>) -> Next {
 /// Returns the top `count` values from the top frame.
 #[inline(always)]
 pub unsafe fn finish(vm: &State, count: usize) -> Next {
-    if vm.heap.attention.tick() {
+    if vm.heap.attention.tick() || vm.hooks.traps() != 0 {
         return finish_slowly(vm, count);
     }
     return_values(vm, vm.stack.base.get().minus(1), vm.stack.top.get().minus(count), count)

@@ -3,7 +3,7 @@
 use perilune_bytecode::{Instruction, Prototype};
 
 use super::natives::call_directly;
-use super::{Next, coroutines, faults, unwind};
+use super::{Next, coroutines, faults, hooks, unwind};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::frame::{Base, Link, Pc};
@@ -67,7 +67,7 @@ pub fn refill(vm: &State, period: i32) -> bool {
 /// The poll's usual outcome: the engine notes which function is running, and it goes on.
 #[inline]
 pub unsafe fn refill_quietly(vm: &State, base: Base) -> bool {
-    if let Some(engine) = vm.engine.get().filter(|_| vm.hooks.mask.get() == 0) {
+    if let Some(engine) = vm.engine.get().filter(|_| vm.hooks.traps() == 0) {
         vm.limits.period.set(engine.sample(vm, base.proto()));
     }
     refill(vm, vm.limits.period.get())
@@ -144,6 +144,9 @@ pub unsafe fn attend(vm: &State) -> Result<()> {
     }
     check_limits(vm)?;
     let attention = &vm.heap.attention;
+    if attention.reasons() & reason::HOOKS != 0 {
+        hooks::update(vm);
+    }
     if attention.reasons() & reason::COLLECT != 0 {
         collect(vm)?;
     }

@@ -4,7 +4,7 @@ use super::{
     Handler, arithmetic, branches, calls, constructors, coroutines, fields, hooks, indexing, loops, metamethods,
     natives, pairs, poll, varargs, variables, via,
 };
-use crate::code::Op;
+use crate::code::{Op, PAIR_FIRSTS, PAIR_SECONDS};
 use crate::frame::{Base, Pc};
 use crate::state::State;
 
@@ -39,11 +39,52 @@ macro_rules! family {
     };
 }
 
-pub(crate) static HANDLERS: [Handler; 256] = build();
+pub(super) const PLAIN_HANDLERS: [Handler; 256] = build();
 
-/// For a thread with a hook.
-pub(crate) static TRACING_HANDLERS: [Handler; 256] = {
-    let (mut table, mut op) = (build(), 0);
+pub(crate) static HANDLERS: [Handler; 256] = PLAIN_HANDLERS;
+
+/// For a thread whose hook is called after many instructions, and for nothing else.
+pub(super) static COUNTING_HANDLERS: [Handler; 256] = {
+    let mut table = PLAIN_HANDLERS;
+    macro_rules! count {
+        ($($row:literal)*) => { $(count!(@ $row: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);)* };
+        (@ $row:literal: $($column:literal)*) => {$(
+            if 16 * $row + $column < Op::RESUME.0 {
+                table[16 * $row + $column] = hooks::counted::<{ 16 * $row + $column }>;
+            }
+        )*};
+    }
+    count!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    table[Op::RESUME.0 as usize] = hooks::resume_counted;
+    table
+};
+
+/// For a thread whose hook hears only of calls and returns.
+pub(super) static CALL_HANDLERS: [Handler; 256] = {
+    let mut table = PLAIN_HANDLERS;
+    let mut pair = 0;
+    while pair < PAIR_FIRSTS.len() * PAIR_SECONDS.len() {
+        if PAIR_SECONDS[pair % PAIR_SECONDS.len()].0 == Op::CALL.0 {
+            table[Op::PAIR.0 as usize + pair] = hooks::unfused;
+        }
+        pair += 1;
+    }
+    table[Op::OBSERVE.0 as usize] = hooks::unfused;
+    table[Op::CALL.0 as usize] = hooks::call;
+    table[Op::TAIL_CALL.0 as usize] = hooks::tail_call;
+    table[Op::FOR_EACH_CALL.0 as usize] = hooks::for_each_call;
+    table[Op::FOR_EACH_CALL_ONLY.0 as usize] = hooks::for_each_call;
+    table[Op::RETURN_NONE.0 as usize] = hooks::leave;
+    table[Op::RETURN_ONE.0 as usize] = hooks::leave;
+    table[Op::RETURN.0 as usize] = hooks::leave;
+    table[Op::RESUME.0 as usize] = table[Op::REJOIN.0 as usize];
+    table
+};
+
+/// For a thread whose hook hears of lines, or counts instructions exactly.
+pub(super) static STEP_HANDLERS: [Handler; 256] = {
+    let mut table = PLAIN_HANDLERS;
+    let mut op = 0;
     while op <= Op::OBSERVE.0 as usize {
         table[op] = hooks::trace;
         op += 1;

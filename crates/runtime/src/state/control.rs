@@ -1,6 +1,8 @@
 //! The parts of a state that say where control is and where it goes next.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::State;
 use crate::context::Continuation;
@@ -57,7 +59,7 @@ unsafe extern "C" fn plain_trampoline(pc: Pc, base: Base, vm: &State, handler: H
 /// How control passes from one instruction to the next, and back from native code.
 #[repr(C)]
 pub(crate) struct Dispatch {
-    /// The handler of each operation. A thread with a hook has them all lead to the tracer.
+    /// The handler of each operation. A hook replaces those of the operations that it has to see.
     pub handlers: [Cell<Handler>; 256],
     /// Where to go on, when a native function has moved control elsewhere.
     pub next: Cell<Next>,
@@ -80,13 +82,53 @@ impl Dispatch {
     }
 }
 
+/// Which operations a hook has to see. `interpreter::hooks` says what each mode costs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HookMode {
+    Plain,
+    Counting,
+    Calls,
+    Steps,
+}
+
 /// The hook of the running thread.
-#[derive(Default)]
 pub(crate) struct Hooks {
+    /// It is not zero while calls and returns have to take their slow paths.
+    pub traps: AtomicU8,
     pub mask: Cell<u8>,
+    pub mode: Cell<HookMode>,
+    /// How many more instructions run before the count event.
+    pub countdown: Cell<i64>,
+    /// Some thread has been in the mode `Counting`, so compiled code has to count its instructions.
+    pub is_counted: Cell<bool>,
     /// The first local, and the count, of the values that the hooked call or return passes.
     pub transfer: Cell<(u32, u32)>,
     pub wants_yield: Cell<bool>,
+}
+
+impl Default for Hooks {
+    fn default() -> Hooks {
+        Hooks {
+            traps: AtomicU8::new(0),
+            mask: Cell::new(0),
+            mode: Cell::new(HookMode::Plain),
+            countdown: Cell::new(i64::MAX),
+            is_counted: Cell::new(false),
+            transfer: Cell::new((0, 0)),
+            wants_yield: Cell::new(false),
+        }
+    }
+}
+
+impl Hooks {
+    #[inline(always)]
+    pub fn traps(&self) -> u8 {
+        self.traps.load(Relaxed)
+    }
+
+    pub fn set_traps(&self, traps: u8) {
+        self.traps.store(traps, Relaxed);
+    }
 }
 
 /// The error that is being raised.

@@ -10,7 +10,7 @@ mod host;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-pub(crate) use control::{Dispatch, Errors, Hooks, LONG_PERIOD, Nesting, Request, Suspension, WorkLimits};
+pub(crate) use control::{Dispatch, Errors, HookMode, Hooks, LONG_PERIOD, Nesting, Request, Suspension, WorkLimits};
 pub use control::{Handler, Next, Trampoline};
 use engine::MachineArea;
 pub use engine::{Engine, SPILL_WORDS};

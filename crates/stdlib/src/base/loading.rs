@@ -1,16 +1,20 @@
 //! `load`, `loadfile` and `dofile`.
 
 use perilune_runtime::{Lua, Outcome, Result, Value};
+use smallvec::SmallVec;
 
 use crate::buffer::Buffer;
 use crate::load::{self, ANY_MODE, Loaded};
 use crate::support::{give_all, optional_name, require, with_memory};
 use crate::system::until_zero;
 
-fn check_mode(lua: &Lua<'_>, index: usize) -> Result<Vec<u8>> {
+/// A copy of an argument, which outlasts calls into Lua.
+type Name = SmallVec<[u8; 32]>;
+
+fn check_mode(lua: &Lua<'_>, index: usize) -> Result<Name> {
     let mode = optional_name(lua, index)?.unwrap_or(ANY_MODE);
     require(lua, !(lua.version().reserves_fixed_chunk_mode() && mode.contains(&b'B')), index, "invalid mode")?;
-    Ok(mode.to_vec())
+    Ok(Name::from_slice(mode))
 }
 
 /// Ends with the function, whose environment is the argument at `environment` if that is present, or nil and why not.
@@ -27,7 +31,7 @@ fn give_function(lua: &mut Lua<'_>, loaded: Loaded, environment: usize) -> Resul
 }
 
 pub fn load(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let (mode, name) = (check_mode(lua, 3)?, optional_name(lua, 2)?.map(<[u8]>::to_vec));
+    let (mode, name) = (check_mode(lua, 3)?, optional_name(lua, 2)?.map(Name::from_slice));
     let loaded = if lua.arg(1).as_string().is_some() || lua.arg(1).as_number().is_some() {
         load::persistently(lua, |lua| {
             let source = lua.check_string(1)?.as_bytes();

@@ -46,10 +46,12 @@ fn thread_argument<'a>(lua: &'a Lua<'_>) -> (Thread<'a>, usize) {
     lua.arg(1).as_thread().map_or((lua.thread(), 1), |thread| (thread, 2))
 }
 
+#[inline(always)]
 fn frame_at<'a>(lua: &'a Lua<'_>, thread: Thread<'a>, level: i64) -> Option<Frame<'a>> {
     lua.frames(thread).nth(level.try_into().ok()?)
 }
 
+#[inline(always)]
 fn check_frame<'a>(lua: &'a Lua<'_>, thread: Thread<'a>, index: usize) -> Result<Frame<'a>> {
     frame_at(lua, thread, lua.check_integer(index)?).ok_or_else(|| lua.argument_error(index, "level out of range"))
 }

@@ -1,37 +1,36 @@
 //! `find`, `match` and `gmatch`, and what `gsub` shares with them. The subject is the frame's first value.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use perilune_runtime::{Error, Intrinsic, Lua, Native, Outcome, Result, Value};
 
-use super::pattern::{self, Capture, Caret, Matcher, Pattern, PatternError};
+use super::pattern::{self, Capture, Caret, Matcher, PatternError};
 use super::position;
-use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes, give_all, integer, push_part, reserve_string};
+use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes, give_all, integer, push_part};
 
 pub const SUBJECT: usize = 1;
-const PATTERN: usize = 2;
+pub const PATTERN: usize = 2;
 
-/// Compiles the frame's second value.
+/// A matcher for the frame's second value.
 #[inline(always)]
-pub fn compile(lua: &mut Lua<'_>, caret: Caret) -> Result<Rc<Pattern>> {
-    let length = bytes_at(lua, PATTERN).len();
-    if length > pattern::LONGEST_KEPT {
-        reserve_string(lua, length.saturating_mul(Pattern::BYTES_PER_SOURCE_BYTE))?;
-    }
-    Ok(pattern::compiled(bytes_at(lua, PATTERN), caret)?)
+pub fn matcher(lua: &Lua<'_>, caret: Caret) -> Matcher {
+    Matcher::new(bytes_at(lua, PATTERN), caret)
 }
 
 #[cold]
 fn raise(lua: &Lua<'_>, error: PatternError) -> Error {
-    if error == PatternError::Stopped { Error::Fatal } else { lua.error(error.to_string()) }
+    match error {
+        PatternError::Stopped => Error::Fatal,
+        PatternError::OutOfMemory => Error::Memory,
+        _ => lua.error(error.to_string()),
+    }
 }
 
 /// [`Matcher::find`] on the subject, within the state's limits.
 #[inline(always)]
 pub fn search(
     lua: &Lua<'_>,
-    matcher: &mut Matcher<'_>,
+    matcher: &mut Matcher,
     start: usize,
     previous_end: Option<usize>,
 ) -> Result<Option<Range<usize>>> {
@@ -39,25 +38,25 @@ pub fn search(
     if start > subject.len() {
         return Ok(None);
     }
-    let found = matcher.find(subject, start, previous_end, &mut |work| lua.charge(work).is_ok());
-    let found = found.map_err(|error| raise(lua, error))?;
+    let found =
+        matcher.find(|| bytes_at(lua, PATTERN), subject, start, previous_end, &mut |work| lua.charge(work).is_ok());
     lua.charge(matcher.take_unmetered_work())?;
-    Ok(found)
+    found.map_err(|error| raise(lua, error))
 }
 
 /// A capture of the last match. If the pattern has none, the whole match stands for the first.
 #[inline(always)]
-pub fn capture(lua: &Lua<'_>, matcher: &Matcher<'_>, index: usize, whole: &Range<usize>) -> Result<Capture> {
-    match matcher.pattern().capture_count() {
-        count if index < count => matcher.capture(index).map_err(|error| raise(lua, error)),
-        _ if index == 0 => Ok(Capture::Text(whole.clone())),
-        _ => Err(raise(lua, PatternError::InvalidReference(index as u8 + 1))),
+pub fn capture(lua: &Lua<'_>, matcher: &Matcher, index: usize, whole: &Range<usize>) -> Result<Capture> {
+    match matcher.capture(index) {
+        Some(capture) => capture.map_err(|error| raise(lua, error)),
+        None if index == 0 => Ok(Capture::Text(whole.clone())),
+        None => Err(raise(lua, PatternError::InvalidReference(index as u8 + 1))),
     }
 }
 
 /// Pushes the first `count` captures.
 #[inline(always)]
-pub fn push_captures(lua: &mut Lua<'_>, matcher: &Matcher<'_>, count: usize, whole: &Range<usize>) -> Result<usize> {
+pub fn push_captures(lua: &mut Lua<'_>, matcher: &Matcher, count: usize, whole: &Range<usize>) -> Result<usize> {
     for index in 0..count {
         match capture(lua, matcher, index, whole)? {
             Capture::Text(part) => push_part(lua, SUBJECT, part)?,
@@ -78,28 +77,28 @@ fn check_arguments(lua: &Lua<'_>) -> Result<usize> {
 pub fn find(lua: &mut Lua<'_>) -> Result<Outcome> {
     let start = check_arguments(lua)?;
     let needle = bytes_at(lua, PATTERN);
-    if lua.arg(4).is_truthy() || pattern::is_plain(needle) {
+    let plain_length = if lua.arg(4).is_truthy() { needle.len() } else { pattern::plain_length(needle) };
+    lua.charge(plain_length / BYTES_PER_UNIT)?;
+    if plain_length == needle.len() {
         let Some(haystack) = bytes_at(lua, SUBJECT).get(start..) else { return lua.give(Value::NIL) };
         let found = pattern::find_plain(haystack, needle);
-        lua.charge((found.unwrap_or(haystack.len()) + needle.len()) / BYTES_PER_UNIT)?;
+        lua.charge(found.unwrap_or(haystack.len()) / BYTES_PER_UNIT)?;
         let Some(offset) = found else { return lua.give(Value::NIL) };
         return give_all(lua, [integer(start + offset + 1), integer(start + offset + needle.len())]);
     }
-    let pattern = compile(lua, Caret::Anchors)?;
-    let mut matcher = Matcher::new(&pattern);
+    let mut matcher = matcher(lua, Caret::Anchors);
     let Some(whole) = search(lua, &mut matcher, start, None)? else { return lua.give(Value::NIL) };
     lua.push(integer(whole.start + 1));
     lua.push(integer(whole.end));
-    let captures = push_captures(lua, &matcher, pattern.capture_count(), &whole)?;
+    let captures = push_captures(lua, &matcher, matcher.capture_count(), &whole)?;
     lua.results(2 + captures)
 }
 
 pub fn first_match(lua: &mut Lua<'_>) -> Result<Outcome> {
     let start = check_arguments(lua)?;
-    let pattern = compile(lua, Caret::Anchors)?;
-    let mut matcher = Matcher::new(&pattern);
+    let mut matcher = matcher(lua, Caret::Anchors);
     let Some(whole) = search(lua, &mut matcher, start, None)? else { return lua.give(Value::NIL) };
-    let captures = push_captures(lua, &matcher, pattern.capture_count().max(1), &whole)?;
+    let captures = push_captures(lua, &matcher, matcher.capture_count().max(1), &whole)?;
     lua.results(captures)
 }
 
@@ -115,11 +114,10 @@ fn next_match(lua: &mut Lua<'_>) -> Result<Outcome> {
     lua.push(lua.upvalue(1));
     let progress = lua.upvalue(2).as_integer().unwrap_or(i64::MAX);
     let previous_end = usize::try_from(progress).ok();
-    let pattern = compile(lua, Caret::IsLiteral)?;
-    let mut matcher = Matcher::new(&pattern);
+    let mut matcher = matcher(lua, Caret::IsLiteral);
     let start = previous_end.unwrap_or(!progress as usize);
     let Some(whole) = search(lua, &mut matcher, start, previous_end)? else { return lua.results(0) };
     lua.set_upvalue(2, integer(whole.end));
-    let captures = push_captures(lua, &matcher, pattern.capture_count().max(1), &whole)?;
+    let captures = push_captures(lua, &matcher, matcher.capture_count().max(1), &whole)?;
     lua.results(captures)
 }

@@ -6,9 +6,9 @@ use perilune_bytecode::number::{Number, NumberText};
 use perilune_runtime::{Lua, Outcome, Result, Type};
 
 use super::pattern::{Capture, Caret, Matcher};
-use super::search::{SUBJECT, capture, compile, push_captures, search};
+use super::search::{PATTERN, SUBJECT, capture, matcher, push_captures, search};
 use crate::buffer::Buffer;
-use crate::support::{bytes_at, check_bytes};
+use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes};
 
 const REPLACEMENT: usize = 3;
 
@@ -25,6 +25,7 @@ fn check_replacement(lua: &Lua<'_>) -> Result<Replacement> {
     match lua.arg(REPLACEMENT).lua_type() {
         Type::String | Type::Number => {
             let text = check_bytes(lua, REPLACEMENT)?;
+            lua.charge(text.len() / BYTES_PER_UNIT)?;
             Ok(if text.contains(&b'%') { Replacement::Template } else { Replacement::Plain(text.len()) })
         }
         Type::Table => Ok(Replacement::Table),
@@ -35,11 +36,11 @@ fn check_replacement(lua: &Lua<'_>) -> Result<Replacement> {
 
 pub fn gsub(lua: &mut Lua<'_>) -> Result<Outcome> {
     let length = check_bytes(lua, SUBJECT)?.len();
-    lua.check_string(2)?;
+    lua.check_string(PATTERN)?;
     let (most, replacement) = (lua.optional_integer(4, i64::MAX)?, check_replacement(lua)?);
-    let pattern = compile(lua, Caret::Anchors)?;
-    let most = if pattern.is_anchored() { most.min(1) } else { most };
-    let (mut matcher, mut output) = (Matcher::new(&pattern), Buffer::new());
+    let most = if Caret::Anchors.anchors(bytes_at(lua, PATTERN)) { most.min(1) } else { most };
+    let mut matcher = matcher(lua, Caret::Anchors);
+    let mut output = Buffer::new();
     // The subject is copied only as far as the last match that changed anything.
     let (mut count, mut copied, mut previous_end) = (0, None, None);
     while count < most
@@ -72,7 +73,7 @@ pub fn gsub(lua: &mut Lua<'_>) -> Result<Outcome> {
 
 /// Pushes what the table or the function has for a match, and returns `true`, unless that is nil or false.
 #[inline(always)]
-fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher<'_>, whole: &Range<usize>) -> Result<bool> {
+fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher, whole: &Range<usize>) -> Result<bool> {
     lua.push(lua.arg(REPLACEMENT));
     if matches!(replacement, Replacement::Table) {
         push_captures(lua, matcher, 1, whole)?;
@@ -80,7 +81,7 @@ fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher<'_>, whole
         // The keys are garbage, and nothing else in the loop would collect them.
         lua.safepoint()?;
     } else {
-        let arguments = push_captures(lua, matcher, matcher.pattern().capture_count().max(1), whole)?;
+        let arguments = push_captures(lua, matcher, matcher.capture_count().max(1), whole)?;
         lua.call_for(arguments, 1)?;
     }
     let replaces = lua.peek().is_truthy();
@@ -89,7 +90,7 @@ fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher<'_>, whole
 }
 
 /// Adds the replacement text, with captures in place of `%0` to `%9`.
-fn expand(lua: &mut Lua<'_>, output: &mut Buffer, matcher: &Matcher<'_>, whole: &Range<usize>) -> Result<()> {
+fn expand(lua: &mut Lua<'_>, output: &mut Buffer, matcher: &Matcher, whole: &Range<usize>) -> Result<()> {
     let mut done = 0;
     loop {
         let template = bytes_at(lua, REPLACEMENT);

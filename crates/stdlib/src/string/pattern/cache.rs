@@ -1,18 +1,27 @@
-//! Recently compiled patterns, kept for each system thread.
+//! The compiled forms of the patterns that are used most, kept for each system thread.
 //!
 //! The address of a pattern's text picks its slot, since Lua's strings are interned and never move. Only its
 //! content decides a hit, so it does not matter that an address is reused, or which state asks.
+//!
+//! A miss does not replace anything. The work of matching patterns that missed is added up, and when it comes to many times
+//! the cost of compiling, the pattern at hand is admitted. That is most likely one that is used often, and however
+//! many patterns a program has, keeping them stays a small part of its time.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::TryReserveError;
 use std::rc::Rc;
 
-use super::compile::{Caret, Pattern};
+use super::compile::Pattern;
+use super::read::Caret;
 use crate::system::locale;
 
 const SET_BITS: u32 = 8;
-/// Longer patterns are compiled at each use, which bounds the cache's memory.
-pub const LONGEST_KEPT: usize = 200;
+/// Longer patterns are not kept, which bounds the cache's memory and the cost of checking a hit.
+const LONGEST_KEPT: usize = 200;
+/// The work that earns a pattern its place, for each byte of it.
+const WORK_PER_BYTE: usize = 32;
+/// What a search or a compilation costs however short its pattern is, in bytes of pattern.
+const OVERHEAD: usize = 8;
 
 struct Entry {
     key: Key,
@@ -50,43 +59,73 @@ type Set = [Option<Entry>; 2];
 
 thread_local! {
     static CACHE: RefCell<Vec<Set>> = const { RefCell::new(Vec::new()) };
+    /// The memory of a short pattern that was compiled for one call.
+    static SPARE: Cell<Option<Rc<Pattern>>> = const { Cell::new(None) };
+    /// The work done with uncompiled patterns since one was last admitted.
+    static CREDIT: Cell<usize> = const { Cell::new(0) };
 }
 
-/// The compiled form of `source`.
 #[inline(always)]
-pub fn compiled(source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
-    let slot = ((source.as_ptr().addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SET_BITS)) as usize;
+fn slot_of(source: &[u8]) -> usize {
+    ((source.as_ptr().addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SET_BITS)) as usize
+}
+
+/// The compiled form of `source`, if it is kept.
+#[inline(always)]
+pub fn find(source: &[u8], caret: Caret) -> Option<Rc<Pattern>> {
     let key = Key::new(source, caret);
+    // The cache is gone while the thread ends, when a state's finalizers may still run.
     let hit = CACHE.try_with(|cache| {
         let cache = cache.borrow();
-        let mut entries = cache.get(slot)?.iter().flatten();
+        let mut entries = cache.get(slot_of(source))?.iter().flatten();
         let entry = entries
             .find(|entry| entry.key == key && (source.len() <= Key::COVERED || entry.pattern.source == source))?;
         Some(Rc::clone(&entry.pattern))
     });
-    match hit {
-        Ok(Some(pattern)) => Ok(pattern),
-        Ok(None) if source.len() <= LONGEST_KEPT => insert(slot, source, caret),
-        // The cache is gone while the thread ends, when a state's finalizers may still run.
-        _ => compile(None, source, caret),
-    }
+    hit.ok().flatten()
 }
 
-#[cold]
-fn insert(slot: usize, source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
-    CACHE.with_borrow_mut(|cache| {
-        cache.resize_with(1 << SET_BITS, Set::default);
-        let [newer, older] = &mut cache[slot];
-        let pattern = compile(older.take().map(|entry| entry.pattern), source, caret)?;
-        *older = newer.replace(Entry { key: Key::new(source, caret), pattern: Rc::clone(&pattern) });
-        Ok(pattern)
-    })
+/// Counts the work of a search with an uncompiled pattern.
+#[inline]
+pub fn note_work(work: usize) {
+    CREDIT.set(CREDIT.get().saturating_add(work + OVERHEAD));
 }
 
-/// Compiles into the memory of `evicted`, unless a match is still using that.
-#[cold]
-fn compile(evicted: Option<Rc<Pattern>>, source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
-    let mut pattern = evicted.filter(|old| Rc::strong_count(old) == 1).unwrap_or_else(|| Rc::new(Pattern::empty()));
+/// Whether it is time to admit a pattern that has missed.
+#[inline]
+pub fn admits(source: &[u8]) -> bool {
+    source.len() <= LONGEST_KEPT && CREDIT.get() >= WORK_PER_BYTE * (source.len() + OVERHEAD)
+}
+
+/// Compiles a pattern for the call under way.
+pub fn compile(source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
+    let spare = if source.len() <= LONGEST_KEPT { SPARE.try_with(Cell::take).ok().flatten() } else { None };
+    // An outer call may still be using it.
+    let mut pattern = spare.filter(|spare| Rc::strong_count(spare) == 1).unwrap_or_else(|| Rc::new(Pattern::empty()));
     Rc::get_mut(&mut pattern).expect("the pattern has one owner").compile(source, caret)?;
+    if source.len() <= LONGEST_KEPT {
+        SPARE.try_with(|spare| spare.set(Some(Rc::clone(&pattern)))).ok();
+    }
     Ok(pattern)
+}
+
+/// Compiles a pattern and keeps it.
+#[cold]
+pub fn admit(source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError> {
+    let mut pattern = Pattern::empty();
+    pattern.compile(source, caret)?;
+    pattern.steps.shrink_to_fit();
+    let pattern = Rc::new(pattern);
+    CREDIT.set(0);
+    let entry = Entry { key: Key::new(source, caret), pattern: Rc::clone(&pattern) };
+    CACHE.try_with(|cache| insert(&mut cache.borrow_mut(), slot_of(source), entry)).unwrap_or(Ok(()))?;
+    Ok(pattern)
+}
+
+fn insert(cache: &mut Vec<Set>, slot: usize, entry: Entry) -> Result<(), TryReserveError> {
+    cache.try_reserve_exact((1 << SET_BITS) - cache.len())?;
+    cache.resize_with(1 << SET_BITS, Set::default);
+    let [newer, older] = &mut cache[slot];
+    *older = newer.replace(entry);
+    Ok(())
 }

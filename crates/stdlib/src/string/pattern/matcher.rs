@@ -1,231 +1,130 @@
-//! Runs a compiled pattern over a subject, backtracking by recursion to a bounded depth.
-//!
-//! Every step that is tried rewrites the capture it owns, so backtracking has nothing to undo.
+//! Finds the matches of one pattern, and decides when compiling it is worth the while.
 
-use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::PatternError;
-use super::compile::{MAX_CAPTURES, Pattern, Step};
+use super::attempt::{Capture, METER_INTERVAL, Meter, Progress, Search};
+use super::compile::{LONGEST_COMPILED, Pattern};
+use super::read::{Caret, Reader};
+use super::set::{ByteSet, Scan};
+use super::step::{Copied, Step, Steps};
+use super::{PatternError, cache};
 
-/// How many choices may be open at once.
-const MAX_DEPTH: u32 = 200;
-/// How much work is done between two calls of the meter.
-const METER_INTERVAL: usize = 4096;
-/// How many bytes a scan passes for one unit of work.
-const BYTES_PER_UNIT: usize = 4;
+type Found = Result<Option<Range<usize>>, PatternError>;
 
-/// What a capture holds, in offsets into the subject.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Capture {
-    Text(Range<usize>),
-    Position(usize),
+/// How much work, beyond reading its pattern once, a search does before the pattern is compiled.
+const PATIENCE: usize = 8;
+
+/// Finds matches of one pattern, and holds the captures of the last.
+pub struct Matcher {
+    compiled: Option<Rc<Pattern>>,
+    caret: Caret,
+    progress: Progress,
 }
 
-/// Finds matches of one pattern. The captures of a match are to be read before any matcher uses the pattern again.
-pub struct Matcher<'p> {
-    pattern: &'p Pattern,
-    /// Work done since the meter was last called.
-    work: usize,
-    /// Why the last attempt gave `Outcome::Abandoned`.
-    error: PatternError,
-}
-
-/// Is told the amount of work done since its last call, and answers whether to go on.
-type Meter<'m> = dyn FnMut(usize) -> bool + 'm;
-
-enum Outcome {
-    Matched(usize),
-    Failed,
-    Abandoned,
-}
-
-impl<'p> Matcher<'p> {
+impl Matcher {
     #[inline(always)]
-    pub fn new(pattern: &'p Pattern) -> Self {
-        Self { pattern, work: 0, error: PatternError::Stopped }
+    pub fn new(source: &[u8], caret: Caret) -> Self {
+        Self { compiled: cache::find(source, caret), caret, progress: Progress::default() }
     }
 
     /// The first match that begins at or after `start` (only at it, if the pattern is anchored) and does not end
     /// at `previous_end`, which is how iteration avoids an empty match right behind the last one.
     ///
-    /// `start` must be within the subject or at its end.
+    /// `start` must be within the subject or at its end. `source` gives the pattern's text again, which lives in
+    /// Lua's heap and so cannot be held from one search to the next.
     #[inline(always)]
-    pub fn find(
+    pub fn find<'s>(
         &mut self,
+        source: impl FnOnce() -> &'s [u8],
         subject: &[u8],
         mut start: usize,
         previous_end: Option<usize>,
         meter: &mut Meter<'_>,
-    ) -> Result<Option<Range<usize>>, PatternError> {
-        let pattern = self.pattern;
-        loop {
-            if pattern.anchored {
-                // Scanners try one anchored pattern after another, and most fail at the first byte.
-                if subject.get(start).is_some_and(|&byte| pattern.skip.passes(byte)) {
-                    return Ok(None);
-                }
-            } else {
-                let candidate = pattern.skip.run(subject, start);
-                self.work += (candidate - start) / BYTES_PER_UNIT;
-                start = candidate;
-            }
-            match self.attempt(subject, start, &pattern.steps, MAX_DEPTH, meter) {
-                Outcome::Matched(end) if Some(end) != previous_end => return Ok(Some(start..end)),
-                Outcome::Abandoned => return Err(self.error),
-                _ if pattern.anchored || start == subject.len() => return Ok(None),
-                _ => start += 1,
-            }
+    ) -> Found {
+        let Some(pattern) = &self.compiled else {
+            return self.find_uncompiled(source(), subject, start, previous_end, meter);
+        };
+        // Scanners try one anchored pattern after another, and most fail at the first byte.
+        if pattern.anchored && subject.get(start).is_some_and(|&byte| pattern.skip.passes(byte)) {
+            return Ok(None);
         }
+        let search = Search::new(subject, &pattern.literals, &mut self.progress, meter, METER_INTERVAL);
+        search.run(pattern.steps.iter(), &pattern.skip, pattern.anchored, &mut start, previous_end)
     }
 
-    /// A capture of the last match. `index` must be below the pattern's count of captures.
-    #[inline]
-    pub fn capture(&self, index: usize) -> Result<Capture, PatternError> {
-        let [start, end] = self.bounds(index);
-        if self.pattern.positions >> index & 1 != 0 {
-            Ok(Capture::Position(start))
-        } else if self.pattern.unfinished >> index & 1 != 0 {
-            Err(PatternError::UnfinishedCapture)
+    #[inline(never)]
+    fn find_uncompiled(
+        &mut self,
+        source: &[u8],
+        subject: &[u8],
+        mut start: usize,
+        previous_end: Option<usize>,
+        meter: &mut Meter<'_>,
+    ) -> Found {
+        let compiled = if cache::admits(source) {
+            cache::admit(source, self.caret)
         } else {
-            Ok(Capture::Text(start..end))
-        }
+            // Compiling costs about as much as reading the pattern once, so it pays once a search has done that.
+            let may_compile = source.len() <= LONGEST_COMPILED;
+            let mut give_up = |_| false;
+            let steps = Reader::new(source, self.caret);
+            let anchored = self.caret.anchors(source);
+            let skip = if anchored { Scan::NOTHING } else { skip_to_first(steps.clone()) };
+            // The debug library can replace the text between two searches.
+            self.progress.captures.clear();
+            let search = if may_compile {
+                Search::new(subject, &[], &mut self.progress, &mut give_up, source.len() + PATIENCE)
+            } else {
+                Search::new(subject, &[], &mut self.progress, &mut *meter, METER_INTERVAL)
+            };
+            let found = search.run(steps, &skip, anchored, &mut start, previous_end);
+            // A pattern may be less complex once it is compiled, and a match must not depend on what the cache holds.
+            if !may_compile || !matches!(found, Err(PatternError::Stopped | PatternError::TooComplex)) {
+                cache::note_work(self.progress.work);
+                return found;
+            }
+            cache::note_work(2 * (source.len() + PATIENCE));
+            cache::compile(source, self.caret)
+        };
+        self.compiled = Some(compiled.map_err(|_| PatternError::OutOfMemory)?);
+        self.progress.work += 2 * source.len();
+        self.progress.captures.clear();
+        self.find_again(subject, start, previous_end, meter)
     }
 
+    /// Searches once the pattern has been compiled.
+    fn find_again(&mut self, subject: &[u8], start: usize, previous_end: Option<usize>, meter: &mut Meter) -> Found {
+        self.find(|| &[], subject, start, previous_end, meter)
+    }
+
+    /// How many captures the last match has.
     #[inline(always)]
-    fn bounds(&self, index: usize) -> [usize; 2] {
-        self.pattern.bounds[index].each_ref().map(Cell::get)
+    pub fn capture_count(&self) -> usize {
+        self.progress.captures.len()
     }
 
-    pub fn pattern(&self) -> &'p Pattern {
-        self.pattern
+    /// A capture of the last match, if it has that many.
+    #[inline(always)]
+    pub fn capture(&self, index: usize) -> Option<Result<Capture, PatternError>> {
+        self.progress.captures.get(index).map(|bounds| bounds.capture())
     }
 
     /// The work that the meter has not been told of.
-    pub fn take_unmetered_work(&mut self) -> usize {
-        std::mem::take(&mut self.work)
-    }
-
-    #[cold]
-    fn abandon(&mut self, error: PatternError) -> Outcome {
-        self.error = error;
-        Outcome::Abandoned
-    }
-
-    /// Matches `steps` at exactly `at`.
-    fn attempt(&mut self, subject: &[u8], mut at: usize, mut steps: &[Step], depth: u32, meter: &mut Meter) -> Outcome {
-        if depth == 0 {
-            return self.abandon(PatternError::TooComplex);
-        }
-        self.work += 1 + steps.len();
-        if self.work >= METER_INTERVAL && !meter(std::mem::take(&mut self.work)) {
-            return self.abandon(PatternError::Stopped);
-        }
-        while let [step, rest @ ..] = steps {
-            steps = rest;
-            match *step {
-                Step::Byte(byte) if subject.get(at) == Some(&byte) => at += 1,
-                Step::One(ref set) if subject.get(at).is_some_and(|&byte| set.contains(byte)) => at += 1,
-                Step::Byte(_) | Step::One(_) | Step::Fail => return Outcome::Failed,
-                Step::Text(ref text) => match self.repeats(subject, at, &self.pattern.source[text.clone()]) {
-                    Some(end) => at = end,
-                    None => return Outcome::Failed,
-                },
-                Step::Reference(index) => {
-                    let [start, end] = self.bounds(index.into());
-                    match self.repeats(subject, at, &subject[start..end]) {
-                        Some(end) => at = end,
-                        None => return Outcome::Failed,
-                    }
-                }
-                Step::Open(index) => self.pattern.bounds[usize::from(index) % MAX_CAPTURES][0].set(at),
-                Step::Close(index) => self.pattern.bounds[usize::from(index) % MAX_CAPTURES][1].set(at),
-                Step::Run { ref scan, least } => {
-                    let end = scan.run(subject, at);
-                    if end - at < least.into() {
-                        return Outcome::Failed;
-                    }
-                    self.work += (end - at) / BYTES_PER_UNIT;
-                    at = end;
-                }
-                Step::Optional(ref set) => {
-                    if subject.get(at).is_some_and(|&byte| set.contains(byte)) {
-                        match self.attempt(subject, at + 1, rest, depth - 1, meter) {
-                            Outcome::Failed => {}
-                            outcome => return outcome,
-                        }
-                    }
-                }
-                Step::Greedy { ref scan, least } => {
-                    let (shortest, longest) = (at + usize::from(least), scan.run(subject, at));
-                    if longest < shortest {
-                        return Outcome::Failed;
-                    }
-                    self.work += (longest - at) / BYTES_PER_UNIT;
-                    at = longest;
-                    while at > shortest {
-                        match self.attempt(subject, at, rest, depth - 1, meter) {
-                            Outcome::Failed => at -= 1,
-                            outcome => return outcome,
-                        }
-                    }
-                }
-                Step::Lazy { ref set, ref skip } => loop {
-                    let candidate = skip.run(subject, at);
-                    self.work += (candidate - at) / BYTES_PER_UNIT;
-                    at = candidate;
-                    if !subject.get(at).is_some_and(|&byte| set.contains(byte)) {
-                        break;
-                    }
-                    match self.attempt(subject, at, rest, depth - 1, meter) {
-                        Outcome::Failed => at += 1,
-                        outcome => return outcome,
-                    }
-                },
-                Step::Balanced(open, close) => {
-                    if subject.get(at) != Some(&open) {
-                        return Outcome::Failed;
-                    }
-                    let end = balance(subject, at, open, close);
-                    self.work += (end.unwrap_or(subject.len()) - at) / BYTES_PER_UNIT;
-                    let Some(end) = end else { return Outcome::Failed };
-                    at = end;
-                }
-                Step::Frontier(ref set) => {
-                    // Beyond either end, the subject reads as a zero byte.
-                    let is_member = |position: usize| set.contains(subject.get(position).copied().unwrap_or(0));
-                    if is_member(at.wrapping_sub(1)) || !is_member(at) {
-                        return Outcome::Failed;
-                    }
-                }
-                Step::End if at == subject.len() => {}
-                Step::End => return Outcome::Failed,
-                Step::Malformed(error) => return self.abandon(error),
-            }
-        }
-        Outcome::Matched(at)
-    }
-
-    /// Where `text` ends, if the subject has it at `at`.
     #[inline(always)]
-    fn repeats(&mut self, subject: &[u8], at: usize, text: &[u8]) -> Option<usize> {
-        let candidate = subject.get(at..at + text.len())?;
-        let agreed = candidate.iter().zip(text).take_while(|(left, right)| left == right).count();
-        self.work += agreed / BYTES_PER_UNIT;
-        (agreed == text.len()).then_some(at + agreed)
+    pub fn take_unmetered_work(&mut self) -> usize {
+        std::mem::take(&mut self.progress.work)
     }
 }
 
-/// The position after the `close` that balances the `open` at `start`.
-fn balance(subject: &[u8], start: usize, open: u8, close: u8) -> Option<usize> {
-    let mut depth = 1_usize;
-    let offset = subject[start + 1..].iter().position(|&byte| {
-        if byte == close {
-            depth -= 1;
-        } else if byte == open {
-            depth += 1;
-        }
-        depth == 0
-    })?;
-    Some(start + offset + 2)
+/// Passes the bytes at which the first step that takes any must fail.
+fn skip_to_first(mut steps: Reader<'_>) -> Scan {
+    match steps.give_next(Copied) {
+        Some(Step::Position(_) | Step::Open(_) | Step::Close(_)) => skip_to_first(steps),
+        Some(Step::Byte(byte) | Step::Balanced(byte, _)) => Scan::ToByte(byte),
+        Some(Step::One(set) | Step::Frontier(set)) => Scan::Members(!set),
+        Some(Step::Greedy { scan, least: 1 }) => Scan::Members(!scan.members()),
+        Some(Step::End) => Scan::Members(ByteSet::FULL),
+        _ => Scan::NOTHING,
+    }
 }

@@ -1,23 +1,27 @@
 //! Lua's patterns, on plain bytes.
 //!
-//! A pattern has no alternatives, so it compiles to a straight list of steps. That fixes the number of each
-//! capture in advance, and shows which repetitions never have to give anything back. Compiled patterns are
-//! cached, so a match allocates nothing.
+//! A pattern has no alternatives, so it is a straight list of steps, which fixes the number of each capture in
+//! advance. A match can `read` the steps from the text as it goes, at no cost in memory or preparation. A pattern
+//! that is used much is compiled: that joins its literal bytes, and shows which repetitions never have to give
+//! anything back. One `attempt` runs both forms, so they mean the same.
 //!
 //! A fault in a pattern is a step like any other: as in the reference, it is an error only if a match gets that far.
 
+mod attempt;
 mod cache;
 mod compile;
 mod matcher;
+mod read;
 mod set;
+mod step;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
-pub use cache::{LONGEST_KEPT, compiled};
-pub use compile::{Caret, Pattern};
-pub use matcher::{Capture, Matcher};
+pub use attempt::Capture;
+pub use matcher::Matcher;
+pub use read::Caret;
 use set::ByteSet;
 
 /// Why a match could not be finished.
@@ -35,6 +39,7 @@ pub enum PatternError {
     TooComplex,
     /// The caller's meter refused more work.
     Stopped,
+    OutOfMemory,
 }
 
 impl fmt::Display for PatternError {
@@ -50,14 +55,29 @@ impl fmt::Display for PatternError {
             Self::TooManyCaptures => "too many captures",
             Self::TooComplex => "pattern too complex",
             Self::Stopped => "match stopped",
+            Self::OutOfMemory => "not enough memory",
         })
     }
 }
 
-/// Whether `string.find` may treat the pattern as plain text.
-pub fn is_plain(pattern: &[u8]) -> bool {
-    const SPECIAL: ByteSet = ByteSet::of(b"^$*+?.([%-");
-    !pattern.iter().any(|&byte| SPECIAL.contains(byte))
+/// How many bytes a pattern starts with that are not special. If all, `string.find` may treat it as plain text.
+#[inline]
+pub fn plain_length(pattern: &[u8]) -> usize {
+    const SPECIAL: &[u8] = b"^$*+?.([%-";
+    const SPECIAL_SET: ByteSet = ByteSet::of(SPECIAL);
+    const START: usize = 32;
+    const BLOCK: usize = 1024;
+    let (start, rest) = pattern.split_at(pattern.len().min(START));
+    if let Some(offset) = start.iter().position(|&byte| SPECIAL_SET.contains(byte)) {
+        return offset;
+    }
+    for (index, block) in rest.chunks(BLOCK).enumerate() {
+        let find = |group: &[u8]| memchr::memchr3(group[0], group[group.len() / 2], group[group.len() - 1], block);
+        if let Some(offset) = SPECIAL.chunks(3).filter_map(find).min() {
+            return START + index * BLOCK + offset;
+        }
+    }
+    pattern.len()
 }
 
 /// The offset of the first occurrence of `needle`, in time linear in the two lengths.

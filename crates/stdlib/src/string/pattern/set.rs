@@ -1,5 +1,6 @@
 //! Sets of bytes, and scanning text for their members.
 
+use std::cell::Cell;
 use std::ops::{BitAnd, BitOr, Not};
 
 use crate::system::locale;
@@ -8,54 +9,91 @@ use crate::system::locale;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ByteSet([u64; 4]);
 
+const DIGITS: ByteSet = ByteSet::EMPTY.with(b'0', b'9');
+const LETTERS: ByteSet = ByteSet::EMPTY.with(b'a', b'z').with(b'A', b'Z');
+
+/// The letter of each class, and its members in the "C" locale.
+static CLASSES: [(u8, ByteSet); 11] = [
+    (b'a', LETTERS),
+    (b'c', ByteSet::of(b"\x7f").with(0, 0x1f)),
+    (b'd', DIGITS),
+    (b'g', ByteSet::EMPTY.with(b'!', b'~')),
+    (b'l', ByteSet::EMPTY.with(b'a', b'z')),
+    (b'p', ByteSet::EMPTY.with(b'!', b'/').with(b':', b'@').with(b'[', b'`').with(b'{', b'~')),
+    (b's', ByteSet::of(b" \t\n\x0b\x0c\r")),
+    (b'u', ByteSet::EMPTY.with(b'A', b'Z')),
+    (b'w', LETTERS.with(b'0', b'9')),
+    (b'x', DIGITS.with(b'a', b'f').with(b'A', b'F')),
+    (b'z', ByteSet::of(b"\0")),
+];
+
+/// For each byte, the index in [`CLASSES`] of the class that it names in either case, or else one past the end.
+static CLASS_INDICES: [u8; 256] = {
+    let mut indices = [CLASSES.len() as u8; 256];
+    let mut index = 0;
+    while index < CLASSES.len() {
+        indices[CLASSES[index].0 as usize] = index as u8;
+        indices[CLASSES[index].0.to_ascii_uppercase() as usize] = index as u8;
+        index += 1;
+    }
+    indices
+};
+
+/// A class as the present locale has it. Asking the C library takes a call for each byte, so the answers are kept.
+#[cold]
+fn localised_class(index: usize) -> ByteSet {
+    thread_local! {
+        static KNOWN: [Cell<(u32, ByteSet)>; CLASSES.len()] = const { [const { Cell::new((0, ByteSet::EMPTY)) }; _] };
+    }
+    KNOWN.with(|known| {
+        if known[index].get().0 != locale::changes() {
+            let (letter, mut class) = CLASSES[index];
+            (0x80..=0xff).filter(|&byte| locale::is_in_class(letter, byte)).for_each(|byte| class.add(byte));
+            known[index].set((locale::changes(), class));
+        }
+        known[index].get().1
+    })
+}
+
 impl ByteSet {
     pub const EMPTY: Self = Self([0; 4]);
     pub const FULL: Self = Self([u64::MAX; 4]);
 
+    #[inline(always)]
     pub const fn of(mut bytes: &[u8]) -> Self {
         let mut set = Self::EMPTY;
         while let [byte, rest @ ..] = bytes {
-            set = set.with(*byte, *byte);
+            set.add(*byte);
             bytes = rest;
         }
         set
     }
 
+    #[inline(always)]
+    pub const fn add(&mut self, byte: u8) {
+        self.0[byte as usize / 64] |= 1 << (byte % 64);
+    }
+
     /// This set and the bytes from `low` to `high`, inclusive.
+    #[inline]
     pub const fn with(mut self, low: u8, high: u8) -> Self {
-        let mut byte = low as usize;
-        while byte <= high as usize {
-            self.0[byte / 64] |= 1 << (byte % 64);
-            byte += 1;
+        let mut word = low / 64;
+        while word <= high / 64 {
+            let from_low = if word == low / 64 { u64::MAX << (low % 64) } else { u64::MAX };
+            let to_high = if word == high / 64 { u64::MAX >> (63 - high % 64) } else { u64::MAX };
+            self.0[word as usize] |= from_low & to_high;
+            word += 1;
         }
         self
     }
 
-    /// What `%` followed by `name` matches: a class, its complement, or else that byte itself.
-    pub fn escape(name: u8) -> Self {
-        const DIGITS: ByteSet = ByteSet::EMPTY.with(b'0', b'9');
-        const LOWER: ByteSet = ByteSet::EMPTY.with(b'a', b'z');
-        const UPPER: ByteSet = ByteSet::EMPTY.with(b'A', b'Z');
-        const GRAPHIC: ByteSet = ByteSet::EMPTY.with(b'!', b'~');
-        let letter = name.to_ascii_lowercase();
-        let mut class = match letter {
-            b'a' => LOWER | UPPER,
-            b'c' => const { Self::of(b"\x7f").with(0, 0x1f) },
-            b'd' => DIGITS,
-            b'g' => GRAPHIC,
-            b'l' => LOWER,
-            b'p' => GRAPHIC & !(LOWER | UPPER | DIGITS),
-            b's' => const { Self::of(b" \t\n\x0b\x0c\r") },
-            b'u' => UPPER,
-            b'w' => LOWER | UPPER | DIGITS,
-            b'x' => const { DIGITS.with(b'a', b'f').with(b'A', b'F') },
-            b'z' => const { Self::of(b"\0") },
-            _ => return Self::of(&[name]),
-        };
-        if locale::changes() > 0 {
-            class = (0x80..=0xff).filter(|&byte| locale::is_in_class(letter, byte)).fold(class, |s, b| s.with(b, b));
-        }
-        if name == letter { class } else { !class }
+    /// What `%` followed by `name` matches, if that is a class or the complement of one.
+    #[inline(always)]
+    pub fn class(name: u8) -> Option<Self> {
+        let index = usize::from(CLASS_INDICES[usize::from(name)]);
+        let (letter, ascii) = *CLASSES.get(index)?;
+        let class = if locale::changes() == 0 { ascii } else { localised_class(index) };
+        Some(if name == letter { class } else { !class })
     }
 
     #[inline(always)]
@@ -103,6 +141,9 @@ pub enum Scan {
 }
 
 impl Scan {
+    /// Passes no byte.
+    pub const NOTHING: Self = Self::Members(ByteSet::EMPTY);
+
     pub fn over(set: ByteSet) -> Self {
         if set == ByteSet::FULL { Self::ToEnd } else { (!set).only_member().map_or(Self::Members(set), Self::ToByte) }
     }

@@ -1,20 +1,34 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::attempt::{Progress, Search};
+use super::compile::LONGEST_COMPILED;
+use super::read::Reader;
+use super::set::Scan;
 use super::*;
 
+type Texts = Result<Option<Vec<String>>, PatternError>;
+
 /// The first match and then its captures, as text.
-fn find(subject: &str, pattern: &str) -> Result<Option<Vec<String>>, PatternError> {
-    let pattern = compiled(pattern.as_bytes(), Caret::Anchors).unwrap();
-    let mut matcher = Matcher::new(&pattern);
-    let Some(whole) = matcher.find(subject.as_bytes(), 0, None, &mut |_| true)? else { return Ok(None) };
-    let captures = (0..pattern.capture_count()).map(|index| {
-        Ok(match matcher.capture(index)? {
+fn find_with(matcher: &mut Matcher, subject: &str, pattern: &str) -> Texts {
+    let found = matcher.find(|| pattern.as_bytes(), subject.as_bytes(), 0, None, &mut |_| true)?;
+    let Some(whole) = found else { return Ok(None) };
+    let captures = (0..).map_while(|index| matcher.capture(index)).map(|capture| {
+        Ok(match capture? {
             Capture::Text(range) => subject[range].to_owned(),
             Capture::Position(offset) => format!("@{offset}"),
         })
     });
     std::iter::once(Ok(subject[whole].to_owned())).chain(captures).collect::<Result<_, _>>().map(Some)
+}
+
+/// Matches a pattern both before and after it is compiled, which must agree.
+fn find(subject: &str, pattern: &str) -> Texts {
+    // No pattern has this text, so the matcher starts with nothing compiled.
+    let read = find_with(&mut Matcher::new(b"never compiled", Caret::Anchors), subject, pattern);
+    cache::admit(pattern.as_bytes(), Caret::Anchors).unwrap();
+    assert_eq!(find_with(&mut Matcher::new(pattern.as_bytes(), Caret::Anchors), subject, pattern), read);
+    read
 }
 
 #[test]
@@ -63,21 +77,59 @@ fn open_choices_are_bounded() {
 }
 
 #[test]
+fn a_pattern_that_is_too_complex_only_before_it_is_compiled_matches() {
+    assert!(find(&"11,".repeat(300), &"%d+,".repeat(300)).unwrap().is_some());
+}
+
+#[test]
+fn a_very_long_pattern_matches_without_being_compiled() {
+    let subject = "x".to_owned() + &"a1".repeat(LONGEST_COMPILED);
+    let found = find(&subject, &format!("({})()", "a%d".repeat(LONGEST_COMPILED))).unwrap().unwrap();
+    assert_eq!(found, [&subject[1..], &subject[1..], &format!("@{}", subject.len())]);
+}
+
+#[test]
+fn a_pattern_is_read_only_as_far_as_it_matches() {
+    let source = "ab".repeat(100_000);
+    let mut progress = Progress::default();
+    let steps = Reader::new(source.as_bytes(), Caret::Anchors);
+    let found =
+        Search::new(b"abc", &[], &mut progress, &mut |_| false, 100).run(steps, &Scan::NOTHING, true, &mut 0, None);
+    assert_eq!((found, progress.work), (Ok(None), 4));
+}
+
+#[test]
 fn the_meter_stops_a_match_that_would_not_end() {
-    let endless = compiled((".*a".repeat(15) + "b").as_bytes(), Caret::Anchors).unwrap();
-    let mut total = 0;
-    let outcome = Matcher::new(&endless).find(&[b'a'; 100], 0, None, &mut |work| {
-        total += work;
-        total < 100_000
-    });
-    assert_eq!(outcome, Err(PatternError::Stopped));
+    for padding in [0, LONGEST_COMPILED] {
+        let endless = ".*a".repeat(15) + &"b".repeat(1 + padding);
+        let mut total = 0;
+        let mut meter = |work| {
+            total += work;
+            total < 100_000
+        };
+        let mut matcher = Matcher::new(endless.as_bytes(), Caret::Anchors);
+        let outcome = matcher.find(|| endless.as_bytes(), &[b'a'; 100], 0, None, &mut meter);
+        assert_eq!(outcome, Err(PatternError::Stopped));
+    }
+}
+
+#[test]
+fn only_patterns_that_are_used_often_are_compiled() {
+    let is_kept_after_use = |source: &str| {
+        find_with(&mut Matcher::new(source.as_bytes(), Caret::Anchors), "/v7/users", source).unwrap();
+        cache::find(source.as_bytes(), Caret::Anchors).is_some()
+    };
+    let compiled = (0..1000).filter(|number| is_kept_after_use(&format!("^/v{number}/(%a+)$"))).count();
+    assert!(compiled < 30, "{compiled} patterns that were used once were compiled");
+    assert!((0..100).any(|_| is_kept_after_use("(%a+)$")));
 }
 
 #[test]
 fn the_cache_tells_the_meanings_of_a_caret_apart() {
     let source = b"^a";
-    assert!(compiled(source, Caret::Anchors).unwrap().is_anchored());
-    assert!(!compiled(source, Caret::IsLiteral).unwrap().is_anchored());
+    cache::admit(source, Caret::Anchors).unwrap();
+    assert!(cache::find(source, Caret::Anchors).is_some_and(|pattern| pattern.anchored));
+    assert!(cache::find(source, Caret::IsLiteral).is_none());
 }
 
 #[test]
@@ -86,8 +138,25 @@ fn the_cache_tells_apart_patterns_that_reuse_an_address() {
         let mut source = vec![b'a'; length];
         for place in 0..length {
             source[place] = b'b';
-            assert_eq!(compiled(&source, Caret::Anchors).unwrap().source, source);
+            assert!(cache::find(&source, Caret::Anchors).is_none());
+            cache::admit(&source, Caret::Anchors).unwrap();
+            assert_eq!(cache::find(&source, Caret::Anchors).unwrap().source, source);
         }
+    }
+}
+
+#[test]
+fn a_range_holds_exactly_the_bytes_between_its_ends() {
+    for (low, high) in (0..=255).flat_map(|low| (0..=255).step_by(3).map(move |high| (low, high))) {
+        assert_eq!(ByteSet::EMPTY.with(low, high), ByteSet::of(&Vec::from_iter(low..=high)), "{low} to {high}");
+    }
+}
+
+#[test]
+fn the_first_special_byte_is_found_at_any_offset() {
+    for offset in 0..100 {
+        assert_eq!(plain_length("a".repeat(offset).as_bytes()), offset);
+        assert_eq!(plain_length(("a".repeat(offset) + "%" + &"a".repeat(50)).as_bytes()), offset);
     }
 }
 
@@ -136,6 +205,12 @@ proptest! {
             let text = &subject[start..model(&subject, start, &items, to_end)?];
             Some(vec![text.to_owned(), format!("@{start}")])
         });
-        prop_assert_eq!(find(&subject, &format!("(){written}{}", if to_end { "$" } else { "" })), Ok(expected));
+        let end = if to_end { "$" } else { "" };
+        prop_assert_eq!(find(&subject, &format!("(){written}{end}")), Ok(expected.clone()));
+        // A class that matches nothing here makes the pattern too long to compile.
+        let padded = format!("(){written}[{}]?{end}", "z".repeat(LONGEST_COMPILED));
+        if subject.len() < 4 {
+            prop_assert_eq!(find(&subject, &padded), Ok(expected));
+        }
     }
 }
