@@ -5,11 +5,12 @@ local inspect = require "perilune.inspect"
 local folder = arg[1]
 
 -- Hashes are seeded afresh in each run, so which keys collide has to be found out. The pictures call the keys that
--- are found "key A" to "key E", which is as wide as their five digits.
+-- are found "key A" to "key E", which is as wide as their five characters. They are floats, because integers in
+-- so small a hash part are placed without the seed.
 local names = {}
 
 local function show(file, caption, t)
-  local function draw(format) return (inspect.draw(t, format):gsub("%d+", names)) end
+  local function draw(format) return (inspect.draw(t, format):gsub("%d+%.%d+", names)) end
   print(caption .. "\n" .. draw("text") .. "\n")
   if folder then
     local output <close> = assert(io.open(folder .. "/" .. file .. ".svg", "w"))
@@ -26,7 +27,8 @@ local function main_position(key, size)
 end
 
 local function find_key(among_four, among_eight)
-  for key = 10000, 99999 do
+  for hundredths = 1001, 9999, 2 do
+    local key = hundredths / 100
     if not names[tostring(key)] and main_position(key, 4) == among_four and main_position(key, 8) == among_eight then
       return key
     end

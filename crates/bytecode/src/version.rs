@@ -39,6 +39,19 @@ impl Version {
         matches!(self, Version::Lua54)
     }
 
+    /// Whether `#` looks for a border from the middle of a table's array part, and not from its end.
+    pub const fn seeks_border_from_middle(self) -> bool {
+        matches!(self, Version::Lua55)
+    }
+
+    /// Whether this many integer keys are worth an array part of this many slots.
+    pub const fn array_is_dense_enough(self, keys: usize, slots: usize) -> bool {
+        match self {
+            Version::Lua54 => keys > slots / 2,
+            Version::Lua55 => keys >= slots.div_ceil(3),
+        }
+    }
+
     /// The main thread's key in the registry.
     pub const fn main_thread_key(self) -> i64 {
         if matches!(self, Version::Lua54) { 1 } else { 3 }

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use perilune_bytecode::{CompareOp, Count, Instruction, Operand, UnaryOp};
-use perilune_runtime::engine::{Reference, ShapeId, State};
+use perilune_runtime::engine::{LONGEST_CHAIN, Reference, ShapeId, State};
 use perilune_runtime::{Closure, Event, Intrinsic, Str, Table, Tag, Value};
 use smallvec::SmallVec;
 
@@ -33,7 +33,7 @@ pub mod seen {
     pub const MANY: u16 = 64;
     /// Lists of values of different lengths.
     pub const VARIED_COUNT: u16 = 128;
-    /// A store over nil.
+    /// A store over nil, or a list with a hole.
     pub const VACANT: u16 = 256;
     /// Any metatable at all.
     pub const ANY_METATABLE: u16 = 512;
@@ -43,6 +43,8 @@ pub mod seen {
     pub const VARIED_UPVALUE: u16 = 2048;
     /// A native function that goes on in another frame rather than return.
     pub const SWITCH: u16 = 4096;
+    /// A store into an array that has to be told when a hole is filled.
+    pub const SKIPS: u16 = 8192;
 }
 
 /// An object held weakly, with its tag.
@@ -269,7 +271,13 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
                 Some(self.call(site, register(function)))
             }
             Instruction::Return { first, count: values, .. } => Some(count(first, values)).and(None),
-            Instruction::SetList { table, count: values, .. } => Some(count(table.saturating_add(1), values)).and(None),
+            Instruction::SetList { table, count: values, .. } => {
+                let mut all_but_last = (1..count(table.saturating_add(1), values)).map(|key| usize::from(table) + key);
+                if all_but_last.any(|index| (self.register)(index).is_nil()) {
+                    site.seen |= seen::VACANT;
+                }
+                None
+            }
             Instruction::GetUpvalue { upvalue, .. } => {
                 let tag = self.upvalue(site, upvalue).tag();
                 site.result |= Types::of(tag);
@@ -396,7 +404,7 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
             site.seen |= if value.is_nil() && !table.is_plain_for(self.vm, Event::Index) { seen::METATABLE } else { 0 };
         }
         let mut holder = object;
-        for _ in 0..16 {
+        for _ in 0..LONGEST_CHAIN {
             holder = if value.is_nil() { self.handler(holder, Event::Index) } else { break };
             if !holder.is_nil() && holder.tag() != Tag::Table {
                 site.seen |= seen::METAMETHOD;
@@ -424,7 +432,8 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
         if self.name(operand).is_some() {
             site.case(self.vm, object, true, None);
         } else if table.skips_holes() {
-            site.seen |= seen::HASHED;
+            site.seen |= seen::SKIPS;
+            Self::classify_key(site, table, key);
         } else if key.as_integer().is_some_and(|index| !value.is_nil() && table.would_append(index)) {
             site.seen |= seen::APPEND;
         } else {

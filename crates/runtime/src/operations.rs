@@ -11,10 +11,8 @@ use crate::event::Event;
 use crate::function::Member;
 use crate::state::State;
 use crate::string::{LONGEST_SHORT, Str};
+use crate::table::{Handlers, LONGEST_CHAIN};
 use crate::value::{Slot, Stored, Tag, Value};
-
-/// How many tables an `__index` or `__newindex` chain may pass through.
-const LONGEST_CHAIN: usize = 2000;
 
 pub(crate) enum Step {
     Done(Stored),
@@ -73,14 +71,23 @@ impl State {
         })
     }
 
+    #[inline(always)]
+    fn next_in_chain(&self, handlers: &mut Handlers, object: Stored) -> Stored {
+        match object.as_table() {
+            Some(table) => handlers.of(self, table),
+            None => self.metamethod(object, handlers.event),
+        }
+    }
+
     #[inline]
     pub(crate) fn index(&self, mut object: Stored, key: Stored) -> Rule {
+        let mut handlers = Handlers::new(Event::Index);
         for step in 0..LONGEST_CHAIN {
-            let value = object.as_table().map(|table| table.get(self, key));
+            let value = object.as_table().map(|table| table.get_in_chain(self, key));
             if let Some(value) = value.filter(|value| !value.is_nil()) {
                 return Ok(Step::Done(value));
             }
-            let handler = self.metamethod(object, Event::Index);
+            let handler = self.next_in_chain(&mut handlers, object);
             if handler.is_nil() {
                 let fault = Fault::Type { verb: "index", value: object, operand: (step == 0).then_some(0) };
                 return value.map(Step::Done).ok_or(fault);
@@ -99,9 +106,12 @@ impl State {
     /// A metamethod takes the value as its third argument. A `constant` key is a string from the source.
     #[inline]
     pub(crate) fn assign(&self, mut object: Stored, key: Stored, value: Stored, constant: bool) -> Rule {
+        let mut handlers = Handlers::new(Event::NewIndex);
         for step in 0..LONGEST_CHAIN {
-            let handler = self.metamethod(object, Event::NewIndex);
-            if let Some(table) = object.as_table().filter(|table| handler.is_nil() || !table.get(self, key).is_nil()) {
+            let handler = self.next_in_chain(&mut handlers, object);
+            if let Some(table) =
+                object.as_table().filter(|table| handler.is_nil() || !table.get_in_chain(self, key).is_nil())
+            {
                 match key.as_string().filter(|_| constant) {
                     Some(name) => table.set_constant(self, name, value)?,
                     None => table.set(self, key, value)?,

@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use perilune_bytecode::Version;
+
 use crate::event::Event;
 use crate::heap::{Heap, Object, OutOfMemory, Source, state};
 use crate::string::{Interner, LONGEST_SHORT, Str};
@@ -32,6 +34,7 @@ pub struct World {
     pub(crate) shapes: Shapes,
     pub(crate) lookups: Lookups,
     pub(crate) seed: u64,
+    pub(crate) version: Version,
     event_names: [Str<'static>; Event::ALL.len()],
     pub(crate) type_names: [Str<'static>; Type::NAMES.len()],
     /// The same by tag.
@@ -51,7 +54,7 @@ pub struct World {
 }
 
 impl World {
-    pub(crate) fn new(source: Box<dyn Source>, seed: u64) -> World {
+    pub(crate) fn new(source: Box<dyn Source>, version: Version, seed: u64) -> World {
         let (heap, strings) = (Heap::new(source), Interner::new(seed));
         let intern = |name: &str| strings.intern_for_good(&heap, name.as_bytes());
         let (event_names, type_names) = (Event::ALL.map(|event| intern(event.name())), Type::NAMES.map(intern));
@@ -60,6 +63,7 @@ impl World {
             shapes: Shapes::new(),
             lookups: Lookups::default(),
             seed: strings.hash(b"low") as u64 | (strings.hash(b"high") as u64) << 32,
+            version,
             event_names,
             type_names,
             number_names,

@@ -17,7 +17,7 @@ use crate::ir::snapshot::Reason;
 use crate::ir::{Holder, Op, Place, Ref, Test, Width};
 use crate::types::Types;
 
-const DEEPEST_CLASS: usize = 8;
+const DEEPEST_CLASS: usize = 32;
 
 /// A load under a name that is being built.
 #[derive(Clone, Copy)]

@@ -147,7 +147,7 @@ impl<'a> Builder<'a> {
             }
         }
         let (object, value) = (self.real(object), self.real(value));
-        let is_irregular = site.saw(seen::HASHED | seen::BEYOND);
+        let is_irregular = site.saw(seen::HASHED | seen::BEYOND | seen::SKIPS);
         if key.types != Types::INTEGER || site.saw(seen::METATABLE) || !site.saw(seen::ITEM | seen::APPEND) {
             return self.set_by_helper(object, key, value, 0);
         }
@@ -160,7 +160,16 @@ impl<'a> Builder<'a> {
             return self.append(table, index, value);
         }
         let store = |builder: &mut Self| {
-            if site.saw(seen::VACANT) {
+            if site.saw(seen::VACANT) && site.saw(seen::SKIPS) {
+                builder.guard_plain(table, Event::NewIndex)?;
+                return builder.either(Builder::skips_nothing(table), |builder, skips_nothing| {
+                    if !skips_nothing {
+                        return builder.set_by_helper(object, key, value, 0);
+                    }
+                    builder.store_item(table, index, value, Types::ANY);
+                    Ok(())
+                });
+            } else if site.saw(seen::VACANT) {
                 builder.guard_holes_fillable(table)?;
             } else {
                 let ([address, _], nil) = (builder.item_addresses(table, index), builder.word(0));
@@ -181,8 +190,11 @@ impl<'a> Builder<'a> {
 
     pub fn guard_holes_fillable(&mut self, table: Ref) -> Flow {
         self.guard_plain(table, Event::NewIndex)?;
-        let skips_nothing = Test::Clear(Place::Object(layout::TABLE_FLAGS), flag::SKIPS);
-        self.guard(Check::new(skips_nothing, &[table], region::FLAGS), Reason::Declined)
+        self.guard(Builder::skips_nothing(table), Reason::Declined)
+    }
+
+    fn skips_nothing(table: Ref) -> Check {
+        Check::new(Test::Clear(Place::Object(layout::TABLE_FLAGS), flag::SKIPS), &[table], region::FLAGS)
     }
 
     /// Stores a value that is not nil at an index within the array or just after it.
@@ -221,8 +233,16 @@ impl<'a> Builder<'a> {
         let first = self.register(table) + 1;
         let (count, table) = (self.list_length(first, count)?, self.read_as(first - 1, Types::TABLE)?);
         let is_next = self.virtual_of(table).is_some_and(|known| known.items().len() == offset);
-        if let Some(count) = count.filter(|count| is_next && offset + count <= Template::MOST_ITEMS) {
-            let values: Vec<_> = (first..first + count).map(|slot| self.read(slot)).collect();
+        // Where holes change how the length is found, only the runtime makes a list that has one.
+        let marks_holes = self.frame().proto.prototype().version.seeks_border_from_middle();
+        let is_plain = !marks_holes || (offset == 0 && !self.site().saw(seen::VACANT));
+        if let Some(count) = count.filter(|count| is_next && is_plain && offset + count <= Template::MOST_ITEMS) {
+            let mut values: Vec<_> = (first..first + count).map(|slot| self.read(slot)).collect();
+            if marks_holes {
+                for value in values.iter_mut().rev().skip(1) {
+                    *value = self.expect(*value, Types::ANY.without(Types::NIL))?;
+                }
+            }
             self.virtual_mut(table).contents.extend(values);
         } else {
             (first..count.map_or(self.state.slots.len(), |count| first + count)).for_each(|slot| self.flush(slot));

@@ -135,7 +135,7 @@ impl Emitter<'_> {
             emitter.code.store(Size::Dword, at(base, layout::TABLE_LENGTH), RAX);
             emitter.code.jump(done);
         });
-        self.code.test_constant(Size::Byte, at(base, layout::TABLE_FLAGS), flag::INTEGER_KEYS.into());
+        self.code.test_constant(Size::Byte, at(base, layout::TABLE_FLAGS), flag::HIDES_BORDER.into());
         self.code.jump_if(!Flags::EQUAL, search);
         self.code.load(Size::Dword, RAX, at(base, layout::TABLE_LENGTH));
         self.code.test(Size::Dword, Location::Register(RAX), RAX);

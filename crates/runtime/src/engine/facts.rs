@@ -239,7 +239,8 @@ impl State {
             // SAFETY: the slot is the shape's, and the table is young.
             unsafe { table.fields().set(slot, value) };
         }
-        values.enumerate().try_for_each(|(index, value)| Ok(table.set_items(self, index, &[Slot::new(value)])?))
+        values.enumerate().for_each(|(slot, value)| table.place_item(slot, value));
+        Ok(())
     }
 
     /// The spare bytes of the function's slot of a metamethod's frame.

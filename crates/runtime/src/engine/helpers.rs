@@ -50,11 +50,11 @@ pub unsafe extern "C" fn call_any(vm: &State, function: Base, count: usize) -> N
 pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
     #[inline(never)]
     unsafe extern "C" fn slowly(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
-        answer(vm, lookup::learn(vm, table, name))
+        answer(vm, lookup::learn(vm, table, name).ok())
     }
     #[inline(never)]
     unsafe extern "C" fn further(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
-        lookup::recall(vm, table, name).map_or_else(|| slowly(vm, table, name), |value| answer(vm, Some(value)))
+        lookup::recall(vm, table, name).map_or_else(|holder| slowly(vm, holder, name), |value| answer(vm, Some(value)))
     }
     lookup::recall_own(vm, table, name).map_or_else(|| further(vm, table, name), |value| answer(vm, Some(value)))
 }
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'
 pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
     let key = value(tag, bits);
     let found = match key.as_string() {
-        Some(name) if name.is_short() => return answer(vm, lookup::look_up(vm, table, name)),
+        Some(name) if name.is_short() => return answer(vm, lookup::look_up(vm, table, name).ok()),
         None if key.tag.is_object() => {
             table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value)
         }

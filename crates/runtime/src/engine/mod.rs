@@ -22,7 +22,7 @@ pub use crate::heap::{CLASS_SIZES, class_of, first_byte, state as header};
 pub use crate::interpreter::loops::last_index;
 pub use crate::interpreter::metamethods::Then;
 pub use crate::state::{Engine, Handler, Next, State, Trampoline};
-pub use crate::table::{Field, ShapeId, Template, flag};
+pub use crate::table::{Field, LONGEST_CHAIN, ShapeId, Template, flag};
 pub use crate::world::{Watch, Watcher};
 
 /// Gives a state its engine, before any chunk is loaded.

@@ -7,6 +7,7 @@ use crate::heap::{OutOfMemory, state};
 use crate::operations::Fault;
 use crate::state::State;
 use crate::table::{Table, Template};
+use crate::value::Tag;
 
 pub unsafe extern "C" fn new_table(pc: Pc, base: Base, vm: &State) -> Pc {
     unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
@@ -63,6 +64,9 @@ pub unsafe extern "C" fn set_list(pc: Pc, base: Base, vm: &State) -> Pc {
     else {
         return via(pc, base, vm, set_list_slowly);
     };
+    if vm.version.seeks_border_from_middle() && (1..count).any(|key| first.plus(key - 1).tag() == Tag::Nil) {
+        return via(pc, base, vm, set_list_slowly);
+    }
     table.data().length.set(count as u32);
     let items = table.items();
     for slot in 0..Template::MOST_ITEMS {

@@ -5,7 +5,7 @@
 
 use perilune_bytecode::{Instruction, Operand};
 
-use super::indexing::{finish_get, finish_set};
+use super::indexing::{finish_get, finish_set, finish_set_from, via_holder};
 use super::lookup::{learn, recall, recall_own};
 use super::variables::upvalue;
 use super::{Next, faults, proceed, via};
@@ -41,10 +41,21 @@ unsafe extern "C" fn get_further<const FROM: u8>(pc: Pc, base: Base, vm: &State)
         Tag::String => vm.metatables[Type::String as usize].get().and_then(|table| index_handler_of_record(vm, table)),
         _ => object.as_table(),
     };
-    match table.and_then(|table| recall(vm, table, name)) {
-        Some(value) => finish::<FROM>(pc, base, vm, object, value),
+    match table.map(|table| recall(vm, table, name)) {
+        Some(Ok(value)) => finish::<FROM>(pc, base, vm, object, value),
+        Some(Err(holder)) => {
+            if FROM == source::RECEIVER {
+                base.at(pc.instr().a).plus(1).set(object);
+            }
+            via_holder(pc, base, vm, holder, get_from)
+        }
         None => via(pc, base, vm, get_slowly),
     }
+}
+
+/// Goes on with a load whose cache has given up, from a table along the way.
+unsafe extern "C" fn get_from(pc: Pc, base: Base, vm: &State, holder: Table<'static>) -> Next {
+    load_from(pc, base, vm, holder, Str::from_address(pc.instr().k.get() as usize))
 }
 
 pub unsafe extern "C" fn get<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base, vm: &State) -> Pc {
@@ -124,11 +135,20 @@ unsafe fn load(pc: Pc, base: Base, vm: &State, from: u8, name: Str<'static>) -> 
         base.at(pc.instr().a).plus(1).set(object);
     }
     let methods = || vm.metamethod(object, Event::Index).as_table().filter(|_| object.tag == Tag::String);
-    let Some(value) = object.as_table().or_else(methods).and_then(|table| learn(vm, table, name)) else {
-        return finish_get(pc, base, vm, object, name.into());
-    };
-    base.at(pc.instr().a).set(value);
-    Next { pc: pc.next(), base }
+    match object.as_table().or_else(methods) {
+        Some(table) => load_from(pc, base, vm, table, name),
+        None => finish_get(pc, base, vm, object, name.into()),
+    }
+}
+
+unsafe fn load_from(pc: Pc, base: Base, vm: &State, table: Table<'static>, name: Str<'static>) -> Next {
+    match learn(vm, table, name) {
+        Ok(value) => {
+            base.at(pc.instr().a).set(value);
+            Next { pc: pc.next(), base }
+        }
+        Err(holder) => finish_get(pc, base, vm, holder.into(), name.into()),
+    }
 }
 
 /// The cache hit, but the field is nil and there is a metatable to ask.
@@ -190,6 +210,9 @@ pub unsafe extern "C" fn set<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base
     };
     if !hit {
         std::hint::cold_path();
+        if CACHE == cache::GIVEN_UP && !is_plain() {
+            return via_holder(pc, base, vm, table, set_in_chain);
+        }
         return via(pc, base, vm, set_slowly);
     }
     if CACHE == cache::ADDED {
@@ -208,6 +231,16 @@ pub unsafe extern "C" fn set<const FROM: u8, const CACHE: u8>(pc: Pc, base: Base
 unsafe extern "C" fn remember(pc: Pc, base: Base, vm: &State, table: Table<'static>) -> Pc {
     table.remember_value(vm, base.at(pc.instr().c.get()).get());
     proceed(pc, base, vm)
+}
+
+/// A store whose cache has given up, into a table that may have a `__newindex`.
+unsafe extern "C" fn set_in_chain(pc: Pc, base: Base, vm: &State, table: Table<'static>) -> Next {
+    let name = Str::from_address(pc.instr().k.get() as usize);
+    let value = base.at(pc.instr().c.get()).get();
+    match table.replace_in_chain(vm, name, value) {
+        Ok(()) => Next { pc: pc.next(), base },
+        Err(holder) => finish_set_from(pc, base, vm, holder.into(), [table.into(), name.into(), value], true),
+    }
 }
 
 unsafe extern "C" fn set_slowly(pc: Pc, base: Base, vm: &State) -> Next {

@@ -3,7 +3,7 @@
 use super::lookup::look_up;
 use super::metamethods::{Then, call_metamethod, take_step};
 use super::variables::constant;
-use super::{Next, faults, poll, proceed, via};
+use super::{Next, dispatch, faults, poll, proceed, via};
 use crate::error::Error;
 use crate::event::Event;
 use crate::frame::{Base, Pc};
@@ -15,6 +15,15 @@ use crate::value::{Stored, Tag, Value};
 #[inline(always)]
 pub unsafe fn finish_get(pc: Pc, base: Base, vm: &State, object: Stored, key: Stored) -> Next {
     take_step(pc, base, vm, vm.index(object, key))
+}
+
+type FromHolder = unsafe extern "C" fn(Pc, Base, &State, Table<'static>) -> Next;
+
+/// Like [`via`], for a slow path that takes a table. One that has got so far along a chain need not walk it again.
+#[inline(never)]
+pub unsafe extern "C" fn via_holder(pc: Pc, base: Base, vm: &State, holder: Table<'static>, slow: FromHolder) -> Pc {
+    let next = slow(pc, base, vm, holder);
+    dispatch(next.pc, next.base, vm)
 }
 
 /// The value for an index within the array, unless a metamethod may have a say.
@@ -45,17 +54,31 @@ unsafe extern "C" fn get_keyed(pc: Pc, base: Base, vm: &State) -> Pc {
     unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
         finish_get(pc, base, vm, base.at(pc.instr().b.get()).get(), base.at(pc.instr().c.get()).get())
     }
+    unsafe extern "C" fn raw(pc: Pc, base: Base, vm: &State, table: Table<'static>) -> Next {
+        base.at(pc.instr().a).set(table.get(vm, base.at(pc.instr().c.get()).get()));
+        Next { pc: pc.next(), base }
+    }
+    unsafe extern "C" fn from_holder(pc: Pc, base: Base, vm: &State, holder: Table<'static>) -> Next {
+        finish_get(pc, base, vm, holder.into(), base.at(pc.instr().c.get()).get())
+    }
     let instr = pc.instr();
     let (object, key) = (base.at(instr.b.get()).get(), base.at(instr.c.get()).get());
-    let value = object.as_table().and_then(|table| match key.as_string() {
-        Some(name) if name.is_short() => look_up(vm, table, name),
+    let Some(table) = object.as_table() else { return via(pc, base, vm, slowly) };
+    let value = match key.as_string() {
+        Some(name) if name.is_short() => match look_up(vm, table, name) {
+            Ok(value) => value,
+            Err(holder) => return via_holder(pc, base, vm, holder, from_holder),
+        },
         None if key.tag == Tag::Integer || key.tag.is_object() => {
             let value = table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value);
-            (!value.is_nil() || table.metatable().is_none()).then_some(value)
+            if value.is_nil() && table.metatable().is_some() {
+                return via(pc, base, vm, slowly);
+            }
+            value
         }
-        _ => None,
-    });
-    let Some(value) = value else { return via(pc, base, vm, slowly) };
+        _ if table.metatable().is_none() => return via_holder(pc, base, vm, table, raw),
+        _ => return via(pc, base, vm, slowly),
+    };
     base.at(instr.a).set(value);
     proceed(pc, base, vm)
 }
@@ -88,9 +111,16 @@ unsafe fn store_operands<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: B
 
 unsafe extern "C" fn set_slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Next {
     let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
-    let stores = |table: Table<'_>| table.is_plain_for(vm, Event::NewIndex) && table.set(vm, key, value).is_ok();
-    if object.as_table().is_some_and(stores) {
-        return Next { pc: pc.next(), base };
+    let Some(table) = object.as_table() else { return finish_set(pc, base, vm, [object, key, value], false) };
+    if table.is_plain_for(vm, Event::NewIndex) {
+        if table.set(vm, key, value).is_ok() {
+            return Next { pc: pc.next(), base };
+        }
+    } else if let Some(name) = key.as_string().filter(|name| name.is_short()) {
+        return match table.replace_in_chain(vm, name, value) {
+            Ok(()) => Next { pc: pc.next(), base },
+            Err(holder) => finish_set_from(pc, base, vm, holder.into(), [object, key, value], false),
+        };
     }
     finish_set(pc, base, vm, [object, key, value], false)
 }
@@ -135,9 +165,22 @@ unsafe extern "C" fn remember(pc: Pc, base: Base, vm: &State, table: Table<'stat
     proceed(pc, base, vm)
 }
 
+#[inline(always)]
+pub unsafe fn finish_set(pc: Pc, base: Base, vm: &State, operands: [Stored; 3], constant: bool) -> Next {
+    finish_set_from(pc, base, vm, operands[0], operands, constant)
+}
+
+/// `start` is the object, or a table along its chain of `__newindex` that the store is known to reach.
 #[inline(never)]
-pub unsafe fn finish_set(pc: Pc, base: Base, vm: &State, [object, key, value]: [Stored; 3], constant: bool) -> Next {
-    let (mut base, mut rule) = (base, vm.assign(object, key, value, constant));
+pub unsafe fn finish_set_from(
+    pc: Pc,
+    mut base: Base,
+    vm: &State,
+    start: Stored,
+    [object, key, value]: [Stored; 3],
+    constant: bool,
+) -> Next {
+    let mut rule = vm.assign(start, key, value, constant);
     if let Err(Fault::Raised(Error::Memory)) = rule {
         // The operands are in registers, upvalues or constants, so they survive.
         base = poll::collect_for_retry(pc, base, vm);

@@ -4,11 +4,11 @@ use crate::event::Event;
 use crate::frame::as_written;
 use crate::state::State;
 use crate::string::Str;
-use crate::table::{Field, NO_SLOT, Node, ShapeId, Table};
+use crate::table::{Field, LONGEST_CHAIN, NO_SLOT, Node, ShapeId, Table};
 use crate::value::{Stored, Tag, Value};
 
-/// How many classes up a lookup goes before the slow path takes over.
-const DEEPEST_CLASS: usize = 8;
+/// A value, or else the table from which the [general rule](State::index) has to go on.
+pub type Found = Result<Stored, Table<'static>>;
 
 /// The `__index` of a metatable.
 #[inline(always)]
@@ -25,23 +25,26 @@ unsafe fn index_handler(vm: &State, metatable: Table<'static>) -> Stored {
 #[inline(always)]
 unsafe fn look_up_by(
     vm: &State,
-    mut table: Table<'static>,
+    first: Table<'static>,
     name: Str<'_>,
     find: impl Fn(ShapeId) -> Option<usize>,
-) -> Option<Stored> {
-    for _ in 0..DEEPEST_CLASS {
+) -> Found {
+    let mut table = first;
+    for _ in 0..LONGEST_CHAIN {
         let value = match table.hash_part() {
             Some(part) => part.find(name.into()).map_or(Value::NIL, Node::value),
-            None => field_or_nil(table, find(table.shape())?),
+            None => field_or_nil(table, find(table.shape()).ok_or(table)?),
         };
-        let Some(metatable) = table.metatable().filter(|_| value.is_nil()) else { return Some(value) };
+        let Some(metatable) = table.metatable().filter(|_| value.is_nil()) else { return Ok(value) };
         match index_handler(vm, metatable) {
             handler if handler.tag == Tag::Table => table = Table::from_address(handler.bits as usize),
-            handler => return handler.is_nil().then_some(Value::NIL),
+            handler if handler.is_nil() => return Ok(Value::NIL),
+            _ => return Err(table),
         }
         as_written();
     }
-    None
+    // The rule has to count the whole chain to report it.
+    Err(first)
 }
 
 #[inline(always)]
@@ -62,18 +65,18 @@ pub unsafe fn recall_own(vm: &State, table: Table<'static>, name: Str<'_>) -> Op
 
 /// Looks up a name from the source, if the cache of lookups has all that it takes.
 #[inline(always)]
-pub unsafe fn recall(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+pub unsafe fn recall(vm: &State, table: Table<'static>, name: Str<'_>) -> Found {
     look_up_by(vm, table, name, |shape| vm.lookups.recall(shape, name))
 }
 
 /// Looks up a name from the source, and has the cache learn it.
 #[inline(never)]
-pub unsafe fn learn(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+pub unsafe fn learn(vm: &State, table: Table<'static>, name: Str<'_>) -> Found {
     look_up_by(vm, table, name, |shape| slot_of(vm.lookups.find(&vm.shapes, shape, name)))
 }
 
 /// Looks up a string that the program has computed, of which there may be too many to cache.
 #[inline(always)]
-pub unsafe fn look_up(vm: &State, table: Table<'static>, name: Str<'_>) -> Option<Stored> {
+pub unsafe fn look_up(vm: &State, table: Table<'static>, name: Str<'_>) -> Found {
     look_up_by(vm, table, name, |shape| slot_of(vm.shapes.get(shape).find(name)))
 }

@@ -39,7 +39,6 @@ pub struct State {
     pub(crate) hooks: Hooks,
     pub(crate) machine: MachineArea,
     pub(crate) world: World,
-    pub(crate) version: Version,
     pub(crate) registry: Table<'static>,
     /// The metatables of the types whose values have none of their own.
     pub(crate) metatables: [Cell<Option<Table<'static>>>; Type::NAMES.len()],
@@ -71,14 +70,13 @@ impl State {
         version: Version,
         seed: u64,
     ) -> State {
-        let world = World::new(source, seed);
+        let world = World::new(source, version, seed);
         let stack = Stack::new(Thread::new(&world, address.cast()).erase());
         State {
             dispatch: Dispatch::new(handlers),
             stack,
             hooks: Hooks::default(),
             machine: MachineArea::default(),
-            version,
             registry: Table::with_capacity(&world, 4, 8).expect("a cell is never refused").erase(),
             metatables: Default::default(),
             errors: Errors::new(&world),

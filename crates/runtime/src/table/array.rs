@@ -1,24 +1,26 @@
 //! The array part: the values for the keys `1..=capacity`, of which only the first `length` have been written.
 //!
-//! There may be holes below the length. An array of [`SKIPPING`] slots or more is followed by one word, which
-//! says how many leading slots are known to be nil.
+//! There may be holes below the length. A sizeable array is followed by room for a [`Frontier`].
+//!
+//! A short list that is only appended to may have more room than the reference would give it, since nothing can tell.
+//! The first store out of order gives that room up. From then on the capacity is `EXACT`, and keys go to the array or
+//! to the hash part just as they do in the reference, because that decides `#` and the order of `pairs`.
 
-use super::{Columns, Table, flag, release};
+use super::frontier::{Frontier, SHORT_STRETCH};
+use super::hash::MIRRORED_BITS;
+use super::{Columns, Table, Template, flag, release};
 use crate::heap::OutOfMemory;
 use crate::value::{Slot, Tag, Value};
 use crate::world::World;
 
 pub(super) const MOST_ITEMS: usize = 1 << 31;
-const SKIPPING: usize = 64;
-/// Up to this size an array may be roomier than the reference's would be.
-const GENEROUS: usize = 16;
+/// Up to this capacity, `#` of a list that was filled with gaps is the reference's.
+pub(super) const MIRRORED_ITEMS: usize = 256;
+const FIRST_GUESS: usize = 4;
 
-fn doubled(capacity: usize) -> usize {
-    (capacity + 1).next_power_of_two().max(4)
-}
-
+#[inline(always)]
 fn block_size(capacity: usize) -> usize {
-    Columns::size(capacity) + if capacity >= SKIPPING { 8 } else { 0 }
+    Columns::size(capacity) + Frontier::size(capacity)
 }
 
 impl<'a> Table<'a> {
@@ -74,46 +76,85 @@ impl<'a> Table<'a> {
 
     #[inline(never)]
     fn set_integer_node(self, world: &World, index: i64, value: Value<'_>) -> Result<(), OutOfMemory> {
+        if !self.has(flag::EXACT) && index > 0 && !value.is_nil() {
+            self.give_up_guess(world)?;
+        }
         self.set_node(world, index.into(), value)
     }
 
     #[inline(never)]
     fn set_integer_slowly(self, world: &World, index: i64, value: Value<'_>) -> Result<(), OutOfMemory> {
-        let (slot, length, capacity) = (index as usize - 1, self.array_length(), self.capacity());
-        if slot == capacity {
+        let slot = index as usize - 1;
+        let length = self.array_length();
+        if slot == self.capacity() {
             if value.is_nil() || !self.would_append(index) {
-                return self.set_any_node(world, index.into(), value);
+                return self.set_integer_node(world, index, value);
             }
-            self.reserve_array(world, doubled(capacity))?;
+            let least = if self.has(flag::EXACT) { 1 } else { FIRST_GUESS };
+            self.reserve_array(world, (slot + 1).next_power_of_two().max(least))?;
         } else if slot >= length && value.is_nil() {
             return Ok(());
-        } else if slot > length && capacity <= GENEROUS {
-            // Room that was only a guess must not make `#` leap a gap that the reference's would stop at.
-            let earned = if length == 0 { 0 } else { length.next_power_of_two() };
-            if slot >= earned {
-                self.resize_array(world, earned)?;
-                return self.set_integer(world, index, value);
-            }
+        } else if slot > length && !self.has(flag::EXACT) {
+            self.give_up_guess(world)?;
+            return self.set_integer(world, index, value);
+        } else if slot > length {
+            self.note_holes(world);
         }
         self.place_item(slot, value);
         self.item_barrier(world, slot, value);
         Ok(())
     }
 
+    /// Makes the capacity exact, so that what an allocation site has learnt cannot change an answer.
+    #[cold]
+    fn give_up_guess(self, world: &World) -> Result<(), OutOfMemory> {
+        let length = self.array_length();
+        if length < self.capacity() && self.capacity() <= Template::MOST_GUESSED {
+            if self.has(flag::INLINE_ARRAY) {
+                self.data().capacity.set(length as u32);
+            } else {
+                self.resize_array(world, length)?;
+            }
+        }
+        self.set_flag(flag::EXACT, true);
+        Ok(())
+    }
+
+    /// Has `#` search the whole of a short array that has holes, rather than stop at its last item.
+    pub(super) fn note_holes(self, world: &World) {
+        if self.capacity() <= MIRRORED_ITEMS {
+            self.extend_to(self.capacity());
+            self.set_flag(flag::FROM_MIDDLE, world.version.seeks_border_from_middle());
+        }
+    }
+
+    /// Whether any of the slots `start..end`, which are within the length, is nil.
+    pub(super) fn has_holes(self, start: usize, end: usize) -> bool {
+        assert!(end <= self.array_length());
+        // SAFETY: the tags are within the length.
+        memchr::memchr(Tag::Nil as u8, unsafe { self.items().tags(start, end) }).is_some()
+    }
+
     /// Whether a value for `index` would make the array one longer. A full array doubles at once for that, but
     /// one with holes waits for a rehash to weigh it.
     pub fn would_append(self, index: i64) -> bool {
         let length = self.array_length();
-        // SAFETY: the tags are within the length.
-        let is_full = || length < MOST_ITEMS && memchr::memchr(0, unsafe { self.items().tags(0, length) }).is_none();
-        // Only a new key may move others, since a traversal is free to assign to those that are present. Nor may
-        // room that is a guess take in keys from beyond a gap.
-        let disturbs_keys = || {
-            let reaches_keys = || (index + 1..=doubled(length) as i64).any(|key| !self.get_integer(key).is_nil());
-            self.find_node(index.into()).is_some() || (doubled(length) <= GENEROUS && reaches_keys())
-        };
-        index == length as i64 + 1
-            && (length < self.capacity() || (!(self.has(flag::INTEGER_KEYS) && disturbs_keys()) && is_full()))
+        if index != length as i64 + 1 || length == MOST_ITEMS {
+            return false;
+        }
+        // An array that could have had more room on a guess behaves as if it had.
+        if length < self.capacity() || (length < Template::MOST_GUESSED && !self.has(flag::EXACT)) {
+            return true;
+        }
+        if self.has(flag::INTEGER_KEYS) {
+            // The reference fills the nodes first. And only a new key may move others, since a traversal is free to
+            // assign to those that are present.
+            let is_mirrored = self.data().room.get() <= MIRRORED_BITS && length < MIRRORED_ITEMS;
+            if is_mirrored || self.find_node(index.into()).is_some() {
+                return false;
+            }
+        }
+        !self.has_holes(0, length)
     }
 
     /// Whether filling a hole in the array part takes more than a store.
@@ -122,11 +163,11 @@ impl<'a> Table<'a> {
     }
 
     /// Writes a slot within the capacity, with no barrier.
-    pub(super) fn place_item(self, slot: usize, value: Value<'_>) {
+    pub(crate) fn place_item(self, slot: usize, value: Value<'_>) {
         assert!(slot < self.capacity());
         self.extend_to(slot + 1);
-        if !value.is_nil() && slot < self.leading_nils() {
-            self.set_leading_nils(slot);
+        if !value.is_nil() {
+            self.note_item(slot);
         }
         // SAFETY: the slot is within the capacity.
         unsafe { self.items().set(slot, value) };
@@ -146,6 +187,7 @@ impl<'a> Table<'a> {
     /// Stores a run of values, nils and all, under the keys after `offset`, as a constructor does.
     pub(crate) fn set_items(self, world: &World, offset: usize, values: &[Slot]) -> Result<(), OutOfMemory> {
         let end = offset + values.len();
+        let had_holes = self.has(flag::FROM_MIDDLE);
         self.reserve_array(world, end)?;
         self.extend_to(offset);
         // SAFETY: the slots are within the capacity.
@@ -153,6 +195,14 @@ impl<'a> Table<'a> {
         self.data().length.set(self.array_length().max(end) as u32);
         self.set_flag(flag::SKIPS, false);
         self.range_barrier(world, offset, end);
+        if world.version.seeks_border_from_middle()
+            && (had_holes || self.has_holes(offset.saturating_sub(1), end.saturating_sub(1)))
+        {
+            if !self.has(flag::EXACT) {
+                self.give_up_guess(world)?;
+            }
+            self.set_flag(flag::FROM_MIDDLE, true);
+        }
         Ok(())
     }
 
@@ -185,94 +235,85 @@ impl<'a> Table<'a> {
         self.data().array.set(items);
         self.data().capacity.set(capacity as u32);
         self.data().length.set(length as u32);
-        self.set_flag(flag::INLINE_ARRAY | flag::SKIPS, false);
+        self.set_flag(flag::INLINE_ARRAY | flag::SKIPS | flag::FROM_MIDDLE, false);
         Ok(())
     }
 
-    pub(super) fn leading_nils(self) -> usize {
-        // SAFETY: the flag says that the word after the array has been written.
-        if self.has(flag::SKIPS) { unsafe { self.items().payload_pointer(self.capacity()).read() as usize } } else { 0 }
+    fn frontier_address(self) -> usize {
+        self.items().payload_pointer(self.capacity()) as usize
     }
 
-    pub(super) fn set_leading_nils(self, count: usize) {
-        let worthwhile = count >= SKIPPING && count <= self.capacity();
-        self.set_flag(flag::SKIPS, worthwhile);
-        if worthwhile {
-            // SAFETY: an array this large is followed by the word.
-            unsafe { self.items().payload_pointer(self.capacity()).write(count as u64) };
+    #[inline(always)]
+    fn frontier(self) -> Option<Frontier<'a>> {
+        // SAFETY: the flag says that a frontier has been started after the array.
+        self.has(flag::SKIPS).then(|| unsafe { Frontier::at(self.frontier_address(), self.capacity()) })
+    }
+
+    /// To be called when a slot gets a value.
+    #[inline(always)]
+    fn note_item(self, slot: usize) {
+        if self.frontier().is_some_and(|frontier| !frontier.note(slot)) {
+            self.set_flag(flag::SKIPS, false);
         }
     }
 
+    /// The first slot that has a value.
+    pub(super) fn first_item(self) -> Option<usize> {
+        let length = self.array_length();
+        // SAFETY: only slots within the length are asked about.
+        let has_value = |slot: usize| unsafe { self.items().tag(slot) } != Tag::Nil;
+        if let Some(frontier) = self.frontier() {
+            return frontier.first(length, has_value);
+        }
+        let found = (0..length).find(|&slot| has_value(slot));
+        let front = found.unwrap_or(length);
+        if front > SHORT_STRETCH {
+            // SAFETY: an array this long is followed by the room.
+            unsafe { Frontier::start(self.frontier_address(), self.capacity(), front) };
+            self.set_flag(flag::SKIPS, true);
+        }
+        found
+    }
+
     /// Copies `count` items from the key `from` to the key `to` of `target`, as if through a temporary.
-    /// Does nothing and returns `false` unless both ranges are within their arrays' lengths.
+    /// Does nothing and returns `false` unless both ranges are within their arrays' lengths, or the copy just
+    /// makes a list longer.
     #[inline]
     pub fn copy_items(self, world: &World, from: i64, target: Table<'_>, to: i64, count: usize) -> bool {
         let fits = |key: i64, length: usize| key >= 1 && count <= length && key as u64 - 1 <= (length - count) as u64;
-        if !fits(from, self.array_length()) || !fits(to, target.array_length()) {
+        if !fits(from, self.array_length()) {
+            return false;
+        }
+        if !fits(to, target.array_length()) && !self.extend_for_copy(world, from as usize - 1, target, to, count) {
             return false;
         }
         let (from, to) = (from as usize - 1, to as usize - 1);
         // SAFETY: both ranges are within the lengths.
         unsafe { self.items().copy(from, target.items(), to, count) };
-        target.set_flag(flag::SKIPS, false);
+        if target.has(flag::SKIPS) {
+            (to..to + count).for_each(|slot| target.note_item(slot));
+        }
         target.range_barrier(world, to, to + count);
         true
     }
 
-    /// The border, if the array's length is plainly one.
-    #[inline(always)]
-    pub(crate) fn obvious_border(self) -> Option<usize> {
-        let length = self.array_length();
-        // SAFETY: the slot is within the length.
-        let ends_with_value = length == 0 || unsafe { self.items().tag(length - 1) } != Tag::Nil;
-        (ends_with_value && !self.has(flag::INTEGER_KEYS)).then_some(length)
-    }
-
-    /// What `#` gives without a metamethod.
-    #[inline(always)]
-    pub fn border(self) -> i64 {
-        self.obvious_border().map_or_else(|| self.search_border(), |border| border as i64)
-    }
-
+    /// Lengthens `target` as appending one by one would, if the `count` items from the slot `start` have no holes.
     #[inline(never)]
-    fn search_border(self) -> i64 {
-        let has_value = |key: i64| !self.get_integer(key).is_nil();
-        let length = self.array_length() as i64;
-        if length > 0 && !has_value(length) {
-            // SAFETY: the tags are within the length.
-            let tags = unsafe { self.items().tags(0, length as usize) };
-            let last = length - tags.iter().take_while(|&&tag| tag == Tag::Nil as u8).count() as i64;
-            // For a constructor with holes, this is the border that the reference finds.
-            let border = if last == length - 1 || length > 256 { last } else { bisect(0, length, has_value) };
-            if border == last {
-                self.data().length.set(last as u32);
-            }
-            return border;
+    fn extend_for_copy(self, world: &World, start: usize, target: Table<'_>, to: i64, count: usize) -> bool {
+        let length = target.array_length();
+        if !(1..=length as i64 + 1).contains(&to)
+            || target.has(flag::HIDES_BORDER)
+            || self.has_holes(start, start + count)
+        {
+            return false;
         }
-        if length < self.capacity() as i64 || !has_value(length + 1) {
-            return length;
+        let end = to as usize - 1 + count;
+        if end > target.capacity()
+            && (target.has_holes(0, length) || target.reserve_array(world, end.next_power_of_two()).is_err())
+        {
+            return false;
         }
-        // A few keys at the powers of two must not yield a border that a loop up to it would never reach.
-        let plausible = length + self.hash_part().map_or(0, |part| part.nodes().len() as i64) + (1 << 16);
-        let mut present = length + 1;
-        loop {
-            let next = present * 2;
-            if !has_value(next) {
-                return bisect(present, next, has_value);
-            }
-            if next > plausible {
-                return (length + 1..).find(|&key| !has_value(key + 1)).unwrap_or(length);
-            }
-            present = next;
-        }
+        target.extend_to(end);
+        true
     }
-}
-
-/// A border between a key that has a value, or is zero, and one that has none.
-fn bisect(mut present: i64, mut absent: i64, has_value: impl Fn(i64) -> bool) -> i64 {
-    while absent - present > 1 {
-        let middle = present + (absent - present) / 2;
-        *(if has_value(middle) { &mut present } else { &mut absent }) = middle;
-    }
-    present
 }

@@ -1,8 +1,8 @@
 //! The hash part: a scatter table whose chains run inside its own vector of nodes.
 //!
 //! ```text
-//! | seed | last_free | first_live | node 0 | node 1 | … |      node: | value | key tag | next | key |
-//!                                 ^ the pointer
+//! | seed | last_free | skips | node 0 | node 1 | … | frontier |      node: | value | key tag | next | key |
+//!                            ^ the pointer
 //! ```
 //!
 //! A key's hash names its *main position*. Every key can be reached from there along `next`. A key that is not
@@ -12,6 +12,7 @@
 
 use std::cell::Cell;
 
+use super::frontier::{Frontier, SHORT_STRETCH};
 use crate::string::Str;
 use crate::value::{Stored, Tag, Value};
 
@@ -77,12 +78,16 @@ pub(crate) struct Prefix {
     pub seed: u64,
     /// Every node from here up has been used.
     pub last_free: Cell<u32>,
-    /// No node below this has a value, which keeps emptying a table with `next` linear.
-    pub first_live: Cell<u32>,
+    /// The part keeps a [`Frontier`] for `next`.
+    skips: Cell<bool>,
 }
 
 /// The most nodes, as a power of two, that `next` can span.
 pub(crate) const MOST_BITS: u8 = 29;
+
+/// In a part of up to this many nodes, as a power of two, integers are where the reference has them. So `pairs` visits
+/// them in its order. Such a part is too small for keys that are chosen to collide to do harm.
+pub(super) const MIRRORED_BITS: u8 = 6;
 
 /// Where [`HashPart::insert`] put things.
 pub(crate) struct Insertion<'a> {
@@ -98,7 +103,7 @@ pub(crate) struct HashPart {
 
 impl HashPart {
     pub const fn size(bits: u8) -> usize {
-        size_of::<Prefix>() + (size_of::<Node>() << bits)
+        size_of::<Prefix>() + (size_of::<Node>() << bits) + Frontier::size(1 << bits)
     }
 
     /// # Safety
@@ -107,7 +112,7 @@ impl HashPart {
         let part = HashPart { nodes: block + size_of::<Prefix>(), bits };
         // SAFETY: the caller's promise. A node of zeros is free.
         unsafe {
-            (block as *mut Prefix).write(Prefix { seed, last_free: Cell::new(1 << bits), first_live: Cell::new(0) });
+            (block as *mut Prefix).write(Prefix { seed, last_free: Cell::new(1 << bits), skips: Cell::new(false) });
             (part.nodes as *mut Node).write_bytes(0, 1 << bits);
         }
         part
@@ -150,12 +155,33 @@ impl HashPart {
         word.wrapping_add(lap).wrapping_add(product as u64 ^ (product >> 64) as u64)
     }
 
+    /// The remainder by the largest odd number below the size, which a multiplication finds sooner than a division.
+    #[inline(always)]
+    fn hash_mirrored(self, word: u64) -> u64 {
+        /// Each divisor, and its reciprocal in units of 2^-64.
+        const DIVISORS: [(u64, u64); MIRRORED_BITS as usize + 1] = {
+            let mut divisors = [(1, u64::MAX); _];
+            let mut bits = 1;
+            while bits < divisors.len() {
+                divisors[bits] = ((1 << bits) - 1, u64::MAX / ((1 << bits) - 1));
+                bits += 1;
+            }
+            divisors
+        };
+        let (divisor, reciprocal) = DIVISORS[usize::from(self.bits)];
+        // The quotient may be one too small.
+        let quotient = ((u128::from(word) * u128::from(reciprocal)) >> 64) as u64;
+        let remainder = word - quotient * divisor;
+        remainder.min(remainder.wrapping_sub(divisor))
+    }
+
     /// The key is normalised, and hashed if it is a long string.
     #[inline(always)]
     pub fn main_position<'a>(self, key: Value<'_>) -> &'a Node {
         self.node_for(match key.as_string() {
             Some(string) => string.known_hash().into(),
             None if key.tag.is_object() => self.hash_word(key.bits >> 4),
+            None if key.tag == Tag::Integer && self.bits <= MIRRORED_BITS => self.hash_mirrored(key.bits),
             None => self.hash_word(key.bits),
         })
     }
@@ -195,18 +221,52 @@ impl HashPart {
         Some(&self.nodes()[index?])
     }
 
+    fn frontier_address(self) -> usize {
+        self.nodes + size_of_val(self.nodes())
+    }
+
+    fn frontier<'a>(self) -> Option<Frontier<'a>> {
+        // SAFETY: the flag says that a frontier has been started after the nodes.
+        self.prefix().skips.get().then(|| unsafe { Frontier::at(self.frontier_address(), 1 << self.bits) })
+    }
+
     /// To be called when a node gets a value.
     #[inline(always)]
     pub fn note_live(self, node: &Node) {
-        let first_live = &self.prefix().first_live;
-        if first_live.get() != 0 {
-            first_live.set(first_live.get().min(self.index_of(node) as u32));
+        if self.prefix().skips.get() {
+            self.note_in_frontier(node);
         }
     }
 
-    /// Stores under a key that is equal only to itself, if it has a node or its main position is vacant.
+    #[inline(never)]
+    #[cold]
+    fn note_in_frontier(self, node: &Node) {
+        self.prefix().skips.set(self.frontier().is_some_and(|frontier| frontier.note(self.index_of(node))));
+    }
+
+    /// The index of the first node that has a value.
+    pub fn first_entry(self) -> Option<usize> {
+        let nodes = self.nodes();
+        if let Some(frontier) = self.frontier() {
+            return frontier.first(nodes.len(), |index| !nodes[index].value().is_nil());
+        }
+        let found = nodes.iter().position(|node| !node.value().is_nil());
+        let front = found.unwrap_or(nodes.len());
+        if front > SHORT_STRETCH {
+            // SAFETY: a part this large is followed by the room.
+            unsafe { Frontier::start(self.frontier_address(), nodes.len(), front) };
+            self.prefix().skips.set(true);
+        }
+        found
+    }
+
+    /// Stores under a key that is equal only to itself, if it has a node or its main position is vacant, and if
+    /// there is no frontier to tell.
     #[inline(always)]
     pub fn store_in_place(self, key: Value<'_>, value: Value<'_>) -> bool {
+        if self.prefix().skips.get() && !value.is_nil() {
+            return false;
+        }
         let main = self.main_position(key);
         let found = HashPart::search(main, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag);
         match found {
@@ -214,9 +274,6 @@ impl HashPart {
             None if value.is_nil() => {}
             None if main.value_tag.get() == Tag::Nil => main.fill(key, value, false),
             None => return false,
-        }
-        if !value.is_nil() {
-            self.note_live(found.unwrap_or(main));
         }
         true
     }
@@ -249,6 +306,14 @@ impl HashPart {
         main.fill(key, value, false);
         main.link(None);
         Some(Insertion { displaced: Some(free) })
+    }
+
+    /// Adds the entries of `old`, for which there is room, in the order of their nodes as the reference does.
+    #[inline]
+    pub fn insert_in_order(self, old: &[Node]) {
+        for node in old.iter().filter(|node| node.value_tag.get() != Tag::Nil) {
+            self.insert(node.key(), node.value()).expect("the nodes were counted");
+        }
     }
 
     /// Moves every entry of `old` into this part, which has room for them, and leaves `old` unfit for use.

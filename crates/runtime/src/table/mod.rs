@@ -12,17 +12,22 @@
 //! Invariants:
 //! - An integer key within the array's capacity has no value in the hash part.
 //! - The array's slots from `length` on, and the fields beyond the shape's count, count as nil.
+//! - A table with `INTEGER_KEYS` or `FROM_MIDDLE` has an `EXACT` capacity.
 //! - Keys are normalised: a float with an integer value is that integer, and a boolean's payload is zero.
 
 mod array;
 mod barrier;
+mod border;
+mod chain;
 mod columns;
 mod dictionary;
+mod frontier;
 mod hash;
 mod key_index;
 pub mod layout;
 mod lookups;
 mod record;
+mod rehash;
 mod shape;
 mod shape_budget;
 mod traverse;
@@ -30,6 +35,8 @@ mod traverse;
 use std::cell::Cell;
 
 pub(crate) use barrier::{ITEM_WORK, NODE_WORK, Part, RememberedSet, Slice};
+pub(crate) use chain::Handlers;
+pub use chain::LONGEST_CHAIN;
 pub(crate) use columns::Columns;
 pub use hash::Node;
 pub(crate) use lookups::Lookups;
@@ -53,10 +60,16 @@ pub mod flag {
     pub const INLINE_ARRAY: u8 = 2;
     /// The hash part may hold positive integers.
     pub const INTEGER_KEYS: u8 = 4;
-    /// The array part remembers where its first value is, so filling a hole takes the slow path.
+    /// The array part keeps a frontier for `next`, so filling a hole takes the slow path.
     pub const SKIPS: u8 = 8;
     /// The collector has listed the table for clearing.
     pub const LISTED: u8 = 16;
+    /// The array part's capacity is no guess: it is what the reference's would be.
+    pub const EXACT: u8 = 32;
+    /// The array part may have holes, and the version of Lua looks for a border from its middle.
+    pub const FROM_MIDDLE: u8 = 64;
+    /// With any of these, the array's length need not be the border even if the last item is there.
+    pub const HIDES_BORDER: u8 = INTEGER_KEYS | FROM_MIDDLE;
 }
 
 #[repr(C)]
@@ -121,6 +134,7 @@ impl<'a> Table<'a> {
         if Template::needs_reserving(items, others) {
             table.reserve(world, items, others)?;
         }
+        table.set_flag(flag::EXACT, items > 0);
         Ok(table)
     }
 

@@ -1,5 +1,6 @@
 //! Traversal: the array part in order, and then the fields or the nodes in theirs.
 
+use super::frontier::SHORT_STRETCH;
 use super::{Table, normalise};
 use crate::value::{Tag, Value};
 use crate::world::World;
@@ -57,29 +58,24 @@ impl<'a> Table<'a> {
     /// Whether an empty stretch before the first entry could be long enough to matter.
     #[inline(always)]
     pub(crate) fn is_sizeable(self) -> bool {
-        self.array_length() > 64 || (self.is_dictionary() && self.data().room.get() > 6)
+        self.array_length() > SHORT_STRETCH
+            || (self.is_dictionary() && self.data().room.get() > SHORT_STRETCH.ilog2() as u8)
     }
 
-    /// Skips the empty stretch before the first entry, and remembers it, so that taking entries off one by one is linear.
-    fn start(self, world: &World) -> Position {
-        let length = self.array_length();
-        // SAFETY: the slots are within the length.
-        let slot = (self.leading_nils()..length).find(|&slot| unsafe { self.items().tag(slot) } != Tag::Nil);
-        self.set_leading_nils(slot.unwrap_or(length));
-        let Some(part) = self.hash_part().filter(|_| slot.is_none()) else {
-            return Position(slot.unwrap_or(length) as u64);
-        };
-        let first_live = &part.prefix().first_live;
-        let entry = self.entry_from(world, Position(Position::KEYED + u64::from(first_live.get())));
-        first_live.set(entry.map_or(1 << part.bits, |(after, ..)| (after.0 - Position::KEYED) as u32 - 1));
-        Position(Position::KEYED + u64::from(first_live.get()))
+    /// The position of the first entry of a sizeable table.
+    fn start(self) -> Position {
+        if let Some(slot) = self.first_item() {
+            return Position(slot as u64);
+        }
+        let index = self.hash_part().map_or(0, |part| part.first_entry().unwrap_or(part.nodes().len()));
+        Position(Position::KEYED + index as u64)
     }
 
     /// Where a traversal goes on after `key`, or starts if that is nil.
     #[inline]
     pub(crate) fn position_after(self, world: &World, key: Value<'_>) -> Result<Position, UnknownKey> {
         if key.is_nil() {
-            return Ok(if self.is_sizeable() { self.start(world) } else { Position(0) });
+            return Ok(if self.is_sizeable() { self.start() } else { Position(0) });
         }
         let key = normalise(world, key);
         if let Some(index) = key.as_integer().filter(|&index| (index.wrapping_sub(1) as u64) < self.capacity() as u64) {
