@@ -1,8 +1,6 @@
 //! Readies the programs of `cargo xtask bench --c-modules`.
 
-use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::project::{self, Result};
 
@@ -11,7 +9,7 @@ pub fn prepare() -> Result<PathBuf> {
     let folder = project::target()?.join("c-bench");
     project::clear(&folder)?;
     project::copy_files(&project::root().join("benches/c"), &folder)?;
-    let mut compiler = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+    let mut compiler = project::c_compiler();
     compiler.current_dir(&folder).args(["-O2", "-shared", "-fPIC", "arithmetic.c", "-o", "arithmetic.so", "-I"]);
     project::output(compiler.arg(project::root().join("include")))?;
     Ok(folder)

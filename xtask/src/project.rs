@@ -47,6 +47,11 @@ pub fn copy_files(from: &Path, to: &Path) -> Result {
     Ok(())
 }
 
+/// The C compiler that `CC` names, or else the system's.
+pub fn c_compiler() -> Command {
+    Command::new(env::var_os("CC").unwrap_or("cc".into()))
+}
+
 /// Runs a command to its end and gives what it printed. Its messages go to the user, and its failure is an error.
 pub fn output(command: &mut Command) -> Result<Vec<u8>> {
     let ended = command.stderr(Stdio::inherit()).output().map_err(|error| format!("{command:?}: {error}"))?;

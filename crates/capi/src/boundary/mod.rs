@@ -15,7 +15,7 @@ use std::ffi::c_int;
 use std::mem::MaybeUninit;
 
 use perilune_runtime::{Depth, Error, Lua, Outcome, Result, Thread};
-pub use sanitizers::{cooperate_with_sanitizer, is_sanitized};
+pub use sanitizers::cooperate_with_sanitizer;
 pub use unwinder::{Call, Ending, Exception, Unwinder, rethrow_exception, set_unwinder};
 
 use crate::machine::{self, Registers};

@@ -9,7 +9,7 @@ use super::{Call, Ending, Unwinder, set_unwinder};
 use crate::machine;
 
 unsafe extern "C" {
-    fn _longjmp(buffer: *mut u8, value: c_int) -> !;
+    fn longjmp(buffer: *mut u8, value: c_int) -> !;
     /// The address of a function that every sanitizer has, or null.
     static PERILUNE_SANITIZER: *const c_void;
 }
@@ -26,7 +26,7 @@ std::arch::global_asm!(
     ".popsection",
 );
 
-pub fn is_sanitized() -> bool {
+fn is_sanitized() -> bool {
     // SAFETY: only the dynamic linker writes it.
     unsafe { !PERILUNE_SANITIZER.is_null() }
 }
@@ -58,5 +58,5 @@ unsafe fn call(call: Call, buffer: *mut u8) -> Ending {
 }
 
 unsafe fn leave(buffer: *mut u8) -> ! {
-    _longjmp(buffer, 1)
+    longjmp(buffer, 1)
 }

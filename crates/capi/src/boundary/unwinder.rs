@@ -30,7 +30,8 @@ pub enum Ending {
 /// An exception that C++ code has thrown.
 pub trait Exception {
     fn message(&self) -> Option<&[u8]>;
-    fn rethrow(self: Box<Self>) -> !;
+    /// Returns only if the exception is of a kind that cannot be thrown again.
+    fn rethrow(self: Box<Self>);
 }
 
 /// A way to leave C frames. Both functions are given the same memory, which has room for a `jmp_buf`.

@@ -3,7 +3,7 @@
 //! Each processor has the same items:
 //! - `Registers` and `call`, which calls a C function after noting all that is needed to come back from it;
 //! - `come_back`, which makes that `call` return at once;
-//! - `with_setjmp`, which calls `work(data)` and returns when that does or when `_longjmp` is given the buffer;
+//! - `with_setjmp`, which calls `work(data)` and returns when that does or when `longjmp` is given the buffer;
 //! - `VaList`, the processor's `va_list`;
 //! - `variadic!`, the body of a naked function `f(a, b, ...)` that calls `target(a, b, &mut VaList)`.
 
