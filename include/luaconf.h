@@ -23,6 +23,12 @@
 #define LUA_FLOAT_LONGDOUBLE 3
 #define LUA_FLOAT_TYPE LUA_FLOAT_DOUBLE
 
+#define LUA_INT_DEFAULT LUA_INT_TYPE
+#define LUA_FLOAT_DEFAULT LUA_FLOAT_TYPE
+#define LUA_32BITS 0
+#define LUA_C89_NUMBERS 0
+#define LUAI_IS32INT 1
+
 #define LUA_INTEGER long long
 #define LUA_UNSIGNED unsigned long long
 #define LUA_MININTEGER LLONG_MIN
@@ -47,6 +53,11 @@
 #define lua_integer2str(text, size, integer) snprintf((text), (size), LUA_INTEGER_FMT, (LUAI_UACINT)(integer))
 #define lua_number2str(text, size, number) snprintf((text), (size), LUA_NUMBER_FMT, (LUAI_UACNUMBER)(number))
 #define lua_str2number(text, end) strtod((text), (end))
+#define lua_strx2number(text, end) lua_str2number((text), (end))
+#define lua_number2strx(L, text, size, format, number) ((void)(L), snprintf((text), (size), (format), (LUAI_UACNUMBER)(number)))
+#define lua_pointer2str(text, size, pointer) snprintf((text), (size), "%p", (pointer))
+#define l_sprintf(text, size, format, item) snprintf((text), (size), (format), (item))
+#define l_floatatt(name) (DBL_##name)
 #define lua_getlocaledecpoint() (*localeconv()->decimal_point)
 #define l_mathop(function) function
 #define l_floor(number) floor(number)
@@ -57,11 +68,53 @@
 #define LUA_PATH_MARK "?"
 #define LUA_EXEC_DIR "!"
 
+/* What follows this mark in a module's name is no part of the name of its luaopen_ function. */
+#define LUA_IGMARK "-"
+
+/* The paths that hold while LUA_PATH and LUA_CPATH are not set. */
+#define LUA_VDIR LUA_VERSION_MAJOR "." LUA_VERSION_MINOR
+#define LUA_ROOT "/usr/local/"
+#define LUA_LDIR LUA_ROOT "share/lua/" LUA_VDIR "/"
+#define LUA_CDIR LUA_ROOT "lib/lua/" LUA_VDIR "/"
+
+#ifdef __aarch64__
+#define PERILUNE_MULTIARCH "aarch64-linux-gnu"
+#else
+#define PERILUNE_MULTIARCH "x86_64-linux-gnu"
+#endif
+
+#ifndef LUA_PATH_DEFAULT
+#define LUA_PATH_DEFAULT                                                         \
+  LUA_LDIR "?.lua;" LUA_LDIR "?/init.lua;" LUA_CDIR "?.lua;" LUA_CDIR "?/init.lua;" \
+  "/usr/share/lua/" LUA_VDIR "/?.lua;/usr/share/lua/" LUA_VDIR "/?/init.lua;./?.lua;./?/init.lua"
+#endif
+#ifndef LUA_CPATH_DEFAULT
+#define LUA_CPATH_DEFAULT                                              \
+  LUA_CDIR "?.so;/usr/lib/" PERILUNE_MULTIARCH "/lua/" LUA_VDIR "/?.so;" \
+  "/usr/lib/lua/" LUA_VDIR "/?.so;" LUA_CDIR "loadall.so;./?.so"
+#endif
+
 /* Sizes that compiled modules depend on. */
 #define LUAI_MAXSTACK 1000000
 #define LUA_EXTRASPACE (sizeof(void *))
 #define LUA_IDSIZE 60
 #define LUAL_BUFFERSIZE 1024
+
+/* The members of a union that is aligned as a userdata's block is. */
+#define LUAI_MAXALIGN lua_Number n; double u; void *s; lua_Integer i; long l
+
+/* Hints about branches, which libraries written in the reference's style use. */
+#ifdef __GNUC__
+#define luai_likely(condition) __builtin_expect(!!(condition), 1)
+#define luai_unlikely(condition) __builtin_expect(!!(condition), 0)
+#else
+#define luai_likely(condition) (condition)
+#define luai_unlikely(condition) (condition)
+#endif
+#if defined(LUA_CORE) || defined(LUA_LIB)
+#define l_likely(condition) luai_likely(condition)
+#define l_unlikely(condition) luai_unlikely(condition)
+#endif
 
 /* Defining LUA_COMPAT_5_3 brings back names that earlier versions had. */
 #ifdef LUA_COMPAT_5_3

@@ -1,0 +1,32 @@
+/* The names of luaconf.h that stand-alone interpreters and libraries use, and that they agree with the library. */
+
+#define LUA_LIB
+
+#include <float.h>
+
+#include "check.h"
+
+static void paths(lua_State *L) {
+  lua_pushboolean(L, 1);
+  lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
+  luaopen_package(L);
+  lua_getfield(L, 1, "path");
+  TEXT(lua_tostring(L, -1), LUA_PATH_DEFAULT);
+  lua_getfield(L, 1, "cpath");
+  TEXT(lua_tostring(L, -1), LUA_CPATH_DEFAULT);
+  lua_getfield(L, 1, "config");
+  TEXT(lua_tostring(L, -1), LUA_DIRSEP "\n" LUA_PATH_SEP "\n" LUA_PATH_MARK "\n" LUA_EXEC_DIR "\n" LUA_IGMARK "\n");
+}
+
+static void conversions(lua_State *L) {
+  char text[64];
+  lua_number2strx(L, text, sizeof text, "%a", 1.5);
+  CHECK(l_likely(lua_strx2number(text, NULL) == 1.5) && l_floatatt(MANT_DIG) == 53);
+  lua_pointer2str(text, sizeof text, (void *)L);
+  TEXT(lua_pushfstring(L, "%p", (void *)L), text);
+  l_sprintf(text, sizeof text, LUA_INTEGER_FMT, LUA_MAXINTEGER);
+  TEXT(text, "9223372036854775807");
+  CHECK((uintptr_t)lua_newuserdatauv(L, 1, 1) % _Alignof(union { LUAI_MAXALIGN; }) == 0);
+}
+
+CASES(paths, conversions)
