@@ -55,7 +55,7 @@ fn perform(lua: &mut Lua<'_>) -> Result<Outcome> {
         match *step {
             Step::Execute(source) => execute(lua, source, b"=(command line)")?,
             Step::Require { global, module } => require(lua, global, module)?,
-            Step::WarningsOn => lua.warn(b"@on", false),
+            Step::WarningsOn => lua.warn(b"@on", false)?,
         }
     }
     if let Some(index) = run.script {

@@ -192,7 +192,7 @@ impl Value {
     /// A number, or a string that reads as one.
     #[inline]
     pub(crate) fn to_numeric(&self) -> Option<Numeric> {
-        self.numeric().or_else(|| number::parse(&self.as_string()?.as_bytes()))
+        self.numeric().or_else(|| perilune_runtime::locale::parse_number(&self.as_string()?.as_bytes()))
     }
 
     /// A total order on table keys: booleans, numbers, strings, and then objects by address.

@@ -16,6 +16,7 @@ mod function;
 mod heap;
 mod hook_settings;
 mod interpreter;
+pub mod locale;
 mod operations;
 mod stack;
 mod state;

@@ -3,12 +3,13 @@
 //! Each rule gives a result, names a metamethod to call, or says what is wrong. It calls nothing itself, so the
 //! interpreter and native code can each make the call in their own way.
 
-use perilune_bytecode::number::{self, ArithError, Number, NumberText};
+use perilune_bytecode::number::{self, ArithError, Number};
 use perilune_bytecode::{ArithOp, CompareOp};
 
 use crate::error::Error;
 use crate::event::Event;
 use crate::function::Member;
+use crate::locale;
 use crate::state::State;
 use crate::string::{LONGEST_SHORT, Str};
 use crate::table::{Handlers, LONGEST_CHAIN};
@@ -189,7 +190,7 @@ impl State {
     #[inline]
     pub(crate) fn order_strings(&self, left: Str<'_>, right: Str<'_>) -> std::cmp::Ordering {
         self.heap.attention.burn((left.len().min(right.len()) >> 8).min(1 << 20) as i32);
-        left.collate(right, self.collate_by_locale.get())
+        left.collate(right)
     }
 
     /// The step, and whether its result is to be negated.
@@ -244,7 +245,7 @@ impl State {
                 length = length.saturating_add(bytes.len());
             };
             match piece.get().as_number() {
-                Some(number) => append(NumberText::new(number, self.version).as_bytes()),
+                Some(number) => append(locale::number_text(number, self.version).as_bytes()),
                 None => append(piece.get().as_string().map_or(&[], Str::as_bytes)),
             }
         }
@@ -262,6 +263,6 @@ impl State {
 
     #[inline]
     pub(crate) fn number_text(&self, number: Number) -> Str<'_> {
-        self.string(NumberText::new(number, self.version).as_bytes()).expect("a cell is never refused")
+        self.string(locale::number_text(number, self.version).as_bytes()).expect("a cell is never refused")
     }
 }

@@ -215,7 +215,7 @@ impl<'a> Value<'a> {
     /// A number, or a string that reads as one.
     #[inline]
     pub fn to_number(self) -> Option<Number> {
-        self.as_number().or_else(|| number::parse(self.as_string()?.as_bytes()))
+        self.as_number().or_else(|| crate::locale::parse_number(self.as_string()?.as_bytes()))
     }
 
     /// Like [`Value::to_number`], for a number with an exact integer value.

@@ -76,7 +76,7 @@ impl Buffer {
         if let Some(length) = lua.peek().as_string().map(|text| text.len()) {
             self.add_part(lua, lua.count(), 0..length)?;
         } else if let Some(number) = lua.peek().as_number() {
-            let text = perilune_bytecode::number::NumberText::new(number, lua.version());
+            let text = perilune_runtime::locale::number_text(number, lua.version());
             self.add(lua, text.as_bytes())?;
         } else {
             return Ok(false);

@@ -160,7 +160,6 @@ fn rename(lua: &mut Lua<'_>) -> Result<Outcome> {
 fn setlocale(lua: &mut Lua<'_>) -> Result<Outcome> {
     let (name, category) = (optional_name(lua, 1)?, check_option(lua, 2, Some("all"), &locale::CATEGORIES)?);
     let result = locale::set(category, name);
-    lua.set_collation_by_locale(locale::set(libc::LC_COLLATE, None).is_some_and(|name| name != b"C"));
     lua.give(result.map(|name| lua.string(&name)).transpose()?)
 }
 

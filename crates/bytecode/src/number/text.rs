@@ -33,6 +33,16 @@ impl NumberText {
         &self.bytes[..self.length.into()]
     }
 
+    /// Puts a mark of at most four bytes in place of the decimal point, if there is one.
+    pub fn replace_point(&mut self, mark: &[u8]) {
+        let original = *self;
+        if let Some(point) = original.as_bytes().iter().position(|&byte| byte == b'.') {
+            self.length = point as u8;
+            self.push(mark);
+            self.push(&original.as_bytes()[point + 1..]);
+        }
+    }
+
     #[inline]
     fn push(&mut self, bytes: &[u8]) {
         self.bytes[self.length.into()..][..bytes.len()].copy_from_slice(bytes);

@@ -2,9 +2,9 @@
 
 use std::ffi::{c_char, c_int};
 
-use perilune_bytecode::number::{Number, NumberText};
+use perilune_bytecode::number::Number;
 use perilune_bytecode::utf8;
-use perilune_runtime::Result;
+use perilune_runtime::{Result, locale};
 
 use crate::machine::{VaList, variadic};
 use crate::state::{Lua, State};
@@ -12,7 +12,7 @@ use crate::text;
 
 pub unsafe fn expand(lua: &Lua, template: *const c_char, arguments: &mut VaList) -> Result<Vec<u8>> {
     let (mut rest, mut output) = (text::bytes(template), Vec::new());
-    let numeral = |number| NumberText::new(number, lua.version());
+    let numeral = |number| locale::number_text(number, lua.version());
     while let Some(percent) = memchr::memchr(b'%', rest) {
         output.extend(&rest[..percent]);
         match rest.get(percent + 1).copied().unwrap_or(0) {

@@ -59,13 +59,7 @@ unsafe extern "C-unwind" fn report_panic(state: State) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn luaL_newstate() -> State {
-    let allocator = Rc::<Allocator>::default();
-    if boundary::is_sanitized() {
-        // A leak checker looks for pointers in memory from `malloc`, and not in memory that has been mapped.
-        let (standard, data) = allocator.get();
-        allocator.set(standard, data);
-    }
-    let state = create(allocator);
+    let state = create(Rc::default());
     if state != State::NULL {
         lua_atpanic(state, Some(report_panic));
         perilune_stdlib::print_warnings(&mut state.lua());
@@ -108,7 +102,13 @@ unsafe extern "C-unwind" fn lua_getallocf(state: State, data: *mut *mut c_void) 
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setallocf(state: State, function: AllocFunction, data: *mut c_void) {
-    kept::<Allocator>(&state.lua()).set(function, data);
+    let lua = state.lua();
+    let allocator = kept::<Allocator>(&lua);
+    allocator.set(function, data);
+    if lua.extension::<Owner>().is_none() {
+        // The command and Rust hosts take memory from the system, which is where an allocator's supply returns it.
+        lua.wrap_source(Box::new(Supply(allocator)));
+    }
 }
 
 type WarnFunction = unsafe extern "C-unwind" fn(*mut c_void, *const c_char, c_int);
@@ -120,13 +120,12 @@ unsafe extern "C-unwind" fn lua_setwarnf(state: State, function: Option<WarnFunc
     let Some(function) = function else { return lua.set_warning_handler(None) };
     lua.set_warning_handler(Some(Rc::new(move |piece, more| {
         let piece = [piece, b"\0"].concat();
-        // An error in reporting a warning has nowhere left to be reported.
-        let _ =
-            boundary::enter(&main.lua(), function as usize, [data as usize, piece.as_ptr() as usize, more.into(), 0]);
+        let arguments = [data as usize, piece.as_ptr() as usize, more.into(), 0];
+        main.lua().without_yields(|lua| boundary::call_back(lua, function as usize, arguments)).map(drop)
     })));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_warning(state: State, piece: *const c_char, more: c_int) {
-    state.with(|lua| lua.warn(text::bytes(piece), more != 0));
+    state.attempt(|lua| lua.warn(text::bytes(piece), more != 0));
 }

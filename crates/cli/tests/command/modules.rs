@@ -62,6 +62,16 @@ fn a_module_can_close_the_state_before_it_ends_the_process() {
 }
 
 #[test]
+fn a_module_can_replace_the_allocator() {
+    let source = "local before, restore = ('x'):rep(1e6), require 'allocator'
+        local during = ('y'):rep(1e6)
+        before = nil collectgarbage() print(pcall(string.rep, 'x', 2e7))
+        restore() print(#during + #('x'):rep(2e7))";
+    let output = Modules::new().with("allocator", &[]).run(&[], source).output();
+    assert_eq!(output, "false\tnot enough memory\n21000000\n");
+}
+
+#[test]
 fn loadlib_says_which_stage_failed_and_can_share_symbols() {
     let modules = Modules::new().with("sample", &[]).with("dependent", &[]);
     let source = "local function stage(...) return (select(3, package.loadlib(...))) end

@@ -232,6 +232,7 @@ impl Lua {
                     handler(&lua, &piece, more).ok();
                 }
             });
+            Ok(())
         })));
     }
 
@@ -242,7 +243,8 @@ impl Lua {
 
     /// Sends a warning, or a piece of one if it is `incomplete`.
     pub fn warning(&self, message: impl AsRef<str>, incomplete: bool) {
-        self.enter().warn(message.as_ref().as_bytes(), incomplete);
+        // Only a handler that a C module has set can fail, and a warning's errors are ignored here.
+        let _ = self.enter().warn(message.as_ref().as_bytes(), incomplete);
     }
 
     /// A string as it is, or the text of a number.

@@ -70,6 +70,15 @@ impl Lua<'_> {
         self.heap.is_starved()
     }
 
+    /// Takes memory from `wrapper` from now on, unless the state has such a source already.
+    ///
+    /// # Safety
+    /// It can release the blocks that the state's first source has given.
+    pub unsafe fn wrap_source(&self, wrapper: Box<dyn crate::Source>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.heap.supply.wrap_source(wrapper) };
+    }
+
     /// Two words that go with the running thread's next yield. The first is an address.
     ///
     /// # Safety

@@ -255,21 +255,14 @@ impl<'s> Lua<'s> {
     ///     lua.warn(lua.text("unrooted").as_bytes(), false);
     /// }
     /// ```
-    pub fn warn(&mut self, piece: &[u8], more: bool) {
+    pub fn warn(&mut self, piece: &[u8], more: bool) -> Result<()> {
         let handler = self.vm.host.warnings.borrow().clone();
-        if let Some(handler) = handler {
-            handler(piece, more);
-        }
+        handler.map_or(Ok(()), |handler| handler(piece, more))
     }
 
     /// Dropping the handler that is replaced runs a host's code, which may collect.
     pub fn set_warning_handler(&mut self, handler: Option<WarningHandler>) {
         self.vm.host.warnings.replace(handler);
-    }
-
-    /// Makes `<` on strings follow the C library's locale, or else their bytes.
-    pub fn set_collation_by_locale(&self, by_locale: bool) {
-        self.vm.collate_by_locale.set(by_locale);
     }
 
     /// The state's one Rust value of this type. Libraries keep their own state and their hooks this way.

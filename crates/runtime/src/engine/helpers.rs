@@ -7,7 +7,7 @@
 //! Objects are live and of the kind that the parameter says. Tags and payloads make valid values.
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "all share the contract above")]
 
-use perilune_bytecode::number::{self, Number};
+use perilune_bytecode::number::Number;
 
 use super::{Base, Next, ShapeId, State};
 use crate::event::Event;
@@ -220,7 +220,7 @@ pub unsafe extern "C" fn number_text(vm: &State, tag: usize, bits: u64) -> usize
 }
 
 pub unsafe extern "C" fn parse_number(vm: &State, string: Str<'static>) -> usize {
-    answer(vm, Some(number::parse(string.as_bytes()).map_or(Value::NIL, Number::into)))
+    answer(vm, Some(crate::locale::parse_number(string.as_bytes()).map_or(Value::NIL, Number::into)))
 }
 
 /// Stores the values in some slots under the keys after `offset`, as a constructor does.

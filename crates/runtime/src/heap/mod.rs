@@ -79,7 +79,7 @@ pub struct Heap {
     pub(crate) gray: RefCell<Vec<Object>>,
     pages: RefCell<Pages>,
     large: RefCell<LargeBlocks>,
-    supply: Supply,
+    pub(crate) supply: Supply,
 }
 
 impl Heap {

@@ -12,7 +12,7 @@
 //! and raises an error unless that makes enough room.
 
 use std::alloc::{Layout, handle_alloc_error};
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
 use super::source::{Source, System};
@@ -42,6 +42,8 @@ pub struct Block {
 
 pub struct Supply {
     source: Box<dyn Source>,
+    /// What has taken the place of the source, and passes its blocks back to it.
+    wrapper: OnceCell<Box<dyn Source>>,
     /// The bytes of the source's blocks.
     inside: Cell<usize>,
     /// The bytes that the state holds elsewhere, borrowed blocks included.
@@ -59,6 +61,7 @@ impl Supply {
     pub fn new(source: Box<dyn Source>) -> Supply {
         Supply {
             source,
+            wrapper: OnceCell::new(),
             inside: Cell::new(0),
             outside: Cell::new(0),
             deposit: Cell::new(None),
@@ -66,8 +69,18 @@ impl Supply {
         }
     }
 
+    fn source(&self) -> &dyn Source {
+        self.wrapper.get().unwrap_or(&self.source).as_ref()
+    }
+
+    /// # Safety
+    /// The wrapper can release the blocks that the source has given.
+    pub unsafe fn wrap_source(&self, wrapper: Box<dyn Source>) {
+        self.wrapper.get_or_init(|| wrapper);
+    }
+
     pub fn is_budgeted(&self) -> bool {
-        self.source.is_budgeted()
+        self.source().is_budgeted()
     }
 
     #[inline]
@@ -112,9 +125,9 @@ impl Supply {
             return true;
         }
         let Some(layout) = bytes_layout(bytes) else { return false };
-        let Some(block) = self.source.acquire(layout) else { return false };
+        let Some(block) = self.source().acquire(layout) else { return false };
         // SAFETY: the block has just been acquired.
-        unsafe { self.source.release(block, layout) };
+        unsafe { self.source().release(block, layout) };
         true
     }
 
@@ -122,7 +135,7 @@ impl Supply {
         if !self.system_has_room_for(layout.size()) {
             return None;
         }
-        let start = self.source.acquire(layout)?;
+        let start = self.source().acquire(layout)?;
         self.inside.update(|inside| inside + layout.size());
         // A block that had a question of its own has paid for itself.
         UNCHECKED_ROOM.set((UNCHECKED_ROOM.get() - layout.size() as isize).max(0));
@@ -156,7 +169,7 @@ impl Supply {
         self.inside.update(|inside| inside - layout.size());
         UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().saturating_add_unsigned(layout.size()));
         // SAFETY: the caller's promise.
-        unsafe { self.source.release(start, layout) }
+        unsafe { self.source().release(start, layout) }
     }
 
     /// Notes memory that the state has taken, or given up, outside the source's blocks.
@@ -190,14 +203,14 @@ impl Supply {
     }
 
     fn make_deposit(&self, size: usize) -> bool {
-        self.deposit.set(bytes_layout(size).and_then(|layout| Some((self.source.acquire(layout)?, layout))));
+        self.deposit.set(bytes_layout(size).and_then(|layout| Some((self.source().acquire(layout)?, layout))));
         self.deposit.get().is_some()
     }
 
     fn withdraw_deposit(&self) {
         if let Some((block, layout)) = self.deposit.take() {
             // SAFETY: the deposit came from the source, and nothing uses it.
-            unsafe { self.source.release(block, layout) };
+            unsafe { self.source().release(block, layout) };
         }
     }
 

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::error::Result;
 use crate::value::{Slot, Value};
 
 /// Receives a piece of a warning, and whether more of it follows.
-pub type WarningHandler = Rc<dyn Fn(&[u8], bool)>;
+pub type WarningHandler = Rc<dyn Fn(&[u8], bool) -> Result<()>>;
 
 pub(crate) struct Host {
     pub warnings: RefCell<Option<WarningHandler>>,
@@ -27,10 +28,13 @@ impl Default for Host {
 }
 
 impl Host {
+    /// Reports an error that nothing can catch. One that the handler raises in turn has nowhere left to go.
     pub fn warn(&self, pieces: &[&[u8]]) {
         let handler = self.warnings.borrow().clone();
         if let Some(handler) = handler {
-            pieces.iter().enumerate().for_each(|(index, piece)| handler(piece, index + 1 < pieces.len()));
+            for (index, piece) in pieces.iter().enumerate() {
+                let _ = handler(piece, index + 1 < pieces.len());
+            }
         }
     }
 }

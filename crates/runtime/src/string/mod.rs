@@ -139,8 +139,8 @@ impl<'a> Str<'a> {
     }
 
     /// Orders two strings as `<` does: by the C library's collation, which is by bytes unless a locale is set.
-    pub(crate) fn collate(self, other: Str<'_>, by_locale: bool) -> std::cmp::Ordering {
-        if !by_locale {
+    pub(crate) fn collate(self, other: Str<'_>) -> std::cmp::Ordering {
+        if crate::locale::collates_by_bytes() {
             return self.as_bytes().cmp(other.as_bytes());
         }
         let pieces = |string: Str<'a>| string.as_bytes_with_nul().split_inclusive(|&byte| byte == 0);

@@ -13,7 +13,7 @@ pub fn warn(lua: &mut Lua<'_>) -> Result<Outcome> {
     (1..=lua.count().max(1)).try_for_each(|index| check_name(lua, index).map(drop))?;
     for index in 1..=lua.count() {
         let piece = check_name(lua, index)?.to_vec();
-        lua.warn(&piece, index < lua.count());
+        lua.warn(&piece, index < lua.count())?;
     }
     lua.results(0)
 }
@@ -34,5 +34,6 @@ pub fn print_warnings(lua: &mut Lua<'_>) {
             }
             _ => {}
         }
+        Ok(())
     })));
 }

@@ -7,7 +7,7 @@ pub mod stream;
 use std::io;
 
 use perilune_bytecode::number::NumberText;
-use perilune_runtime::{Lua, Outcome, Result, Table, Value};
+use perilune_runtime::{Lua, Outcome, Result, Table, Value, locale};
 use stream::{Open, Stream, TYPE_NAME, check_open};
 
 use crate::support::{
@@ -157,14 +157,26 @@ fn file_type(lua: &mut Lua<'_>) -> Result<Outcome> {
     lua.give(stream.map(|stream| lua.text(if stream.open().is_some() { "file" } else { "closed file" })))
 }
 
+/// A numeral without the `.0` that marks a whole float, whatever the locale has for the point.
+#[inline]
+fn without_zero_fraction(numeral: &[u8]) -> &[u8] {
+    match numeral {
+        [.., mark, b'0'] if !mark.is_ascii_digit() && *mark != b'-' => {
+            let end = numeral.iter().position(|&byte| !byte.is_ascii_digit() && byte != b'-');
+            &numeral[..end.unwrap_or(numeral.len())]
+        }
+        _ => numeral,
+    }
+}
+
 /// Writes the arguments from `first` on, and ends with the file's own value.
 #[inline]
 fn write(lua: &Lua<'_>, value: Value<'_>, file: &File, first: usize) -> Result<Outcome> {
     let mut total = 0;
     for index in first..lua.count() + 1 {
-        let number = lua.arg(index).as_number().map(|number| NumberText::new(number, lua.version()));
+        let number = lua.arg(index).as_number().map(|number| locale::number_text(number, lua.version()));
         let text = match number.as_ref().map(NumberText::as_bytes) {
-            Some([digits @ .., b'.', b'0']) if !lua.version().write_marks_whole_floats() => digits,
+            Some(text) if !lua.version().write_marks_whole_floats() => without_zero_fraction(text),
             Some(text) => text,
             None => check_bytes(lua, index)?,
         };

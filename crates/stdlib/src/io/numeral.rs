@@ -1,5 +1,7 @@
 //! Takes from a stream the longest text that could begin a numeral, looking only one byte ahead.
 
+use perilune_runtime::locale::DecimalMark;
+
 use crate::system::file::File;
 
 const LONGEST: usize = 200;
@@ -24,6 +26,13 @@ impl Scanner<'_> {
         self.accept(|byte| pair.contains(byte))
     }
 
+    /// Takes a point, or what the locale has in its place.
+    fn decimal_mark(&mut self) -> bool {
+        self.accept_either(b"..")
+            || DecimalMark::current()
+                .is_some_and(|mark| mark.as_bytes().iter().all(|wanted| self.accept(|byte| byte == wanted)))
+    }
+
     /// Takes a run of digits, and tells whether there was any.
     fn digits(&mut self, hexadecimal: bool) -> bool {
         let start = self.text.len();
@@ -46,7 +55,7 @@ pub fn scan<E>(file: &File, text: &mut Vec<u8>, charge: impl Fn() -> Result<(), 
     let zero = scanner.accept_either(b"00");
     let hexadecimal = zero && scanner.accept_either(b"xX");
     let whole = scanner.digits(hexadecimal) || zero && !hexadecimal;
-    let fraction = scanner.accept_either(b"..") && scanner.digits(hexadecimal);
+    let fraction = scanner.decimal_mark() && scanner.digits(hexadecimal);
     if (whole || fraction) && scanner.accept_either(if hexadecimal { b"pP" } else { b"eE" }) {
         scanner.accept_either(b"+-");
         scanner.digits(false);

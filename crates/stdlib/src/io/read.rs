@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use perilune_bytecode::number;
-use perilune_runtime::{Intrinsic, Lua, Native, Outcome, Result, Type, Value};
+use perilune_runtime::{Intrinsic, Lua, Native, Outcome, Result, Type, Value, locale};
 
 use super::numeral;
 use super::stream::{self, Stream, check_open};
@@ -43,7 +42,7 @@ fn read_value(lua: &mut Lua<'_>, file: usize, format: usize) -> Result<()> {
         Some(b'n') => {
             let mut text = Buffer::new();
             numeral::scan(&*check_open(lua, file)?, &mut text.bytes, || lua.charge(1))?;
-            lua.push(number::parse(&text.bytes));
+            lua.push(locale::parse_number(&text.bytes));
             Ok(())
         }
         _ => Err(lua.argument_error(format, "invalid format")),

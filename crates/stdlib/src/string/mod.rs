@@ -91,7 +91,7 @@ fn transform(lua: &mut Lua<'_>, fill: impl FnOnce(&mut [u8], &[u8])) -> Result<O
 fn change_case(lua: &mut Lua<'_>, in_ascii: impl Fn(&u8) -> u8, in_locale: fn(u8) -> u8) -> Result<Outcome> {
     transform(lua, |to, from| {
         let pairs = to.iter_mut().zip(from);
-        if locale::changes() == 0 {
+        if locale::has_ascii_case() {
             pairs.for_each(|(to, from)| *to = in_ascii(from));
         } else {
             pairs.for_each(|(to, from)| *to = in_locale(*from));

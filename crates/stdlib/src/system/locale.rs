@@ -1,8 +1,10 @@
-//! The process's locale. Until a script changes it, the library takes it to be "C" and uses its own ASCII rules.
+//! Setting the locale, and its classes and cases of characters. Where those are ASCII's, the library has its own rules.
 
 use std::ffi::{CStr, c_int};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
+
+use perilune_runtime::locale::{expect_changes, is_known_to_be_c};
 
 use super::c_string;
 
@@ -15,33 +17,48 @@ pub const CATEGORIES: [(&str, c_int); 6] = [
     ("time", libc::LC_TIME),
 ];
 
-static CHANGES: AtomicU32 = AtomicU32::new(0);
+/// The [`character_set`] in which no byte above 127 is a character by itself, which is so of UTF-8 too.
+pub const ASCII: u32 = 0;
 
-/// Zero while the locale is "C", and otherwise a number that differs after each change.
+/// A number for the locale's set of characters, which decides the classes of bytes.
 #[inline]
-pub fn changes() -> u32 {
-    CHANGES.load(Ordering::Relaxed)
+pub fn character_set() -> u32 {
+    #[inline(never)]
+    fn ask() -> u32 {
+        // SAFETY: the result is a C string that lasts until the locale changes. It has a byte after a letter.
+        unsafe {
+            let name = libc::nl_langinfo(libc::CODESET);
+            let starts_with = |first: u8, second: u8| *name as u8 == first && *name.add(1) as u8 == second;
+            // The names are "UTF-8" and, for ASCII, "ANSI_X3.4-1968".
+            if starts_with(b'U', b'T') || starts_with(b'A', b'N') {
+                return ASCII;
+            }
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(CStr::from_ptr(name)) as u32 | 1
+        }
+    }
+    if is_known_to_be_c() { ASCII } else { ask() }
+}
+
+/// Whether letters change case as they do in ASCII. Among the locales that use UTF-8, only Turkic ones' do not.
+#[inline]
+pub fn has_ascii_case() -> bool {
+    is_known_to_be_c() || character_set() == ASCII && to_upper(b'i') == b'I'
 }
 
 /// Sets a category's locale, or with no name only asks for it. Returns the locale's name.
 pub fn set(category: c_int, name: Option<&[u8]>) -> Option<Vec<u8>> {
-    static COUNT: Mutex<u32> = Mutex::new(0);
-    let mut count = COUNT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    let call = |category, name: Option<&CStr>| {
-        // SAFETY: the name is null or a C string. The result is null or a C string that lasts until the next call,
-        // which the lock holds off.
-        unsafe {
-            let result = libc::setlocale(category, name.map_or(std::ptr::null(), CStr::as_ptr));
-            (!result.is_null()).then(|| CStr::from_ptr(result).to_bytes().to_vec())
-        }
-    };
-    let result = call(category, name.map(c_string).as_deref())?;
+    let name = name.map(c_string);
     if name.is_some() {
-        *count = count.checked_add(1).unwrap_or(1);
-        let is_plain = call(libc::LC_ALL, None).is_some_and(|all| all == b"C");
-        CHANGES.store(if is_plain { 0 } else { *count }, Ordering::Relaxed);
+        expect_changes();
     }
-    Some(result)
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    // SAFETY: the name is null or a C string. The result is null or a C string that lasts until the next call, which
+    // the lock holds off.
+    unsafe {
+        let result = libc::setlocale(category, name.as_deref().map_or(std::ptr::null(), CStr::as_ptr));
+        (!result.is_null()).then(|| CStr::from_ptr(result).to_bytes().to_vec())
+    }
 }
 
 /// Whether the locale puts `byte` in the class that a pattern names by `letter`.

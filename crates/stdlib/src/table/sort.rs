@@ -6,12 +6,11 @@
 use std::cmp::Ordering;
 
 use perilune_bytecode::{CompareOp, number};
-use perilune_runtime::{Error, Lua, Outcome, Result, Str, Table, Value};
+use perilune_runtime::{Error, Lua, Outcome, Result, Str, Table, Value, locale};
 
 use super::access::{READ_AND_WRITE, check_length, pop_into, push_item};
 use super::quicksort::{self, Sortable};
 use crate::support::{BYTES_PER_UNIT, require};
-use crate::system::locale;
 
 const LIST: usize = 1;
 const COMPARATOR: usize = 2;
@@ -112,10 +111,18 @@ fn sort_uniform(lua: &Lua<'_>, length: usize) -> Result<bool> {
     let Some(table) = lua.arg(LIST).as_table().filter(|table| length <= table.array_length()) else { return Ok(false) };
     // The order of NaNs, and of zeros of either sign, depends on the algorithm.
     let float = |item: Value<'_>| item.as_float().filter(|float| !float.is_nan() && float.to_bits() != 1 << 63);
-    let string = |item| Value::as_string(item).filter(|text| text.len() <= LONGEST_STRING && locale::changes() == 0);
+    let string = |item| Value::as_string(item).filter(|text| text.len() <= LONGEST_STRING);
     Ok(sort_as(lua, table, length, Value::as_integer, i64::cmp, Value::from)?
         || sort_as(lua, table, length, float, f64::total_cmp, Value::from)?
-        || sort_as(lua, table, length, |item| string(item).map(Keyed::new), Keyed::order, |keyed| keyed.text.into())?)
+        || locale::collates_by_bytes()
+            && sort_as(
+                lua,
+                table,
+                length,
+                |item| string(item).map(Keyed::new),
+                Keyed::order,
+                |keyed| keyed.text.into(),
+            )?)
 }
 
 /// A string with its first bytes at hand, which decide most comparisons.

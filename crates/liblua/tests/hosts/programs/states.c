@@ -94,6 +94,13 @@ static void warnings(lua_State *L) {
   TEXT(log, "from C.from Lua.error in __gc (late).");
 }
 
+static void raise_warning(void *data, const char *piece, int more) { luaL_error(data, "warned: %s", piece); }
+
+static void a_warning_function_may_raise_an_error(lua_State *L) {
+  lua_setwarnf(L, raise_warning, L);
+  GIVES("return pcall(warn, 'careful')", "false warned: careful");
+}
+
 static jmp_buf escape;
 static int panic(lua_State *L) { longjmp(escape, 1); }
 
@@ -144,5 +151,6 @@ static void states_on_several_threads(lua_State *unused) {
 }
 
 CASES(an_allocator_counts_and_refuses, an_allocator_can_be_borrowed_and_wrapped, the_collector,
-      garbage_made_in_c_is_collected, warnings, a_panic_function_may_jump_away, libraries_one_at_a_time,
+      garbage_made_in_c_is_collected, warnings, a_warning_function_may_raise_an_error,
+      a_panic_function_may_jump_away, libraries_one_at_a_time,
       states_on_several_threads)

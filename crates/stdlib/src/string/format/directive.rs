@@ -1,7 +1,9 @@
 //! One `%` directive of `string.format`: what it may look like, and the text that C's `printf` gives for it.
 
+use perilune_runtime::locale::DecimalMark;
+
 use super::decimal::Decimal;
-use crate::system::{locale, printf};
+use crate::system::printf;
 
 /// No directive makes more text than this from a number: `%.99f` of the largest float comes closest.
 pub const LONGEST_NUMBER: usize = 420;
@@ -119,7 +121,7 @@ impl Directive {
     pub fn write_float(&self, written: &[u8], value: f64, output: &mut Vec<u8>) {
         let precision = self.precision.unwrap_or(6);
         let decimal = match self.conversion {
-            _ if self.flags & ALTERNATE != 0 || locale::changes() > 0 => None,
+            _ if self.flags & ALTERNATE != 0 || DecimalMark::current().is_some() => None,
             b'f' => Decimal::fixed(value, precision),
             b'g' | b'G' => Decimal::significant(value, precision.max(1)),
             _ => None,

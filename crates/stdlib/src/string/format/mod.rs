@@ -5,6 +5,7 @@ mod directive;
 
 use directive::{Directive, DirectiveError, LONGEST_NUMBER};
 use perilune_bytecode::number::Number;
+use perilune_runtime::locale::DecimalMark;
 use perilune_runtime::{Error, Event, Lua, Outcome, Result, Type};
 
 use crate::buffer::Buffer;
@@ -142,7 +143,9 @@ fn add_literal(lua: &mut Lua<'_>, output: &mut Buffer, argument: usize) -> Resul
             let start = bytes.len();
             printf::float(b"a", float, bytes);
             // Source has a point whatever the locale has.
-            bytes[start..].iter_mut().filter(|byte| **byte == b',').for_each(|byte| *byte = b'.');
+            if let Some(numeral) = DecimalMark::current().and_then(|mark| mark.replace_with_point(&bytes[start..])) {
+                bytes.splice(start.., numeral);
+            }
         }
         (_, Type::Number | Type::Nil | Type::Boolean) => bytes.extend(lua.plain_text(value)?.as_bytes()),
         (_, Type::String) => {

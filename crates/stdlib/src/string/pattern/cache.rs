@@ -50,7 +50,7 @@ impl Key {
             [source.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0]
         };
         let length = source.len().min(LONGEST_KEPT + 1) as u64;
-        Self { ends, rest: u64::from(locale::changes()) << 32 | (caret as u64) << 16 | length }
+        Self { ends, rest: u64::from(locale::character_set()) << 32 | (caret as u64) << 16 | length }
     }
 }
 

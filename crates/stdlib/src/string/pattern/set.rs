@@ -46,10 +46,10 @@ fn localised_class(index: usize) -> ByteSet {
         static KNOWN: [Cell<(u32, ByteSet)>; CLASSES.len()] = const { [const { Cell::new((0, ByteSet::EMPTY)) }; _] };
     }
     KNOWN.with(|known| {
-        if known[index].get().0 != locale::changes() {
+        if known[index].get().0 != locale::character_set() {
             let (letter, mut class) = CLASSES[index];
             (0x80..=0xff).filter(|&byte| locale::is_in_class(letter, byte)).for_each(|byte| class.add(byte));
-            known[index].set((locale::changes(), class));
+            known[index].set((locale::character_set(), class));
         }
         known[index].get().1
     })
@@ -92,7 +92,7 @@ impl ByteSet {
     pub fn class(name: u8) -> Option<Self> {
         let index = usize::from(CLASS_INDICES[usize::from(name)]);
         let (letter, ascii) = *CLASSES.get(index)?;
-        let class = if locale::changes() == 0 { ascii } else { localised_class(index) };
+        let class = if locale::character_set() == locale::ASCII { ascii } else { localised_class(index) };
         Some(if name == letter { class } else { !class })
     }
 
