@@ -32,7 +32,7 @@ impl Collection<'_> {
         survey.finalizers += collector.owners.sweep_young(self.world);
         let spare = self.pacer().spare_memory(self.sizes());
         // SAFETY: the interner and the owners are done with the young that are dead.
-        survey.survivors += unsafe { heap.finish_minor(spare) };
+        unsafe { heap.finish_minor(spare) };
         self.pacer().minor_ended(survey);
     }
 
@@ -86,7 +86,9 @@ impl Collection<'_> {
         world.remembered.clear();
         world.heap.gray.borrow_mut().shrink_to(super::mark::KEPT_ENTRIES);
         collector.owners.begin_sweep(world);
-        self.pacer().marking_ended(world.heap.old_bytes(), lingering, finalizers);
+        // Machine code and the like take little marking, so they earn the heap less room than objects do.
+        let unearned = lingering + world.heap.hidden_bytes() / 4 * 3;
+        self.pacer().marking_ended(world.heap.old_bytes(), unearned, finalizers);
     }
 
     /// All that is strongly reachable is marked. Sees to weak tables, finalizers and the upvalues of dead threads.

@@ -7,6 +7,7 @@
 use std::cell::RefMut;
 
 use super::Collection;
+use super::prefetch::PrefetchQueue;
 use super::weak::{Place, WeakLists, Weakness};
 use crate::function::Upvalue;
 use crate::heap::{Kind, Object, state};
@@ -35,6 +36,7 @@ pub(super) struct Marker<'a> {
     pub on: Collection<'a>,
     epoch: u8,
     gray: Vec<Object>,
+    fetching: PrefetchQueue,
     pub lists: RefMut<'a, Lists>,
     /// The program will not run again before marking ends.
     pub is_atomic: bool,
@@ -48,6 +50,7 @@ pub(super) struct Marker<'a> {
 
 impl Drop for Marker<'_> {
     fn drop(&mut self) {
+        while self.mark_fetched() {}
         let mut shared = self.on.world.heap.gray.borrow_mut();
         self.gray.append(&mut shared);
         *shared = std::mem::take(&mut self.gray);
@@ -62,6 +65,7 @@ impl<'a> Marker<'a> {
             on,
             epoch: heap.epoch.get() as u8,
             gray: heap.gray.take(),
+            fetching: PrefetchQueue::default(),
             lists: on.collector.lists.borrow_mut(),
             is_atomic: !heap.marking.get(),
             may_spare: !heap.marking.get(),
@@ -80,19 +84,39 @@ impl<'a> Marker<'a> {
         object.has(self.epoch)
     }
 
+    /// Marks an object, at the latest when the queue has been drained. Where strings are spared, the objects are mostly
+    /// young and in the cache, and what holds each has to be known, so they are not fetched ahead.
     #[inline(always)]
     pub fn object(&mut self, object: Object) {
-        if self.is_marked(object) {
-            return;
+        if !self.may_spare {
+            if let Some(arrived) = self.fetching.exchange(object) {
+                self.mark(arrived);
+            }
+        } else if !self.is_marked(object) {
+            if object.cell_size().is_none() && object.kind() == Kind::String && self.on.world.heap.spare(object) {
+                self.has_spared = true;
+            } else {
+                self.mark(object);
+            }
         }
-        self.work += OBJECT_WORK;
-        if object.kind() != Kind::String {
-            self.gray.push(object);
-        } else if object.cell_size().is_none() && self.may_spare && self.on.world.heap.spare(object) {
-            self.has_spared = true;
-            return;
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, object: Object) {
+        if !self.is_marked(object) {
+            self.work += OBJECT_WORK;
+            self.on.world.heap.mark(object);
+            if object.kind() != Kind::String {
+                self.gray.push(object);
+            }
         }
-        self.on.world.heap.mark(object);
+    }
+
+    /// Marks the oldest of the objects that are being fetched. Returns `false` if there is none.
+    fn mark_fetched(&mut self) -> bool {
+        let Some(object) = self.fetching.take_oldest() else { return false };
+        self.mark(object);
+        true
     }
 
     #[inline(always)]
@@ -153,6 +177,9 @@ impl<'a> Marker<'a> {
                 self.without_sparing(|marker| marker.scan_slice(slice));
                 continue;
             }
+            if self.mark_fetched() {
+                continue;
+            }
             // Marking a shape shades its names.
             self.gray.append(&mut world.heap.gray.borrow_mut());
             if self.gray.is_empty() {
@@ -200,14 +227,13 @@ impl<'a> Marker<'a> {
     #[inline(always)]
     fn scan_table(&mut self, table: Table<'static>) {
         let world = self.on.world;
-        for (block, size) in table.storage().into_iter().flatten() {
-            // SAFETY: the table owns the block.
-            unsafe { world.heap.mark_storage(block, size) };
-        }
+        let [array, keyed] = table.storage();
+        self.mark_storage(array);
+        self.mark_storage(keyed);
         world.shapes.mark(&world.heap, table.shape());
         let mut weakness = Weakness::default();
         if let Some(metatable) = table.metatable() {
-            self.object(metatable.object());
+            self.mark(metatable.object());
             weakness = Weakness::given_by(world, metatable);
             if weakness.is_weak() {
                 self.list_weak_table(table, weakness);
@@ -225,6 +251,14 @@ impl<'a> Marker<'a> {
         } else {
             self.scan_items(table, 0, length, weakness);
             self.scan_nodes(table, 0, nodes, weakness);
+        }
+    }
+
+    #[inline(always)]
+    fn mark_storage(&self, block: Option<(usize, usize)>) {
+        if let Some((address, size)) = block {
+            // SAFETY: callers pass a block that a live table owns.
+            unsafe { self.on.world.heap.mark_storage(address, size) };
         }
     }
 
@@ -252,7 +286,10 @@ impl<'a> Marker<'a> {
                 self.work += (end - start) / 4;
                 return;
             }
-            (start..end).for_each(|slot| self.item(table.items().get(slot), weakness));
+            let items = table.items();
+            for slot in start..end {
+                self.item(items.get(slot), weakness);
+            }
         }
         self.work += ITEM_WORK * (end - start);
     }
@@ -268,6 +305,10 @@ impl<'a> Marker<'a> {
 
     #[inline(always)]
     pub fn scan_node(&mut self, node: &Node, weakness: Weakness) {
+        if !weakness.keys && !node.value().is_nil() {
+            self.value(node.key());
+            return self.item(node.value(), weakness);
+        }
         let key = node.key().object().filter(|&key| !self.is_marked(key));
         match key {
             Some(_) if node.value().is_nil() => node.key_tag.set(Tag::DeadKey),

@@ -21,6 +21,7 @@ mod finalizers;
 mod mark;
 mod owners;
 mod pacer;
+mod prefetch;
 mod references;
 mod roots;
 mod stacks;
@@ -39,12 +40,12 @@ use roots::Roots;
 pub use verify::{Census, Tally};
 
 use crate::heap::attention::reason;
-use crate::heap::{Object, Usage};
+use crate::heap::{Object, Spare, Usage};
 use crate::stack::Stack;
 use crate::world::World;
 
 /// A program that asks for a full collection wants its memory back, but for a nursery's worth.
-const KEPT_AFTER_FULL_COLLECTION: usize = 1 << 20;
+const KEPT_AFTER_FULL_COLLECTION: Spare = Spare { pages: 1 << 20, blocks: 0 };
 
 /// What the collector keeps between collections.
 #[derive(Default)]

@@ -14,14 +14,17 @@
 //!
 //! Work is measured in units of about one byte marked.
 
-use crate::heap::Usage;
+use crate::heap::{LARGEST_RECYCLED, Spare, Usage};
 
 /// It takes in the standard libraries, so that a state which does little never collects.
 const FIRST_NURSERY: usize = 32 << 10;
 const SMALLEST_NURSERY: usize = 12 << 10;
 const LARGEST_NURSERY: usize = 3 << 20;
-/// A nursery of this size is allowed however small the heap is, if its survivors call for it.
+/// The least and the most that a nursery may take beside a small heap, if its survivors call for it.
 const MODEST_NURSERY: usize = 384 << 10;
+const LARGEST_TOLERATED: usize = 2 << 20;
+/// A nursery of this size takes no long pause even if all of it survives.
+const SHORTEST_BRIEF_NURSERY: usize = 512 << 10;
 /// The nursery grows until it is this many times the work of a minor collection.
 const NURSERY_PER_WORK: usize = 24;
 /// The most work that a minor collection should take, and the work of one step of a major cycle.
@@ -80,7 +83,7 @@ pub struct Survey {
     pub work: usize,
     /// The part of that which went to deep stacks. A smaller nursery would not lessen it.
     pub stack_work: usize,
-    /// The bytes that have survived.
+    /// The bytes that have grown old.
     pub survivors: usize,
     /// The objects with finalizers that have survived.
     pub finalizers: usize,
@@ -105,7 +108,7 @@ pub struct Pacer {
     allocated_since_major: usize,
     since_minor: Usage,
     since_step: Usage,
-    /// The nursery that would make minor collections cheap, were it not for space and pauses.
+    /// A moving average of the nursery that would make minor collections cheap, were it not for space and pauses.
     economical_nursery: usize,
     /// The largest nursery that would keep them short, at the last rate of survival.
     brief_nursery: usize,
@@ -217,8 +220,10 @@ impl Pacer {
     }
 
     /// How much free memory the program is likely to want again before the next major cycle ends.
-    pub fn spare_memory(&self, sizes: Sizes) -> usize {
-        self.headroom(sizes).saturating_add(self.nursery(sizes).bytes).max(2 * MODEST_NURSERY)
+    pub fn spare_memory(&self, sizes: Sizes) -> Spare {
+        let pages = self.headroom(sizes).saturating_add(self.nursery(sizes).bytes).max(2 * MODEST_NURSERY);
+        // Dead blocks make way for whatever is allocated next, so keeping a few large ones hardly raises the peak.
+        Spare { pages, blocks: pages.max(2 * LARGEST_RECYCLED).min(self.room_under_limit(sizes)) }
     }
 
     /// Minor collections pause while a major cycle marks.
@@ -241,12 +246,18 @@ impl Pacer {
         (sizes.limit.saturating_sub(self.baseline) / 2).max(SMALLEST_NURSERY)
     }
 
+    /// The nursery that is allowed however small the heap is. It is modest, unless the program would then spend a good
+    /// part of its time on collections.
+    fn tolerated_nursery(&self) -> usize {
+        (self.economical_nursery / 4).clamp(MODEST_NURSERY, LARGEST_TOLERATED)
+    }
+
     /// How much the old data may grow before a major cycle.
     fn headroom(&self, sizes: Sizes) -> usize {
         let mut headroom = (self.live / 100).saturating_mul(self.growth.max(5));
         if self.mode == Mode::Generational {
             // The survivors of one nursery are no reason for a major cycle.
-            headroom = headroom.max(self.scaled(self.economical_nursery.min(2 * MODEST_NURSERY)));
+            headroom = headroom.max(self.scaled(self.economical_nursery.min(self.tolerated_nursery())));
         }
         headroom.min(self.room_under_limit(sizes))
     }
@@ -256,7 +267,7 @@ impl Pacer {
             return Usage { bytes: FIRST_NURSERY, work: PAUSE_WORK, finalizers: FINALIZER_BATCH };
         };
         let wanted = self.economical_nursery.max((self.live / 8).min(MODEST_NURSERY));
-        let affordable = self.scaled(MODEST_NURSERY.max(self.live / 2));
+        let affordable = self.scaled(self.tolerated_nursery().max(self.live / 2));
         let bytes = wanted.min(affordable).min(self.brief_nursery).max(last.stack_work);
         Usage {
             bytes: bytes.min(self.room_under_limit(sizes) / 2).max(SMALLEST_NURSERY / 2),
@@ -283,10 +294,12 @@ impl Pacer {
         // The survivors of the first collection are the libraries, which say nothing about the program.
         if self.last_minor.replace(survey).is_some() {
             let economical = survey.work.max(survey.survivors).saturating_mul(NURSERY_PER_WORK);
-            let least = (self.economical_nursery - self.economical_nursery / 16).max(SMALLEST_NURSERY);
-            self.economical_nursery = economical.clamp(least, (2 * self.economical_nursery).min(2 * LARGEST_NURSERY));
+            let average = self.economical_nursery - self.economical_nursery / 8 + economical / 8;
+            let most = (2 * self.economical_nursery).min(4 * LARGEST_NURSERY);
+            self.economical_nursery = average.clamp(SMALLEST_NURSERY, most);
             let bytes_per_work = self.since_minor.bytes as f64 / (survey.work - survey.stack_work + 1) as f64;
-            self.brief_nursery = ((PAUSE_WORK as f64 * bytes_per_work) as usize).clamp(MODEST_NURSERY, LARGEST_NURSERY);
+            self.brief_nursery =
+                ((PAUSE_WORK as f64 * bytes_per_work) as usize).clamp(SHORTEST_BRIEF_NURSERY, LARGEST_NURSERY);
         }
         self.promoted_finalizers += survey.finalizers;
         self.since_minor = Usage::default();

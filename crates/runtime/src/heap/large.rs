@@ -1,7 +1,8 @@
 //! Blocks too large for a page. Each has a prefix that holds its mark, and links it into one of a few lists.
 //!
-//! A dead block is released only when about as much memory is wanted again. The allocator then reuses it at once,
-//! where a whole collection's worth, freed together, would go back to the system and have to be faulted in anew.
+//! A dead block is used again for a request of about its size, or else released when about as much memory is wanted.
+//! The allocator then reuses it at once, where a whole collection's worth, freed together, would go back to the system
+//! and have to be faulted in anew.
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -12,6 +13,11 @@ use super::supply::{Block, Supply};
 
 /// An allocator maps a block of this size apart and never reuses it, so there is no gain in keeping it.
 const NEVER_KEPT: usize = 32 << 20;
+
+/// How many of the latest dead blocks are looked at for one that fits.
+const CANDIDATES: usize = 12;
+/// The largest block that is kept beyond what the heap needs otherwise, in the hope of a request of its size.
+pub const LARGEST_RECYCLED: usize = 3 << 20;
 
 /// How a young block has fared in minor collections.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +67,18 @@ impl List {
         }
     }
 
+    /// Takes out a block that is in this list, or that is not the first of another.
+    fn remove(&mut self, block: &'static Prefix) {
+        let Some(previous) = block.previous.get() else {
+            self.pop();
+            return;
+        };
+        previous.next.set(block.next.get());
+        if let Some(next) = block.next.get() {
+            next.previous.set(Some(previous));
+        }
+    }
+
     fn pop(&mut self) -> Link {
         let block = self.0?;
         self.0 = block.next.get();
@@ -79,6 +97,11 @@ pub struct LargeBlocks {
     unswept: [List; 2],
     dead: List,
     dead_bytes: usize,
+    /// The size of the largest block that has died since the heap last gave all back. A program that drops blocks of
+    /// this size is likely to build more, so twice as much is kept: one such block, and those that it grows through.
+    recycled: usize,
+    /// The bytes that have been taken, and for which no dead block has been released yet.
+    owed: usize,
     /// The bytes of the blocks that are not known to be dead.
     pub bytes: usize,
 }
@@ -109,31 +132,42 @@ impl LargeBlocks {
     pub unsafe fn free(&mut self, supply: &Supply, address: usize) {
         // SAFETY: the caller's promise.
         let block = unsafe { prefix(address) };
-        if let Some(previous) = block.previous.get() {
-            previous.next.set(block.next.get());
-            if let Some(next) = block.next.get() {
-                next.previous.set(Some(previous));
-            }
-        } else {
-            let mut lists = [&mut self.young, &mut self.old].into_iter().chain(&mut self.unswept);
-            let starts_with_block = |list: &&mut List| list.0.is_some_and(|first| std::ptr::eq(first, block));
-            lists.find(starts_with_block).expect("a block is in a list").pop();
-        }
-        self.bytes -= block.size;
+        let starts_with_block = |list: &&mut List| list.0.is_some_and(|first| std::ptr::eq(first, block));
+        let older = self.unswept.iter_mut().chain([&mut self.old]).find(starts_with_block);
+        older.unwrap_or(&mut self.young).remove(block);
         // SAFETY: the caller's promise, and the block is in no list any more.
-        unsafe { release(supply, address - size_of::<Prefix>()) };
+        unsafe { self.retire(supply, block, block.size <= self.recycled) };
     }
 
     /// # Safety
     /// The block is dead, and in no list.
     unsafe fn bury(&mut self, supply: &Supply, block: &'static Prefix) {
-        self.bytes -= block.size;
-        if block.size >= NEVER_KEPT || supply.is_budgeted() {
-            // SAFETY: the caller's promise.
-            return unsafe { release(supply, std::ptr::from_ref(block) as usize) };
+        if block.size <= LARGEST_RECYCLED {
+            self.recycled = self.recycled.max(block.size);
         }
-        self.dead_bytes += block.size;
-        self.dead.push(block);
+        // SAFETY: the caller's promise.
+        unsafe { self.retire(supply, block, block.size < NEVER_KEPT) };
+    }
+
+    unsafe fn retire(&mut self, supply: &Supply, block: &'static Prefix, is_worth_keeping: bool) {
+        self.bytes -= block.size;
+        if is_worth_keeping && !block.borrowed && !supply.is_budgeted() {
+            self.dead_bytes += block.size;
+            self.dead.push(block);
+        } else {
+            // SAFETY: callers pass a block that is dead, and in no list.
+            unsafe { release(supply, std::ptr::from_ref(block) as usize) };
+        }
+    }
+
+    /// A dead block that fits a [`layout`] closely, if there is one at hand.
+    pub fn reuse(&mut self, wanted: Layout) -> Option<Block> {
+        let fits = |block: &&Prefix| (wanted.size()..=wanted.size() + wanted.size() / 8).contains(&block.size);
+        let block = std::iter::successors(self.dead.0, |block| block.next.get()).take(CANDIDATES).find(fits)?;
+        self.dead.remove(block);
+        self.dead_bytes -= block.size;
+        // SAFETY: a prefix is there.
+        Some(unsafe { block_at(std::ptr::from_ref(block) as usize) })
     }
 
     /// Sorts the young blocks after a minor collection. Returns the bytes of those that stay young.
@@ -177,18 +211,36 @@ impl LargeBlocks {
         true
     }
 
+    /// Releases dead blocks in exchange for `bytes` that are about to be taken. A block that is much larger waits
+    /// until enough has been taken.
     #[inline]
-    pub fn dead_bytes(&self) -> usize {
-        self.dead_bytes
+    pub fn make_way_for(&mut self, supply: &Supply, bytes: usize) {
+        self.owed = self.owed.saturating_add(bytes);
+        while self.dead_bytes > 2 * self.recycled
+            && let Some(block) = self.dead.0
+        {
+            if block.size - block.size / 8 > self.owed {
+                return;
+            }
+            self.owed = self.owed.saturating_sub(block.size);
+            self.release_last_dead(supply);
+        }
+        self.owed = 0;
     }
 
-    /// Releases dead blocks until `bytes` are gone, or none is left.
+    /// Releases about `most` bytes of the dead blocks beyond `keep` bytes. Returns how much that was.
     #[inline]
-    pub fn release_dead(&mut self, supply: &Supply, bytes: usize) {
-        let floor = self.dead_bytes.saturating_sub(bytes);
-        while self.dead_bytes > floor
-            && let Some(block) = self.dead.pop()
-        {
+    pub fn give_back(&mut self, supply: &Supply, keep: usize, most: usize) -> usize {
+        let before = self.dead_bytes;
+        self.recycled = self.recycled.min(keep / 2);
+        while self.dead_bytes > keep.max(before.saturating_sub(most)) {
+            self.release_last_dead(supply);
+        }
+        before - self.dead_bytes
+    }
+
+    fn release_last_dead(&mut self, supply: &Supply) {
+        if let Some(block) = self.dead.pop() {
             self.dead_bytes -= block.size;
             // SAFETY: nothing reads a dead block.
             unsafe { release(supply, std::ptr::from_ref(block) as usize) };
@@ -208,12 +260,19 @@ impl LargeBlocks {
 }
 
 /// # Safety
-/// A prefix is at `start`, and its block is in no list and is not used again.
-unsafe fn release(supply: &Supply, start: usize) {
+/// A prefix is at `start`.
+unsafe fn block_at(start: usize) -> Block {
     // SAFETY: the caller's promise. The prefix records the layout that the block was acquired with.
     unsafe {
         let Prefix { size, borrowed, .. } = *(start as *const Prefix);
         let layout = Layout::from_size_align_unchecked(size, align_of::<Prefix>());
-        supply.release(Block { start: NonNull::new_unchecked(start as *mut u8), layout, borrowed });
+        Block { start: NonNull::new_unchecked(start as *mut u8), layout, borrowed }
     }
+}
+
+/// # Safety
+/// A prefix is at `start`, and its block is in no list and is not used again.
+unsafe fn release(supply: &Supply, start: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { supply.release(block_at(start)) }
 }

@@ -2,7 +2,7 @@
 
 use super::large::{self, Age};
 use super::page::{Page, cell_size};
-use super::{Heap, LARGEST_CELL, Object, OutOfMemory, state};
+use super::{Heap, LARGEST_CELL, Object, OutOfMemory, Spare, state};
 
 /// The work of coming back to an object, which is rarely in the cache, apart from what is inside it.
 const REVISIT_WORK: usize = 128;
@@ -169,22 +169,20 @@ impl Heap {
         self.gray.borrow_mut().clear();
     }
 
-    /// Frees the young memory that is unmarked. Dead blocks beyond `keep` bytes, which earlier collections have left,
-    /// go back to the source. Returns the bytes that have been spared.
+    /// Frees the young memory that is unmarked. Dead blocks that earlier collections have left, beyond `keep`,
+    /// go back to the source.
     ///
     /// # Safety
     /// Nothing reads a dead young object any more.
-    pub(crate) unsafe fn finish_minor(&self, keep: usize) -> usize {
+    pub(crate) unsafe fn finish_minor(&self, keep: Spare) {
         let mut large = self.large.borrow_mut();
-        let surplus = large.dead_bytes().saturating_sub(keep);
-        large.release_dead(&self.supply, surplus);
+        large.give_back(&self.supply, keep.blocks, usize::MAX);
         // SAFETY: the caller's promise.
         let spared = unsafe { large.finish_minor(&self.supply, self.epoch.get()) };
         self.forget_runs();
         self.handed_out.set(self.marked.get() + spared);
         self.pages.borrow_mut().finish_minor(self.epoch.get());
         self.supply.trim_deposit();
-        spared
     }
 
     /// Declares all that is unmarked dead. Its memory stays readable until [`Heap::sweep`].

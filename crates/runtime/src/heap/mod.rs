@@ -20,8 +20,10 @@ mod supply;
 mod system;
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 use attention::{Attention, reason};
+pub(crate) use large::LARGEST_RECYCLED;
 use large::LargeBlocks;
 use meter::Meter;
 pub(crate) use meter::Usage;
@@ -44,6 +46,13 @@ const OVERDRAFT: usize = 256 << 10;
 /// A request for memory was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;
+
+/// How many bytes of each kind of free memory the heap keeps for reuse.
+#[derive(Clone, Copy)]
+pub(crate) struct Spare {
+    pub pages: usize,
+    pub blocks: usize,
+}
 
 /// The free cells from which one size class allocates.
 #[derive(Default)]
@@ -122,17 +131,29 @@ impl Heap {
     #[inline(never)]
     pub(crate) fn refill(&self, class: usize) -> usize {
         let epoch = if self.marking.get() { self.epoch.get().other() } else { self.epoch.get() };
+        let in_page = self.pages.borrow_mut().next_run_in_page(class, self.longest_run.get(), epoch);
+        let cells = in_page.unwrap_or_else(|| self.run_in_another_page(class, epoch));
+        self.runs[class].cursor.set(cells.start + usize::from(CLASS_SIZES[class]));
+        self.runs[class].end.set(cells.end);
+        self.handed_out.set(self.handed_out.get() + cells.len());
+        if self.meter.bytes.add(cells.len()) || self.counted_bytes() > self.limit.get() {
+            self.attention.request(reason::COLLECT);
+        }
+        cells.start
+    }
+
+    #[inline(never)]
+    fn run_in_another_page(&self, class: usize, epoch: Epoch) -> Range<usize> {
         let mut pages = self.pages.borrow_mut();
         let resident = pages.pool.resident_bytes();
         let cells = pages.next_run(class, self.longest_run.get(), epoch, &self.supply);
         if pages.pool.resident_bytes() > resident {
-            self.large.borrow_mut().release_dead(&self.supply, PAGE_SIZE);
+            self.large.borrow_mut().make_way_for(&self.supply, PAGE_SIZE);
         }
-        self.runs[class].cursor.set(cells.start + usize::from(CLASS_SIZES[class]));
-        self.runs[class].end.set(cells.end);
-        self.handed_out.set(self.handed_out.get() + cells.len());
-        self.spend(cells.len());
-        cells.start
+        if self.is_starved() {
+            self.attention.request(reason::COLLECT);
+        }
+        cells
     }
 
     /// Uninitialised memory of a size that the program chose.
@@ -174,7 +195,11 @@ impl Heap {
             return Err(OutOfMemory);
         }
         let layout = large::layout(size).ok_or(OutOfMemory)?;
-        self.large.borrow_mut().release_dead(&self.supply, size);
+        let reused = self.large.borrow_mut().reuse(layout);
+        if let Some(block) = reused {
+            return Ok(self.hand_out(block));
+        }
+        self.large.borrow_mut().make_way_for(&self.supply, size);
         let block = self.supply.acquire(layout).or_else(|| {
             self.release_spare_memory();
             self.supply.acquire(layout)
@@ -262,6 +287,10 @@ impl Heap {
         self.marked.get() + self.stranded.get() + self.external.get() + self.hidden.get()
     }
 
+    pub(crate) fn hidden_bytes(&self) -> usize {
+        self.hidden.get()
+    }
+
     /// The bytes of the cells and blocks that are marked.
     pub(crate) fn marked_bytes(&self) -> usize {
         self.marked.get()
@@ -323,14 +352,11 @@ impl Heap {
         self.handed_out.set(self.handed_out.get() - unused);
     }
 
-    /// Gives back up to `most` bytes of the free memory beyond `keep` bytes of each kind, pages and blocks. Returns
-    /// how much that was.
-    pub(crate) fn give_back(&self, keep: usize, most: usize) -> usize {
-        let mut large = self.large.borrow_mut();
-        let blocks = large.dead_bytes().saturating_sub(keep).min(most);
-        large.release_dead(&self.supply, blocks);
+    /// Gives back up to `most` bytes of each kind of free memory, beyond what is to be kept. Returns how much that was.
+    pub(crate) fn give_back(&self, keep: Spare, most: usize) -> usize {
+        let blocks = self.large.borrow_mut().give_back(&self.supply, keep.blocks, most);
         let pool = &mut self.pages.borrow_mut().pool;
-        let pages = pool.give_back(&self.supply, keep / PAGE_SIZE, most.div_ceil(PAGE_SIZE));
+        let pages = pool.give_back(&self.supply, keep.pages / PAGE_SIZE, most.div_ceil(PAGE_SIZE));
         if pages > 0 && self.supply.is_budgeted() {
             pool.release_cold_chunks(&self.supply);
         }
@@ -340,7 +366,7 @@ impl Heap {
     /// Releases all that holds nothing, so that the source has it for another use.
     #[cold]
     fn release_spare_memory(&self) {
-        self.give_back(0, usize::MAX);
+        self.give_back(Spare { pages: 0, blocks: 0 }, usize::MAX);
         self.pages.borrow_mut().pool.release_cold_chunks(&self.supply);
     }
 }

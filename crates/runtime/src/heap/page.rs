@@ -68,8 +68,13 @@ pub struct PageHeader {
     /// The next page of the list that this one is in.
     next: Cell<Option<Page>>,
     /// The granule that the allocator's pass has reached.
-    cursor: Cell<usize>,
+    cursor: Cell<u16>,
+    /// How many granules were marked at the last full survey, and what it found.
+    surveyed: Cell<(u16, Room)>,
 }
+
+// The marks are written as words and searched as bytes.
+const _: () = assert!(cfg!(target_endian = "little"));
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Page(NonNull<PageHeader>);
@@ -89,7 +94,7 @@ impl Deref for Page {
 pub enum Room {
     Empty,
     /// It is worth a pass for this class and for those below it.
-    UpTo(usize),
+    UpTo(u8),
     Full,
 }
 
@@ -97,7 +102,12 @@ impl Page {
     /// # Safety
     /// `address` is that of [`PAGE_SIZE`] unused bytes, aligned to that size.
     pub unsafe fn format(address: usize) -> Page {
-        let header = PageHeader { marks: Default::default(), next: Cell::new(None), cursor: Cell::new(FIRST_GRANULE) };
+        let header = PageHeader {
+            marks: Default::default(),
+            next: Cell::new(None),
+            cursor: Cell::new(FIRST_GRANULE as u16),
+            surveyed: Cell::new((0, Room::Empty)),
+        };
         // SAFETY: the caller's promise.
         unsafe {
             (address as *mut PageHeader).write(header);
@@ -133,12 +143,21 @@ impl Page {
     pub fn flip_marks(self, address: usize, size: usize, epoch: Epoch) {
         let mut granule = address / GRANULE;
         let mut left = size / GRANULE;
-        while granule % 64 + left > 64 {
-            self.word(granule, epoch).update(|word| word ^ u64::MAX << (granule % 64));
-            left -= 64 - granule % 64;
-            granule = (granule | 63) + 1;
+        while left > 64 {
+            std::hint::cold_path();
+            self.flip(granule, u64::MAX, epoch);
+            granule += 64;
+            left -= 64;
         }
-        self.word(granule, epoch).update(|word| word ^ u64::MAX >> (64 - left) << (granule % 64));
+        self.flip(granule, u64::MAX >> (64 - left), epoch);
+    }
+
+    /// Whether the bits reach into the next word is unpredictable, so that is always written, mostly with no change.
+    #[inline(always)]
+    fn flip(self, granule: usize, bits: u64, epoch: Epoch) {
+        let bits = u128::from(bits) << (granule % 64);
+        self.word(granule, epoch).update(|word| word ^ bits as u64);
+        self.word(granule + 64, epoch).update(|word| word ^ (bits >> 64) as u64);
     }
 
     pub fn clear_marks(self, epoch: Epoch) {
@@ -148,41 +167,67 @@ impl Page {
     /// The first granule from `granule` up to `end` whose bit is `marked`, or else `end`.
     #[inline(always)]
     fn find(self, mut granule: usize, end: usize, epoch: Epoch, marked: bool) -> usize {
-        while granule < end {
-            let word = self.word(granule, epoch).get();
-            let candidates = (if marked { word } else { !word }) >> (granule % 64);
-            if candidates != 0 {
-                return end.min(granule + candidates.trailing_zeros() as usize);
+        // The bits are read from the byte that has the first, so how far one read sees does not depend on where words
+        // begin. That makes the branch predictable.
+        const SEEN: usize = 56;
+        let bits =
+            (self.address() + std::mem::offset_of!(PageHeader, marks) + epoch.index() * GRANULES / 8) as *const u8;
+        loop {
+            // SAFETY: the granule is at most one past the last, and the header goes on for two words after the marks.
+            let word = unsafe { bits.add(granule / 8).cast::<u64>().read_unaligned() } >> (granule % 8);
+            let distance = ((if marked { word } else { !word }) | 1 << SEEN).trailing_zeros() as usize;
+            granule += distance;
+            if distance < SEEN || granule >= end {
+                return granule.min(end);
             }
-            granule = (granule | 63) + 1;
         }
-        end
     }
 
     /// Goes on with the allocator's pass, and returns the addresses of as many cells of `size` as the next hole that
     /// fits one has, in at most `most` bytes. Holes that are too small are passed over.
-    #[inline]
+    #[inline(always)]
     pub fn take_run(self, size: usize, most: usize, epoch: Epoch) -> Option<Range<usize>> {
         let cell = size / GRANULE;
-        let mut end = self.cursor.get();
+        let mut end = usize::from(self.cursor.get());
         while end < GRANULES {
             let start = self.find(end, GRANULES, epoch, false);
             end = self.find(start, GRANULES.min(start + cell.max(most / GRANULE)), epoch, true);
             if end - start >= cell {
                 end -= usize::from((end - start) as u16 % cell as u16);
-                self.cursor.set(end);
+                self.cursor.set(end as u16);
                 return Some(self.address() + start * GRANULE..self.address() + end * GRANULE);
             }
         }
+        self.cursor.set(GRANULES as u16);
         None
     }
 
-    /// Weighs the holes, and readies the page for a new pass.
-    pub fn survey(self, epoch: Epoch) -> Room {
-        self.cursor.set(FIRST_GRANULE);
-        if self.marks[epoch.index()].iter().fold(0, |all, word| all | word.get()) == 0 {
+    /// Says what room the page has, and readies it for a new pass. Unless the survey is to be `thorough`, a page that has
+    /// gained few marks is taken to be as it was, so that weighing its holes is paid for by its survivors.
+    pub fn survey(self, epoch: Epoch, thorough: bool) -> Room {
+        self.cursor.set(FIRST_GRANULE as u16);
+        let marked: u32 = self.marks[epoch.index()].iter().map(|word| word.get().count_ones()).sum();
+        let marked = marked as u16;
+        let (marked_before, room) = self.surveyed.get();
+        if marked == 0 {
             return Room::Empty;
         }
+        // A page that is mostly full has small holes, which are worth one pass after a major cycle but not one for each
+        // minor collection.
+        let least_free = if thorough { WORTH_A_PASS } else { 2 * WORTH_A_PASS };
+        if (GRANULES - FIRST_GRANULE - usize::from(marked)) * GRANULE < least_free {
+            return Room::Full;
+        }
+        if !thorough && room != Room::Empty && usize::from(marked.abs_diff(marked_before)) * GRANULE < WORTH_A_PASS / 2
+        {
+            return room;
+        }
+        let room = self.weigh_holes(epoch);
+        self.surveyed.set((marked, room));
+        room
+    }
+
+    fn weigh_holes(self, epoch: Epoch) -> Room {
         // The bytes in holes, by how many classes fit in them.
         let mut bytes = [0_u16; CLASSES + 1];
         let mut end = FIRST_GRANULE;
@@ -191,7 +236,7 @@ impl Page {
             end = self.find(start, GRANULES, epoch, true);
             let size = (end - start) * GRANULE;
             if size >= LARGEST_CELL {
-                return Room::UpTo(CLASSES - 1);
+                return Room::UpTo(CLASSES as u8 - 1);
             }
             bytes[classes_within(size)] += size as u16;
         }
@@ -199,7 +244,7 @@ impl Page {
         for class in (0..CLASSES).rev() {
             usable += usize::from(bytes[class + 1]);
             if usable >= WORTH_A_PASS {
-                return Room::UpTo(class);
+                return Room::UpTo(class as u8);
             }
         }
         Room::Full

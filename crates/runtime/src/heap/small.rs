@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::Epoch;
-use super::page::{CLASS_SIZES, CLASSES, PAGE_SIZE, Page, PageList, Room};
+use super::page::{CLASS_SIZES, CLASSES, Page, PageList, Room};
 use super::pool::Pool;
 use super::supply::Supply;
 
@@ -24,6 +24,8 @@ struct Shelf {
 #[derive(Default)]
 pub struct Pages {
     shelves: [Shelf; CLASSES],
+    /// The page that each class last took a run from.
+    current: [Option<Page>; CLASSES],
     /// A bit for each shelf that may have a page.
     stocked: u32,
     /// For each class, how many times its next run is to be doubled from the shortest. Runs grow as a class is used
@@ -38,22 +40,32 @@ pub struct Pages {
 }
 
 impl Pages {
+    /// Like [`Pages::next_run`], if the page that the class last took from has more for it.
+    #[inline(always)]
+    pub fn next_run_in_page(&mut self, class: usize, most: usize, epoch: Epoch) -> Option<Range<usize>> {
+        let length = self.next_length(class, most);
+        self.current[class]?.take_run(CLASS_SIZES[class].into(), length, epoch)
+    }
+
+    #[inline(always)]
+    fn next_length(&mut self, class: usize, most: usize) -> usize {
+        let length = SHORTEST_RUN << self.doublings[class];
+        self.doublings[class] += u8::from(length < most);
+        length.min(most)
+    }
+
     /// The addresses of the next free cells of a class, going by the marks of `epoch`. They take at most `most` bytes,
     /// unless one cell is more than that.
     #[inline]
     pub fn next_run(&mut self, class: usize, most: usize, epoch: Epoch, supply: &Supply) -> Range<usize> {
-        let mut length = SHORTEST_RUN << self.doublings[class];
-        if length >= most.min(PAGE_SIZE) {
-            length = most;
-        } else {
-            self.doublings[class] += 1;
-        }
+        let length = most.min(SHORTEST_RUN << self.doublings[class]);
         loop {
             let suitable = self.stocked >> class;
             let index =
                 if suitable == 0 { self.open_empty_page(supply) } else { class + suitable.trailing_zeros() as usize };
             let shelf = &mut self.shelves[index];
             if let Some(run) = shelf.open.and_then(|page| page.take_run(CLASS_SIZES[class].into(), length, epoch)) {
+                self.current[class] = shelf.open;
                 return run;
             }
             shelf.open = shelf.waiting.pop();
@@ -74,12 +86,12 @@ impl Pages {
         CLASSES - 1
     }
 
-    fn sort(&mut self, page: Page, epoch: Epoch) {
-        match page.survey(epoch) {
+    fn sort(&mut self, page: Page, room: Room) {
+        match room {
             Room::Empty => self.pool.put(page.address()),
             Room::Full => self.full.push(page),
             Room::UpTo(class) => {
-                self.shelves[class].waiting.push(page);
+                self.shelves[usize::from(class)].waiting.push(page);
                 self.stocked |= 1 << class;
             }
         }
@@ -87,13 +99,14 @@ impl Pages {
 
     fn end_passes(&mut self) {
         self.shelves.iter_mut().for_each(|shelf| shelf.open = None);
+        self.current = [None; CLASSES];
         self.doublings.iter_mut().for_each(|doublings| *doublings = doublings.saturating_sub(1));
     }
 
     pub fn finish_minor(&mut self, epoch: Epoch) {
         self.end_passes();
         while let Some(page) = self.young.pop() {
-            self.sort(page, epoch);
+            self.sort(page, page.survey(epoch, false));
         }
     }
 
@@ -110,7 +123,7 @@ impl Pages {
     pub fn sweep_one(&mut self, epoch: Epoch) -> bool {
         let Some(page) = self.unswept.iter_mut().rev().find_map(PageList::pop) else { return false };
         page.clear_marks(epoch.other());
-        self.sort(page, epoch);
+        self.sort(page, page.survey(epoch, true));
         true
     }
 }

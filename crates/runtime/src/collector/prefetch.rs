@@ -1,0 +1,51 @@
+//! A short wait between finding an object and looking at it, in which the processor fetches it.
+//!
+//! Marking an old heap is mostly waiting for memory. With this queue, several of those waits overlap.
+
+use crate::heap::Object;
+
+const LENGTH: usize = 16;
+
+#[derive(Default)]
+pub(super) struct PrefetchQueue {
+    objects: [Option<Object>; LENGTH],
+    /// How many objects have been added, and how many of them have left.
+    added: usize,
+    taken: usize,
+}
+
+impl PrefetchQueue {
+    /// Adds an object. If the queue is full, returns the one that has waited longest.
+    #[inline(always)]
+    pub fn exchange(&mut self, object: Object) -> Option<Object> {
+        prefetch(object.address());
+        let oldest = self.objects[self.added % LENGTH].replace(object);
+        self.added += 1;
+        oldest
+    }
+
+    #[inline]
+    pub fn take_oldest(&mut self) -> Option<Object> {
+        self.taken = self.taken.max(self.added.saturating_sub(LENGTH));
+        if self.taken == self.added {
+            return None;
+        }
+        self.taken += 1;
+        self.objects[(self.taken - 1) % LENGTH].take()
+    }
+}
+
+#[inline(always)]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused_variables))]
+fn prefetch(address: usize) {
+    // SAFETY: a prefetch has no effect that a program can see, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
