@@ -22,6 +22,18 @@ const OBJECT_WORK: usize = 32;
 /// A list that has grown long is cut back to this many entries when it is no longer needed.
 pub(super) const KEPT_ENTRIES: usize = 512;
 
+/// Adds a word to a list that may get one for every object. Such lists live on the supply's reserve, which would not
+/// cover their doubling.
+#[inline(always)]
+pub(super) fn push_sparingly<T>(list: &mut Vec<T>, entry: T) {
+    const { assert!(size_of::<T>() == size_of::<usize>()) };
+    if list.len() == list.capacity() {
+        std::hint::cold_path();
+        list.reserve_exact(32 + list.len() / 4);
+    }
+    list.push(entry);
+}
+
 /// What marking has noted, to come back to at its end.
 #[derive(Default)]
 pub(super) struct Lists {
@@ -107,7 +119,7 @@ impl<'a> Marker<'a> {
             self.work += OBJECT_WORK;
             self.on.world.heap.mark(object);
             if object.kind() != Kind::String {
-                self.gray.push(object);
+                push_sparingly(&mut self.gray, object);
             }
         }
     }

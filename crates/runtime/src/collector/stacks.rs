@@ -1,6 +1,6 @@
 //! What marking does for threads: it shrinks their stacks, and frees closures from the stacks of the dead.
 
-use super::mark::Marker;
+use super::mark::{Marker, push_sparingly};
 use crate::function::Upvalue;
 use crate::thread::{FIRST_CAPACITY, HEADROOM, SHALLOW_SLOTS, SLOT_WORK, Thread};
 use crate::value::Tag;
@@ -58,7 +58,7 @@ impl Marker<'_> {
     /// Notes a marked upvalue that is open, if it may outlive its thread.
     pub(super) fn note_open_upvalue(&mut self, upvalue: Upvalue<'static>) {
         if !self.is_marked(upvalue.thread()) {
-            self.lists.open_upvalues.push(upvalue);
+            push_sparingly(&mut self.lists.open_upvalues, upvalue);
         }
     }
 

@@ -15,7 +15,7 @@
 
 use std::cell::Cell;
 
-use super::mark::{KEPT_ENTRIES, Marker};
+use super::mark::{KEPT_ENTRIES, Marker, push_sparingly};
 use crate::event::Event;
 use crate::heap::{Kind, Object, state};
 use crate::table::{Columns, NODE_WORK, Node, Table, flag};
@@ -24,6 +24,8 @@ use crate::world::World;
 
 /// A bit of a link: the node that it leads to is the last, and has the key's own word.
 const LAST: u64 = 1;
+/// A table with fewer nodes is not worth two entries in the remembered set.
+const WORTH_REQUEUEING: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Weakness {
@@ -77,9 +79,30 @@ impl Place {
     }
 }
 
+/// A table, with the weakness that it was scanned with in the low bits of its address.
+#[derive(Clone, Copy)]
+struct Listed(usize);
+
+impl Listed {
+    const KEYS: usize = 1;
+    const VALUES: usize = 2;
+
+    fn new(table: Table<'_>, weakness: Weakness) -> Listed {
+        let keys = if weakness.keys { Listed::KEYS } else { 0 };
+        let values = if weakness.values { Listed::VALUES } else { 0 };
+        Listed(table.address() | keys | values)
+    }
+
+    fn parts(&self) -> (Table<'static>, Weakness) {
+        // SAFETY: a listed table is marked.
+        let table = unsafe { Table::from_address(self.0 & !(Listed::KEYS | Listed::VALUES)) };
+        (table, Weakness { keys: self.0 & Listed::KEYS != 0, values: self.0 & Listed::VALUES != 0 })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct WeakLists {
-    tables: Vec<(Table<'static>, Weakness)>,
+    tables: Vec<Listed>,
     places: Vec<(Place, Weakness)>,
 }
 
@@ -105,7 +128,7 @@ impl Marker<'_> {
         self.on.world.announce_change(table.object());
         if !table.has(flag::LISTED) {
             table.set_flag(flag::LISTED, true);
-            self.lists.weak.tables.push((table, weakness));
+            push_sparingly(&mut self.lists.weak.tables, Listed::new(table, weakness));
         }
     }
 
@@ -120,8 +143,8 @@ impl Marker<'_> {
     /// Has the tables with weak keys scanned once more in steps, now that most keys are marked, so that little is left
     /// for the atomic end.
     pub(super) fn requeue_ephemerons(&mut self) {
-        for &(table, weakness) in &self.lists.weak.tables {
-            if weakness.keys && !weakness.values {
+        for (table, weakness) in self.lists.weak.tables.iter().map(Listed::parts) {
+            if weakness.keys && !weakness.values && table.node_count() >= WORTH_REQUEUEING {
                 self.queue_slices(table);
             }
         }
@@ -130,7 +153,7 @@ impl Marker<'_> {
     /// Marks the values of the weak keys that are marked by now, and has the other values wait.
     pub(super) fn rescan_ephemerons(&mut self) {
         for index in 0..self.lists.weak.tables.len() {
-            let (table, weakness) = self.lists.weak.tables[index];
+            let (table, weakness) = self.lists.weak.tables[index].parts();
             if let Some(part) = table.hash_part().filter(|_| weakness.keys) {
                 part.nodes().iter().for_each(|node| self.scan_node(node, weakness));
                 self.work += NODE_WORK * part.nodes().len();
@@ -168,7 +191,7 @@ impl Marker<'_> {
     /// Visits the places of all that is listed and whose weakness is `wanted`.
     fn for_each_weak_place(&self, wanted: impl Fn(Weakness) -> bool, mut visit: impl FnMut(Place)) {
         let lists = &self.lists.weak;
-        for &(table, _) in lists.tables.iter().filter(|(_, weakness)| wanted(*weakness)) {
+        for (table, _) in lists.tables.iter().map(Listed::parts).filter(|(_, weakness)| wanted(*weakness)) {
             let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
             (0..table.array_length()).for_each(|slot| visit(Place::Slot(table.items(), slot)));
             (0..fields).for_each(|slot| visit(Place::Slot(table.fields(), slot)));
@@ -224,7 +247,7 @@ impl Marker<'_> {
         };
         self.for_each_weak_place(|_| true, clear);
         let lists = &mut self.lists.weak;
-        lists.tables.drain(..).for_each(|(table, _)| table.set_flag(flag::LISTED, false));
+        lists.tables.drain(..).for_each(|listed| listed.parts().0.set_flag(flag::LISTED, false));
         lists.tables.shrink_to(KEPT_ENTRIES);
         lists.places = Vec::new();
         vacant

@@ -20,7 +20,7 @@ use super::system;
 
 /// How much may be taken between two questions to the system.
 const CHECKED_STEP: usize = 2 << 20;
-/// The reserve is this much and an eighth of what the state holds, since the collector's lists grow with the heap.
+/// The reserve is this much and a quarter of what the state holds, since the collector's lists grow with the heap.
 const LEAST_RESERVE: usize = 8 << 20;
 /// A deposit changes in steps of at least this much. A buffer smaller than this is not put to a budgeted source.
 const DEPOSIT_STEP: usize = 4 << 10;
@@ -103,7 +103,7 @@ impl Supply {
         if signed <= UNCHECKED_ROOM.get() {
             return true;
         }
-        let reserve = LEAST_RESERVE + (self.inside.get() + self.outside.get()) / 8;
+        let reserve = LEAST_RESERVE + (self.inside.get() + self.outside.get()) / 4;
         let has_room = system::has_room_for(bytes + CHECKED_STEP + reserve);
         if has_room {
             UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().max(CHECKED_STEP as isize));

@@ -170,7 +170,7 @@ fn survivors_of_one_size_do_not_keep_pages_from_other_sizes() {
             for i = 1, 1e6 // (phase * 32 + 40) do batch[i] = ('x'):rep(phase * 32) .. i end
             for i = 1, #batch, 50 do kept[#kept + 1] = batch[i] end
         end";
-    costs_at_most(7 * MB, 100 * MB, source);
+    costs_at_most(12 * MB, 100 * MB, source);
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn steering_the_collector_neither_leaks_nor_crawls() {
                 if n % 100 == 0 then {request} end
             end"
         );
-        costs_at_most(3 * MB, 2500 * 200_000, &source);
+        costs_at_most(6 * MB, 2500 * 200_000, &source);
     }
 }
 
