@@ -70,8 +70,7 @@ impl Exit {
         let value = |pair: Pair| unsafe { Value::from_parts(tag_numbered(word(pair.tag) as u8), word(pair.bits)) };
         for (&table, removed) in tables.iter().zip(&layout.tables) {
             // SAFETY: the table has just been made, and the code was holding the values.
-            unsafe { vm.restore_contents(table, removed.contents.iter().map(|&pair| value(pair))) }
-                .expect("the template has room");
+            unsafe { vm.restore_contents(table, removed.contents.iter().map(|&pair| value(pair))) };
         }
         let origin = Base(base.0.wrapping_sub(1));
         // SAFETY: the slots are within the reach that the code has checked.

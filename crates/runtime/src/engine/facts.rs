@@ -1,7 +1,6 @@
 //! What a compiler may ask of a state, and rely on.
 
 use super::{Base, Field, Next, ShapeId, State, Template, Watch};
-use crate::error::Result;
 use crate::event::Event;
 use crate::frame::Link;
 use crate::function::{Closure, Proto, Upvalue};
@@ -229,18 +228,13 @@ impl State {
     ///
     /// # Safety
     /// There has been no safepoint since that made it, so the table needs no barrier. The values are alive.
-    pub unsafe fn restore_contents(
-        &self,
-        table: Table<'_>,
-        mut values: impl Iterator<Item = Value<'static>>,
-    ) -> Result<()> {
+    pub unsafe fn restore_contents(&self, table: Table<'_>, mut values: impl Iterator<Item = Value<'static>>) {
         table.attach_metatable(self, values.next().and_then(Value::as_table));
         for (slot, value) in (0..self.shapes.get(table.shape()).count.into()).zip(values.by_ref()) {
             // SAFETY: the slot is the shape's, and the table is young.
             unsafe { table.fields().set(slot, value) };
         }
         values.enumerate().for_each(|(slot, value)| table.place_item(slot, value));
-        Ok(())
     }
 
     /// The spare bytes of the function's slot of a metamethod's frame.

@@ -1,6 +1,6 @@
 //! Loads and stores in a table's own hash part.
 
-use super::hash::{HashPart, Node};
+use super::hash::{HashPart, Insertion, Node};
 use super::{Table, flag};
 use crate::heap::OutOfMemory;
 use crate::value::{Tag, Value};
@@ -31,11 +31,8 @@ impl<'a> Table<'a> {
                 index.wrapping_sub(1) as u64 > self.capacity() as u64 && (index <= 0 || self.has(flag::INTEGER_KEYS))
             }
             (_, Some(name)) if !name.is_short() => false,
-            _ if matches!(key.tag, Tag::False | Tag::True) => {
-                return !world.needs_barrier(self.object(), value)
-                    && part.store_in_place(Value::new(key.tag, 0), value);
-            }
-            _ => key.tag.is_object() && !world.needs_barrier(self.object(), key),
+            _ if key.tag.is_object() => !world.needs_barrier(self.object(), key),
+            _ => matches!(key.tag, Tag::False | Tag::True) && key.bits == 0,
         };
         is_fit && !world.needs_barrier(self.object(), value) && part.store_in_place(key, value)
     }
@@ -44,30 +41,36 @@ impl<'a> Table<'a> {
     #[inline(always)]
     pub(super) fn set_node(self, world: &World, key: Value<'_>, value: Value<'_>) -> Result<(), OutOfMemory> {
         let Some(part) = self.hash_part() else { return self.make_room(world, key, value) };
-        if let Some(node) = self.find_node(key) {
-            node.set_value(value);
-            if !value.is_nil() {
-                part.note_live(node);
-            }
-        } else if value.is_nil() {
+        let main = part.main_position(key);
+        let found = match key.as_string() {
+            Some(string) if !string.is_short() => part.find_long(string),
+            _ => HashPart::find_from(main, key),
+        };
+        if value.is_nil() {
+            found.into_iter().for_each(|node| node.set_value(value));
             return Ok(());
+        }
+        let filled = if let Some(node) = found {
+            node.set_value(value);
+            node
         } else {
-            let is_first_index = key.as_integer().is_some_and(i64::is_positive) && !self.has(flag::INTEGER_KEYS);
-            // A dictionary whose keys have all gone to the array keeps one node, where the reference keeps none.
-            if is_first_index && part.bits == 0 {
-                return self.make_room(world, key, value);
-            }
-            let Some(insertion) = part.insert(key, value) else { return self.make_room(world, key, value) };
-            if is_first_index {
+            if key.as_integer().is_some_and(i64::is_positive) && !self.has(flag::INTEGER_KEYS) {
+                // A dictionary whose keys have all gone to the array keeps one node, where the reference keeps none.
+                if part.bits == 0 {
+                    return self.make_room(world, key, value);
+                }
                 self.set_flag(flag::INTEGER_KEYS, true);
             }
-            if let Some(node) = insertion.displaced
-                && world.heap.marking.get()
-            {
+            let Some(Insertion { filled, is_displaced }) = part.insert_at(main, key, value) else {
+                return self.make_room(world, key, value);
+            };
+            if is_displaced && world.heap.marking.get() {
                 // The node may have moved to where a scan in slices has already been.
-                self.entry_barrier(world, node.key(), node.value());
+                self.entry_barrier(world, filled.key(), filled.value());
             }
-        }
+            filled
+        };
+        part.note_live(filled);
         self.entry_barrier(world, key, value);
         Ok(())
     }

@@ -91,8 +91,10 @@ pub(super) const MIRRORED_BITS: u8 = 6;
 
 /// Where [`HashPart::insert`] put things.
 pub(crate) struct Insertion<'a> {
-    /// The node that the main position's occupant moved to.
-    pub displaced: Option<&'a Node>,
+    /// The node that had no value before.
+    pub filled: &'a Node,
+    /// It has got the main position's occupant, and not the new key.
+    pub is_displaced: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -181,7 +183,7 @@ impl HashPart {
         self.node_for(match key.as_string() {
             Some(string) => string.known_hash().into(),
             None if key.tag.is_object() => self.hash_word(key.bits >> 4),
-            None if key.tag == Tag::Integer && self.bits <= MIRRORED_BITS => self.hash_mirrored(key.bits),
+            None if self.bits <= MIRRORED_BITS && key.tag == Tag::Integer => self.hash_mirrored(key.bits),
             None => self.hash_word(key.bits),
         })
     }
@@ -197,9 +199,13 @@ impl HashPart {
     /// Finds a key that is equal only to itself: any but a long string.
     #[inline(always)]
     pub fn find<'a>(self, key: Value<'_>) -> Option<&'a Node> {
-        HashPart::search(self.main_position(key), |node| {
-            node.key_bits.get() == key.bits && node.key_tag.get() == key.tag
-        })
+        HashPart::find_from(self.main_position(key), key)
+    }
+
+    /// [`HashPart::find`], given the key's main position.
+    #[inline(always)]
+    pub fn find_from<'a>(main: &'a Node, key: Value<'_>) -> Option<&'a Node> {
+        HashPart::search(main, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag)
     }
 
     pub fn find_long<'a>(self, key: Str<'_>) -> Option<&'a Node> {
@@ -268,7 +274,7 @@ impl HashPart {
             return false;
         }
         let main = self.main_position(key);
-        let found = HashPart::search(main, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag);
+        let found = HashPart::find_from(main, key);
         match found {
             Some(node) => node.set_value(value),
             None if value.is_nil() => {}
@@ -278,23 +284,27 @@ impl HashPart {
         true
     }
 
-    /// Adds a key that is absent. Returns `None`, having changed nothing, if no node is free.
+    /// Adds a key that is absent. Returns `None`, having changed nothing, if no node is free. The frontier is the
+    /// caller's to tell.
     #[inline(always)]
     pub fn insert<'a>(self, key: Value<'_>, value: Value<'_>) -> Option<Insertion<'a>> {
-        let main = self.main_position(key);
-        self.note_live(main);
+        self.insert_at(self.main_position(key), key, value)
+    }
+
+    /// [`HashPart::insert`], given the key's main position.
+    #[inline(always)]
+    pub fn insert_at<'a>(self, main: &'a Node, key: Value<'_>, value: Value<'_>) -> Option<Insertion<'a>> {
         if main.value_tag.get() == Tag::Nil {
             main.fill(key, value, false);
-            return Some(Insertion { displaced: None });
+            return Some(Insertion { filled: main, is_displaced: false });
         }
         let free = self.take_free_node()?;
-        self.note_live(free);
         if !main.is_guest.get() {
             // The occupant is in its own main position: the new key is linked in right behind it.
             free.fill(key, value, true);
             free.link(main.next());
             main.link(Some(free));
-            return Some(Insertion { displaced: None });
+            return Some(Insertion { filled: free, is_displaced: false });
         }
         // The occupant is a guest: it moves to the free node, and its chain is repaired.
         let leads_to_main = |node: &Node| node.next().is_some_and(|next| std::ptr::eq(next, main));
@@ -305,7 +315,7 @@ impl HashPart {
         free.link(main.next());
         main.fill(key, value, false);
         main.link(None);
-        Some(Insertion { displaced: Some(free) })
+        Some(Insertion { filled: free, is_displaced: true })
     }
 
     /// Adds the entries of `old`, for which there is room, in the order of their nodes as the reference does.

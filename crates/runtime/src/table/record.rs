@@ -60,8 +60,11 @@ impl Template {
         let fields = usize::from(world.shapes.get(sample.shape()).count);
         let more_fields = fields.saturating_sub(self.fields()).min(spare);
         let more_items = sample.array_length().saturating_sub(self.items());
-        // An array moves as a whole when it grows, so room for only a part of it would be lost.
-        let fits = sample.array_length() <= Template::MOST_GUESSED && more_fields + more_items <= spare;
+        // An array moves as a whole when it grows, so room for only a part of it would be lost. So would room in a
+        // table that is filled out of order.
+        let fits = !sample.has(flag::EXACT)
+            && sample.array_length() <= Template::MOST_GUESSED
+            && more_fields + more_items <= spare;
         Template::new(self.shape, self.fields() + more_fields, self.items() + if fits { more_items } else { 0 })
     }
 
