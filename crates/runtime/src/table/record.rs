@@ -224,7 +224,7 @@ impl<'a> Table<'a> {
         let slot = usize::from(shape.count) - 1;
         if slot == self.field_capacity() {
             // A record tends to go as far along its chain as others have, but one that stops must not waste much.
-            let expected = shape.chain_length().clamp(2 * slot, 4 * slot);
+            let expected = shape.chain_length().clamp(slot + slot / 2, 4 * slot);
             let room = room_for(expected.clamp(4, super::MOST_FIELDS));
             let capacity = fields_in(room);
             let block = world.heap.allocate_storage(self.object(), Columns::size(capacity))?;
