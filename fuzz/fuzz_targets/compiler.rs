@@ -3,10 +3,11 @@
 
 use perilune_bytecode::{chunk, listing};
 use perilune_fuzz::{VERSIONS, run};
+use perilune_runtime::Verified;
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let version = VERSIONS[source.len() % 2];
-    if let Ok(main) = perilune_compiler::compile(source, b"=fuzz", version, &mut |_| true) {
+    if let Ok(main) = Verified::compile(source, b"=fuzz", version, &mut |_| true) {
         let loaded = chunk::load(&chunk::dump(&main, false), b"=fuzz", version).unwrap();
         assert_eq!(listing(&loaded), listing(&main));
         run(main, version);

@@ -1,9 +1,7 @@
 //! What the fuzz targets share: a state in which any code is harmless, and soon stopped.
 
-use std::sync::Arc;
-
-use perilune_bytecode::{Prototype, Version};
-use perilune_runtime::{Error, Lua, Native, Options, Runtime, Value};
+use perilune_bytecode::Version;
+use perilune_runtime::{Error, Lua, Native, Options, Runtime, Value, Verified};
 use perilune_stdlib::{Library, load};
 
 pub const VERSIONS: [Version; 2] = [Version::Lua54, Version::Lua55];
@@ -31,7 +29,7 @@ fn confined(version: Version) -> Runtime {
     runtime
 }
 
-fn call(lua: &mut Lua<'_>, main: &Arc<Prototype>, arguments: &[&[u8]]) -> Result<usize, Error> {
+fn call(lua: &mut Lua<'_>, main: &Verified, arguments: &[&[u8]]) -> Result<usize, Error> {
     load::push_function(lua, main)?;
     for argument in arguments {
         lua.push(lua.string(argument)?);
@@ -40,11 +38,11 @@ fn call(lua: &mut Lua<'_>, main: &Arc<Prototype>, arguments: &[&[u8]]) -> Result
 }
 
 /// Runs code that may fail in any way but a crash, compiling whatever repeats. The heap must be whole afterwards.
-pub fn run(main: Prototype, version: Version) {
+pub fn run(main: Verified, version: Version) {
     let mut runtime = confined(version);
     let mut lua = runtime.lua();
     perilune_jit::install(&lua, perilune_jit::Options { mode: perilune_jit::Mode::Eager, ..Default::default() });
-    call(&mut lua, &Arc::new(main), &[]).ok();
+    call(&mut lua, &main, &[]).ok();
     lua.collect_garbage().ok();
     lua.census();
 }
@@ -52,10 +50,10 @@ pub fn run(main: Prototype, version: Version) {
 /// Runs a script with the lines of the input as its arguments. Only a limit may make it fail.
 pub fn check(script: &str, input: &[u8]) {
     let version = VERSIONS[input.len() % 2];
-    let main = perilune_compiler::compile(script.as_bytes(), b"=check", version, &mut |_| true).unwrap();
+    let main = Verified::compile(script.as_bytes(), b"=check", version, &mut |_| true).unwrap();
     let lines: Vec<_> = input.splitn(12, |&byte| byte == b'\n').collect();
     let mut runtime = confined(version);
     let mut lua = runtime.lua();
-    let outcome = call(&mut lua, &Arc::new(main), &lines);
+    let outcome = call(&mut lua, &main, &lines);
     assert!(matches!(outcome, Ok(_) | Err(Error::Fatal | Error::Memory)), "{:?}", lua.peek());
 }

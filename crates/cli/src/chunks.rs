@@ -1,16 +1,15 @@
 //! `--compile` and `--list`, which do the jobs of `luac`. For either file, `-` names the standard stream.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use perilune_bytecode::{Prototype, chunk, listing};
-use perilune_runtime::Lua;
+use perilune_bytecode::{chunk, listing};
+use perilune_runtime::{Lua, Verified};
 use perilune_stdlib::load::{self, ANY_MODE};
 use perilune_stdlib::system::describe;
 
 use crate::console::{self, Verdict};
 
-fn read(lua: &mut Lua<'_>, input: &[u8]) -> Result<Arc<Prototype>, Vec<u8>> {
+fn read(lua: &mut Lua<'_>, input: &[u8]) -> Result<Verified, Vec<u8>> {
     let loaded = load::from_file(lua, Some(input).filter(|&input| input != b"-"), ANY_MODE);
     loaded.map_err(|error| crate::protected::message(lua.error_value(error.throw(lua))).to_vec())
 }

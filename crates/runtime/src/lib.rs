@@ -34,7 +34,7 @@ pub use api::{
 pub use collector::{Census, Mode, Tally};
 pub use error::{Error, Result};
 pub use event::Event;
-pub use function::{Closure, Intrinsic, Member, Native, NativeFn, Proto, Upvalue};
+pub use function::{Closure, Intrinsic, Member, Native, NativeFn, Proto, Upvalue, Verified};
 pub use heap::{Kind, OutOfMemory, Source, System};
 pub use state::WarningHandler;
 pub use string::{LONGEST_SHORT, Str};

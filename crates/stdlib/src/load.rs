@@ -1,10 +1,9 @@
 //! Loading chunks, as text or in binary, from memory or from files.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use perilune_bytecode::{Prototype, chunk};
-use perilune_runtime::{Error, Lua};
+use perilune_bytecode::chunk;
+use perilune_runtime::{Error, Lua, Verified};
 
 use crate::buffer::Buffer;
 use crate::support::BYTES_PER_UNIT;
@@ -51,7 +50,7 @@ impl From<Error> for LoadError {
     }
 }
 
-pub type Loaded = Result<Arc<Prototype>, LoadError>;
+pub type Loaded = Result<Verified, LoadError>;
 
 struct TextOnly;
 
@@ -80,15 +79,15 @@ pub fn from_bytes(lua: &Lua<'_>, source: &[u8], name: &[u8], mode: &[u8]) -> Loa
         verdict.is_ok()
     };
     let loaded = if is_binary(source) {
-        chunk::load_polling(source, name, lua.version(), poll).map_err(LoadError::refusal)
+        Verified::load(source, name, lua.version(), poll).map_err(LoadError::refusal)
     } else {
-        perilune_compiler::compile(source, name, lua.version(), poll).map_err(|error| match error {
+        Verified::compile(source, name, lua.version(), poll).map_err(|error| match error {
             perilune_compiler::Error::Syntax { message, incomplete } => LoadError::Syntax { message, incomplete },
             perilune_compiler::Error::Stopped => Error::Memory.into(),
         })
     };
     verdict?;
-    loaded.map(Arc::new)
+    loaded
 }
 
 /// Loads, and loads again after a collection if memory ran out.
@@ -127,7 +126,7 @@ pub fn without_preamble(contents: &[u8]) -> &[u8] {
 }
 
 /// Pushes a function for a chunk, with the globals as its environment.
-pub fn push_function(lua: &mut Lua<'_>, prototype: &Arc<Prototype>) -> Result<(), Error> {
+pub fn push_function(lua: &mut Lua<'_>, prototype: &Verified) -> Result<(), Error> {
     crate::support::with_memory(lua, |lua| {
         lua.instantiate(prototype, lua.globals().into()).map(|chunk| lua.push(chunk))
     })

@@ -43,11 +43,10 @@ mod traceback;
 
 use std::any::Any;
 use std::rc::Rc;
-use std::sync::Arc;
 
 pub use alarm::Alarm;
 pub use native_stack::{Departure, Depth};
-use perilune_bytecode::{Prototype, Version};
+use perilune_bytecode::Version;
 pub use roots::Root;
 pub use runtime::{GLOBALS_KEY, Interrupter, Options, Runtime, Stop};
 pub use threads::Resumed;
@@ -56,7 +55,7 @@ pub use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::Error;
 pub(crate) use crate::error::Result;
 use crate::frame::Base;
-use crate::function::{Closure, Native, Proto, Upvalue};
+use crate::function::{Closure, Native, Proto, Upvalue, Verified};
 pub use crate::interpreter::frames::Frame;
 pub use crate::interpreter::hooks::hook;
 use crate::interpreter::unwind;
@@ -224,8 +223,9 @@ impl<'s> Lua<'s> {
         self.registry().get_integer(runtime::GLOBALS_KEY).as_table().unwrap_or_else(|| Table::new(self))
     }
 
-    /// A closure of a compiled or verified chunk. Its first upvalue, if it has any, is `environment`.
-    pub fn instantiate(&self, prototype: &Arc<Prototype>, environment: Value<'_>) -> Result<Closure<'_>> {
+    /// A closure of a chunk in the state's version of Lua. Its first upvalue, if it has any, is `environment`.
+    pub fn instantiate(&self, Verified(prototype): &Verified, environment: Value<'_>) -> Result<Closure<'_>> {
+        assert!(prototype.version == self.version(), "the code was verified for another version of Lua");
         let values = (0..prototype.upvalues.len()).map(|index| if index == 0 { environment } else { Value::NIL });
         Ok(Closure::new(self, Proto::new(self, prototype)?, values.map(|value| Upvalue::closed(self, value))))
     }

@@ -4,8 +4,10 @@ mod closure;
 mod native;
 mod proto;
 mod upvalue;
+mod verified;
 
 pub use closure::{Closure, ClosureData};
 pub use native::{Intrinsic, Member, Native, NativeData, NativeFn};
 pub use proto::{Proto, ProtoData};
 pub use upvalue::{Upvalue, UpvalueData};
+pub use verified::Verified;

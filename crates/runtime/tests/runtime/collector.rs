@@ -4,7 +4,6 @@ use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use perilune_runtime::{Kind, Lua, Mode, Native, Options, Position, Runtime, Source, System, Table, Userdata, Value};
 
@@ -361,8 +360,8 @@ fn stays_level(ring: i64, make: impl for<'a> Fn(&'a Lua<'_>) -> Value<'a>) {
 #[test]
 fn dead_functions_do_not_put_off_the_next_major_cycle() {
     let source = format!("return function() return '{}' end", "x".repeat(2000));
-    let prototype = perilune_compiler::compile(source.as_bytes(), b"=test", Default::default(), &mut |_| true);
-    let prototype = Arc::new(prototype.unwrap());
+    let prototype = perilune_runtime::Verified::compile(source.as_bytes(), b"=test", Default::default(), &mut |_| true);
+    let prototype = prototype.unwrap();
     stays_level(1000, |lua| lua.instantiate(&prototype, Value::NIL).unwrap().into());
 }
 

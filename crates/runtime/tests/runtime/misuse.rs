@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use perilune_runtime::{Native, builtins};
+use perilune_bytecode::Version;
+use perilune_runtime::{Native, Value, Verified, builtins};
 
 use crate::{load, runtime};
 
@@ -38,4 +39,11 @@ fn a_thread_that_throws_itself_leaves_no_variable_open() {
     assert_eq!(lua.protected_call(2, None), Ok(0));
     let peek = lua.globals().get_named(&lua, "peek").as_closure().unwrap();
     assert!(!peek.upvalue(0).unwrap().is_open());
+}
+
+#[test]
+#[should_panic = "another version of Lua"]
+fn code_runs_only_in_the_version_that_it_was_verified_for() {
+    let code = Verified::compile(b"for i = 1, 2 do end", b"=test", Version::Lua55, &mut |_| true).unwrap();
+    runtime(false).lua().instantiate(&code, Value::NIL).ok();
 }
