@@ -4,10 +4,11 @@
 //! upvalues it is the same value each time that it is pushed, as in the reference.
 
 use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
 
-use perilune_runtime::{Continued, Lua, Native, NativeFn, Outcome, Result, Table, Value};
+use perilune_runtime::{Continued, Lua, Native, Outcome, Result, Table, Value};
 
-use crate::boundary::{self, Exit};
+use crate::boundary::{self, Entered, Exit};
 use crate::state::{CFunction, State, root};
 use crate::{proxies, text};
 
@@ -21,9 +22,9 @@ pub unsafe fn run(lua: &mut Lua<'_>, function: usize, status: c_int, context: us
 }
 
 #[inline(always)]
-unsafe fn enter(lua: &Lua<'_>, function: usize, status: c_int, context: usize) -> std::result::Result<usize, Exit> {
+unsafe fn enter(lua: &Lua<'_>, function: usize, status: c_int, context: usize) -> Entered {
     let arguments = [State::of(lua.thread()).address(), status as usize, context, 0];
-    boundary::enter(lua, function, arguments).map(|count| count as u32 as usize)
+    boundary::enter(lua, function, arguments).map(result_count)
 }
 
 /// It loops, so that continuations that keep leading to others take no more of the native stack than one does.
@@ -59,17 +60,34 @@ fn close_next(lua: &Lua<'_>, count: usize) -> Result<Outcome> {
 }
 
 fn trampoline(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let unused = MaybeUninit::uninit();
+    let arguments = [MaybeUninit::new(State::of(lua.thread()).address()), unused, unused, unused];
     // SAFETY: only `closure` makes functions with this code, and its caller vouches for the address.
+    unsafe {
+        match boundary::enter_for_jump(lua, lua.callee().unwrap_unchecked().extra(), arguments) {
+            Ok(result) => finish(lua, result_count(result)),
+            Err(exit) => after_exit(lua, exit),
+        }
+    }
+}
+
+/// Stands in for [`trampoline`] in a process that has an unwinder, so that no call has to ask.
+fn unwinding_trampoline(lua: &mut Lua<'_>) -> Result<Outcome> {
+    // SAFETY: as there.
     unsafe { run(lua, lua.callee().unwrap_unchecked().extra(), 0, 0) }
 }
 
-/// The one address of [`trampoline`], by which C functions are known.
-static TRAMPOLINE: NativeFn = trampoline;
+/// The count of results in what a C function has returned, which is an `int`. A negative one becomes far too many.
+#[inline(always)]
+fn result_count(returned: usize) -> usize {
+    returned & c_int::MAX as usize
+}
 
 /// A new C closure, or the built-in function that `function` stands for.
 pub unsafe fn closure<'a>(lua: &'a Lua<'_>, function: CFunction, upvalues: &[Value<'_>]) -> Native<'a> {
+    let code = if boundary::leaves_by_jump() { trampoline } else { unwinding_trampoline };
     proxies::recreate(lua, function, upvalues)
-        .unwrap_or_else(|| Native::foreign(lua, TRAMPOLINE, function as usize, upvalues))
+        .unwrap_or_else(|| Native::foreign(lua, code, function as usize, upvalues))
 }
 
 fn known<'a>(lua: &'a Lua<'_>) -> Table<'a> {
@@ -98,8 +116,7 @@ pub unsafe fn light<'a>(lua: &'a Lua<'_>, function: CFunction) -> Native<'a> {
 /// The address that a native function calls, if it is a C function.
 pub fn code_of(native: Native<'_>) -> Option<CFunction> {
     // SAFETY: `closure` stored it.
-    (native.code_address() == TRAMPOLINE as usize)
-        .then(|| unsafe { std::mem::transmute::<usize, CFunction>(native.extra()) })
+    native.is_foreign().then(|| unsafe { std::mem::transmute::<usize, CFunction>(native.extra()) })
 }
 
 /// The address by which C can call a native function, or push it again.

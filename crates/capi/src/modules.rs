@@ -36,7 +36,6 @@ pub(crate) unsafe fn prepare_for_c(lua: &Lua<'_>) {
         function::run(lua, close as usize, 0, 0)
     }
     boundary::cooperate_with_sanitizer();
-    perilune_runtime::locale::expect_changes();
     hooks::prepare(lua);
     perilune_stdlib::share_files_with_c(&CStreams { call, serve });
 }

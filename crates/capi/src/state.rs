@@ -112,6 +112,19 @@ impl State {
         stacks::detour(&mut lua, Some(self.thread()), |lua| lua.on_thread(self.thread().address(), work))
     }
 
+    /// Like [`State::with`], for work that runs no code and collects nothing, which makes another thread's frame cheap.
+    #[inline(always)]
+    pub unsafe fn on_frame<T>(self, work: impl FnOnce(&Lua) -> T) -> T {
+        let lua = self.lua();
+        if lua.thread() == self.thread() { work(&lua) } else { self.on_other_frame(work) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn on_other_frame<T>(self, work: impl FnOnce(&Lua) -> T) -> T {
+        self.lua().on_frame_of(self.thread(), work)
+    }
+
     /// Whether this is the running thread, which it becomes if another native stack has used the state meanwhile.
     #[inline]
     pub unsafe fn claim(self) -> bool {
@@ -127,7 +140,7 @@ impl State {
         }
     }
 
-    /// Answers from `quick` if this is the running thread and that has an answer, and otherwise from `general`.
+    /// Answers from `quick` if that has an answer, and otherwise from `general`.
     /// Keeping the two apart spares the common case a stack frame. `quick` changes nothing unless it answers.
     #[inline(always)]
     pub unsafe fn quickly<T>(
@@ -136,12 +149,20 @@ impl State {
         general: impl FnOnce(&mut Lua) -> Result<T>,
     ) -> T {
         let lua = self.lua();
-        if lua.thread() == self.thread()
-            && let Some(result) = quick(&lua)
-        {
-            return result;
+        if lua.thread() != self.thread() {
+            return self.quickly_on_other_frame(quick, general);
         }
-        self.attempt_apart(general)
+        quick(&lua).unwrap_or_else(move || self.attempt_apart(general))
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C-unwind" fn quickly_on_other_frame<T>(
+        self,
+        quick: impl FnOnce(&Lua) -> Option<T>,
+        general: impl FnOnce(&mut Lua) -> Result<T>,
+    ) -> T {
+        self.lua().on_frame_of(self.thread(), quick).unwrap_or_else(move || self.attempt_apart(general))
     }
 
     #[cold]

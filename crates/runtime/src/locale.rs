@@ -1,29 +1,38 @@
 //! The C library's locale, as far as the language depends on it: the decimal point, and the order of strings.
 //!
-//! A host or a C module may change the locale at any time, for the process or for one thread, and nothing announces
-//! that. So each use asks the C library, unless the program has said that it [stays "C"](assume_c).
+//! A host or a C module may change the locale at any time, so each use asks the C library. glibc counts the calls of
+//! `setlocale`, which saves asking in the many programs that never make one.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
 
 use perilune_bytecode::Version;
 use perilune_bytecode::number::{self, Number, NumberText};
 
-static IS_C: AtomicBool = AtomicBool::new(false);
+/// Any number but zero, for where there is no count to go by.
+static UNKNOWN: AtomicI32 = AtomicI32::new(1);
 
-/// Saves asking, in a program that never sets the locale itself. It holds until [`expect_changes`].
-pub fn assume_c() {
-    IS_C.store(true, Ordering::Relaxed);
+#[cfg(target_env = "gnu")]
+unsafe extern "C" {
+    /// Every change by `setlocale` adds to it, which is how gettext learns of one.
+    safe static _nl_msg_cat_cntr: AtomicI32;
 }
 
-/// Comes before a script sets the locale, or loads C code that might.
-pub fn expect_changes() {
-    IS_C.store(false, Ordering::Relaxed);
+/// Points to a number that is zero only while the locale is "C".
+#[cfg(target_env = "gnu")]
+static CHANGES: AtomicPtr<AtomicI32> = AtomicPtr::new((&raw const _nl_msg_cat_cntr).cast_mut());
+#[cfg(not(target_env = "gnu"))]
+static CHANGES: AtomicPtr<AtomicI32> = AtomicPtr::new((&raw const UNKNOWN).cast_mut());
+
+/// For a host that may give a thread a locale of its own, with `uselocale`, which nothing counts.
+pub fn always_ask() {
+    CHANGES.store((&raw const UNKNOWN).cast_mut(), Ordering::Relaxed);
 }
 
 #[inline(always)]
 pub fn is_known_to_be_c() -> bool {
-    IS_C.load(Ordering::Relaxed)
+    // SAFETY: it points to a static.
+    unsafe { &*CHANGES.load(Ordering::Relaxed) }.load(Ordering::Relaxed) == 0
 }
 
 /// What the locale has in place of a decimal point. It is one character, of at most four bytes.

@@ -25,7 +25,7 @@ unsafe extern "C-unwind" fn luaL_typeerror(state: State, index: c_int, expected:
 }
 
 unsafe fn is_absent(state: State, index: c_int) -> bool {
-    state.with(move |lua| index::value(lua, index).is_nil())
+    state.on_frame(move |lua| index::value(lua, index).is_nil())
 }
 
 #[unsafe(no_mangle)]

@@ -55,7 +55,7 @@ unsafe fn append(buffer: *mut Buffer, bytes: &[u8], above: usize) {
 unsafe extern "C-unwind" fn luaL_buffinit(state: State, buffer: *mut Buffer) {
     (*buffer).start = (&raw mut (*buffer).first).cast();
     ((*buffer).capacity, (*buffer).length, (*buffer).state) = (FIRST_CAPACITY, 0, state);
-    state.with(move |lua| lua.push(Value::light_userdata(buffer.cast())));
+    state.on_frame(move |lua| lua.push(Value::light_userdata(buffer.cast())));
 }
 
 #[unsafe(no_mangle)]
@@ -85,7 +85,7 @@ unsafe extern "C-unwind" fn luaL_addvalue(buffer: *mut Buffer) {
     let (state, mut length) = ((*buffer).state, 0);
     let start = state.attempt(|lua| string_at(lua, TOP, &raw mut length)).unwrap_or(std::ptr::null());
     append(buffer, text::counted(start, length), 1);
-    state.with(|lua| lua.discard(1));
+    state.on_frame(|lua| lua.discard(1));
 }
 
 unsafe fn finish(buffer: *mut Buffer) -> *const c_char {

@@ -42,17 +42,21 @@ impl Exit {
 /// The record of one call of C code, on the native stack that has made it.
 pub struct Landing {
     registers: Registers,
-    /// Whether C was left early, and then how. As an `Option` they would be copied on every return.
-    left: bool,
+    /// Which of the two below hold anything. As `Option`s they would be written and tested apart, on every call.
+    events: u8,
     exit: MaybeUninit<Exit>,
-    /// The native stack's depth, as of when C code last made another thread the running one.
-    depth: Depth,
+    depth: MaybeUninit<Depth>,
 }
+
+/// C has been left early, and `exit` says how.
+const LEFT: u8 = 1;
+/// C code has made another thread the running one, and `depth` is what the native stack's was then.
+const SET_ASIDE: u8 = 2;
 
 impl Landing {
     #[inline(always)]
     fn new() -> Landing {
-        Landing { registers: Registers::uninit(), left: false, exit: MaybeUninit::uninit(), depth: Depth::default() }
+        Landing { registers: Registers::uninit(), events: 0, exit: MaybeUninit::uninit(), depth: MaybeUninit::uninit() }
     }
 
     /// A thread's innermost landing, or null.
@@ -62,24 +66,40 @@ impl Landing {
     }
 }
 
+/// What a C function has returned, or else how it was left.
+pub type Entered = std::result::Result<usize, Exit>;
+
 /// Calls a C function whose arguments and result are integers or pointers.
 #[inline(always)]
-pub unsafe fn enter(lua: &Lua<'_>, function: usize, arguments: [usize; 4]) -> std::result::Result<usize, Exit> {
-    if let Some(unwinder) = unwinder::chosen() {
-        return unwinder::enter(lua, unwinder, Call { function, arguments });
+pub unsafe fn enter(lua: &Lua<'_>, function: usize, arguments: [usize; 4]) -> Entered {
+    match unwinder::chosen() {
+        Some(unwinder) => unwinder::enter(lua, unwinder, Call { function, arguments }),
+        None => enter_for_jump(lua, function, arguments.map(MaybeUninit::new)),
     }
+}
+
+/// Whether the process leaves C frames by the jump. That is settled before a state first meets C code.
+pub fn leaves_by_jump() -> bool {
+    unwinder::chosen().is_none()
+}
+
+/// [`enter`], for a caller who knows that the process [leaves by the jump](leaves_by_jump).
+#[inline(always)]
+pub unsafe fn enter_for_jump(lua: &Lua<'_>, function: usize, arguments: [MaybeUninit<usize>; 4]) -> Entered {
     let thread = lua.thread();
     let mut landing = Landing::new();
     let landing = &raw mut landing;
     let outer = thread.foreign_word().replace(landing.cast());
     let result = machine::call(&raw mut (*landing).registers, function, arguments);
-    if (*landing).left {
+    if (*landing).events != 0 {
         std::hint::cold_path();
-        thread.foreign_word().set(outer);
-        return Err((*landing).exit.assume_init());
-    }
-    if lua.thread() != thread {
-        stacks::take_over(lua, thread);
+        if (*landing).events & LEFT != 0 {
+            thread.foreign_word().set(outer);
+            return Err((*landing).exit.assume_init());
+        }
+        if lua.thread() != thread {
+            stacks::take_over(lua, thread);
+        }
     }
     thread.foreign_word().set(outer);
     Ok(result)
@@ -109,7 +129,7 @@ pub unsafe fn leave(lua: &Lua<'_>, thread: Thread<'_>, exit: Exit) {
     if let Some(unwinder) = unwinder::chosen() {
         unwinder::leave(lua, unwinder, landing, exit);
     }
-    (*landing).left = true;
+    (*landing).events |= LEFT;
     (*landing).exit = MaybeUninit::new(exit);
     machine::come_back(&raw const (*landing).registers)
 }

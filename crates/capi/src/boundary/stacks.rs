@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use perilune_runtime::{Depth, Lua, Thread};
 
-use super::Landing;
+use super::{Landing, SET_ASIDE};
 
 /// Up to this depth, calls are counted as if they were all on one native stack, which saves asking whether they are.
 /// It is no more than the depth from which a debug build measures the native stack in bytes.
@@ -62,14 +62,19 @@ fn is_on_this_stack(landing: *mut Landing) -> Option<bool> {
 unsafe fn save_depth(lua: &Lua<'_>) {
     let landing = Landing::of(lua.thread());
     if !landing.is_null() {
-        (*landing).depth = lua.depth();
+        (*landing).events |= SET_ASIDE;
+        (*landing).depth = MaybeUninit::new(lua.depth());
     }
 }
 
 #[inline]
 unsafe fn saved_depth(thread: Thread<'_>) -> Depth {
     let landing = Landing::of(thread);
-    if landing.is_null() { Depth::default() } else { (*landing).depth }
+    if landing.is_null() || (*landing).events & SET_ASIDE == 0 {
+        Depth::default()
+    } else {
+        (*landing).depth.assume_init()
+    }
 }
 
 /// Makes a thread the running one, in place of one that another native stack has left running.

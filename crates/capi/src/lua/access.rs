@@ -11,12 +11,12 @@ use crate::{function, index, text};
 /// Asks something of the value at an index, or of nil if there is none.
 #[inline(always)]
 unsafe fn ask<T>(state: State, index: c_int, question: impl FnOnce(Value<'_>) -> T) -> T {
-    state.with(move |lua| question(index::value(lua, index)))
+    state.on_frame(move |lua| question(index::value(lua, index)))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_type(state: State, index: c_int) -> c_int {
-    state.with(move |lua| index::type_code(index::find(lua, index)))
+    state.on_frame(move |lua| index::type_code(index::find(lua, index)))
 }
 
 pub fn type_name(code: c_int) -> &'static CStr {
@@ -131,7 +131,7 @@ unsafe extern "C-unwind" fn lua_rawlen(state: State, index: c_int) -> u64 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_tocfunction(state: State, index: c_int) -> Option<CFunction> {
-    state.with(move |lua| Some(function::address_of(lua, index::value(lua, index).as_native()?)))
+    state.on_frame(move |lua| Some(function::address_of(lua, index::value(lua, index).as_native()?)))
 }
 
 #[inline(always)]

@@ -197,7 +197,7 @@ fn finish_assignment(lua: &Lua, name: Option<&[u8]>) -> *const c_char {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_getlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         if record.is_null() {
             let prototype = lua.peek().as_closure().map(|closure| closure.proto().prototype());
             return lasting_name(lua, prototype.and_then(|prototype| prototype.local_name(from_one(number), 0)));
@@ -208,26 +208,26 @@ unsafe extern "C-unwind" fn lua_getlocal(state: State, record: *const Record, nu
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setlocal(state: State, record: *const Record, number: c_int) -> *const c_char {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         finish_assignment(lua, frame_of(lua, record).and_then(|frame| frame.set_local(number.into(), lua.peek())))
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_getupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
-    state.with(move |lua| push_variable(lua, lua.function_upvalue(index::value(lua, index), from_one(number))))
+    state.on_frame(move |lua| push_variable(lua, lua.function_upvalue(index::value(lua, index), from_one(number))))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setupvalue(state: State, index: c_int, number: c_int) -> *const c_char {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         finish_assignment(lua, lua.set_function_upvalue(index::value(lua, index), from_one(number), lua.peek()))
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_upvalueid(state: State, index: c_int, number: c_int) -> *mut c_void {
-    state.with(move |lua| lua.upvalue_id(index::value(lua, index), from_one(number)).unwrap_or(null_mut()))
+    state.on_frame(move |lua| lua.upvalue_id(index::value(lua, index), from_one(number)).unwrap_or(null_mut()))
 }
 
 #[unsafe(no_mangle)]
@@ -238,7 +238,7 @@ unsafe extern "C-unwind" fn lua_upvaluejoin(
     source: c_int,
     source_number: c_int,
 ) {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         let upvalue = index::value(lua, source).as_closure().and_then(|source| source.upvalue(from_one(source_number)));
         if let Some((target, upvalue)) = index::value(lua, target).as_closure().zip(upvalue) {
             target.join_upvalue(lua, from_one(target_number), upvalue);

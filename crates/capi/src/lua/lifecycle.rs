@@ -31,6 +31,7 @@ unsafe fn create(allocator: Rc<Allocator>) -> State {
     let lua = state.lua();
     #[cfg(feature = "jit")]
     perilune_jit::install(&lua, perilune_jit::Options::from_environment().unwrap_or_default());
+    perilune_runtime::locale::always_ask();
     modules::allow_modules(&lua);
     modules::prepare_for_c(&lua);
     if lua.is_overdrawn() {

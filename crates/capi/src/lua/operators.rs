@@ -20,7 +20,7 @@ unsafe extern "C-unwind" fn lua_arith(state: State, code: c_int) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_rawequal(state: State, left: c_int, right: c_int) -> c_int {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         index::find(lua, left).zip(index::find(lua, right)).is_some_and(|(left, right)| left.raw_equals(right)).into()
     })
 }

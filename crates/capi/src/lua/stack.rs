@@ -40,7 +40,7 @@ unsafe extern "C-unwind" fn lua_pushvalue(state: State, index: c_int) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_rotate(state: State, index: c_int, places: c_int) {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         let first = index::absolute(lua, index);
         match places {
             _ if first >= lua.count() => {}
@@ -53,12 +53,12 @@ unsafe extern "C-unwind" fn lua_rotate(state: State, index: c_int, places: c_int
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_copy(state: State, from: c_int, to: c_int) {
-    state.with(move |lua| index::store(lua, to, index::value(lua, from)));
+    state.on_frame(move |lua| index::store(lua, to, index::value(lua, from)));
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_checkstack(state: State, count: c_int) -> c_int {
-    state.with(move |lua| lua.reserve_stack(count.max(0) as usize).into())
+    state.on_frame(move |lua| lua.reserve_stack(count.max(0) as usize).into())
 }
 
 #[unsafe(no_mangle)]

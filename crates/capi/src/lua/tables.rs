@@ -110,17 +110,17 @@ unsafe extern "C-unwind" fn lua_seti(state: State, index: c_int, key: i64) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_rawget(state: State, index: c_int) -> c_int {
-    state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, lua.pop())))
+    state.on_frame(move |lua| push_typed(lua, index::table(lua, index).get(lua, lua.pop())))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_rawgeti(state: State, index: c_int, key: i64) -> c_int {
-    state.with(move |lua| push_typed(lua, index::table(lua, index).get_integer(key)))
+    state.on_frame(move |lua| push_typed(lua, index::table(lua, index).get_integer(key)))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_rawgetp(state: State, index: c_int, key: *mut c_void) -> c_int {
-    state.with(move |lua| push_typed(lua, index::table(lua, index).get(lua, Value::light_userdata(key))))
+    state.on_frame(move |lua| push_typed(lua, index::table(lua, index).get(lua, Value::light_userdata(key))))
 }
 
 /// Has `store` put the top value in the table at an index, and then drops `taken` values.
@@ -160,18 +160,19 @@ unsafe extern "C-unwind" fn lua_next(state: State, index: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_getmetatable(state: State, index: c_int) -> c_int {
-    state.with(move |lua| lua.metatable(index::value(lua, index)).inspect(|&table| lua.push(table)).is_some().into())
+    state
+        .on_frame(move |lua| lua.metatable(index::value(lua, index)).inspect(|&table| lua.push(table)).is_some().into())
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setmetatable(state: State, index: c_int) -> c_int {
-    state.with(move |lua| lua.set_metatable(index::value(lua, index), lua.pop().as_table()));
+    state.on_frame(move |lua| lua.set_metatable(index::value(lua, index), lua.pop().as_table()));
     1
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number: c_int) -> c_int {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         let value = index::value(lua, index).as_userdata().and_then(|userdata| userdata.user_value(from_one(number)));
         lua.push(value);
         index::type_code(value)
@@ -180,7 +181,7 @@ unsafe extern "C-unwind" fn lua_getiuservalue(state: State, index: c_int, number
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn lua_setiuservalue(state: State, index: c_int, number: c_int) -> c_int {
-    state.with(move |lua| {
+    state.on_frame(move |lua| {
         let (userdata, value) = (index::value(lua, index).as_userdata(), lua.pop());
         userdata.is_some_and(|userdata| userdata.set_user_value(lua, from_one(number), value)).into()
     })

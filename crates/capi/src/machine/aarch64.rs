@@ -2,12 +2,13 @@
 
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 /// `sp`, where to go on, `x19` and `x29`. The compiler is told that the other callee-saved registers are lost.
-pub type Registers = std::mem::MaybeUninit<[usize; 4]>;
+pub type Registers = MaybeUninit<[usize; 4]>;
 
 #[inline(always)]
-pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [usize; 4]) -> usize {
+pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [MaybeUninit<usize>; 4]) -> usize {
     let result;
     asm!(
         "mov x6, sp",

@@ -2,12 +2,13 @@
 
 use std::arch::{asm, naked_asm};
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 /// `rsp`, `rbx` and `rbp`. The compiler is told that the other callee-saved registers are lost.
-pub type Registers = std::mem::MaybeUninit<[usize; 3]>;
+pub type Registers = MaybeUninit<[usize; 3]>;
 
 #[inline(always)]
-pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [usize; 4]) -> usize {
+pub unsafe fn call(saved: *mut Registers, function: usize, arguments: [MaybeUninit<usize>; 4]) -> usize {
     let result;
     asm!(
         "mov [r8], rsp",

@@ -4,8 +4,6 @@
 //! C code need do neither. Its functions may let other threads or fibers use the state while they wait, and C++
 //! destructors may use it while an error passes. So the C interface takes these parts out, and puts them back.
 
-use std::mem::MaybeUninit;
-
 use super::{Lua, Root};
 use crate::frame::Link;
 use crate::interpreter::coroutines::switch_to;
@@ -13,12 +11,11 @@ use crate::state::{Request, Suspension};
 use crate::thread::Thread;
 
 /// How deep the calls on one native stack are nested.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Depth {
     calls: u16,
     message_handlers: u16,
-    /// It means nothing while there are no calls, and is then left unwritten, as every C call makes a `Depth`.
-    stack_mark: MaybeUninit<usize>,
+    stack_mark: usize,
 }
 
 impl Depth {
@@ -26,13 +23,6 @@ impl Depth {
     #[inline]
     pub fn calls(self) -> usize {
         self.calls.into()
-    }
-}
-
-impl Default for Depth {
-    #[inline(always)]
-    fn default() -> Depth {
-        Depth { calls: 0, message_handlers: 0, stack_mark: MaybeUninit::uninit() }
     }
 }
 
@@ -51,7 +41,7 @@ impl Lua<'_> {
         Depth {
             calls: self.vm.nesting.depth.get() as u16,
             message_handlers: self.vm.errors.handling.get() as u16,
-            stack_mark: MaybeUninit::new(self.vm.nesting.stack_mark.get()),
+            stack_mark: self.vm.nesting.stack_mark.get(),
         }
     }
 
@@ -61,10 +51,7 @@ impl Lua<'_> {
     pub unsafe fn set_depth(&self, depth: Depth) {
         self.vm.nesting.depth.set(depth.calls.into());
         self.vm.errors.handling.set(depth.message_handlers.into());
-        if depth.calls > 0 {
-            // SAFETY: only `Lua::depth` makes one that has calls.
-            self.vm.nesting.stack_mark.set(unsafe { depth.stack_mark.assume_init() });
-        }
+        self.vm.nesting.stack_mark.set(depth.stack_mark);
     }
 
     /// # Safety
@@ -72,6 +59,19 @@ impl Lua<'_> {
     /// native stack makes its own thread the running one again before it returns to the interpreter.
     pub unsafe fn make_running(&self, thread: Thread<'_>) {
         switch_to(self.vm, thread);
+    }
+
+    /// Works on the top frame of another thread. It is much quicker than [`Lua::on_thread`], since no code can run.
+    ///
+    /// # Safety
+    /// As there.
+    #[inline]
+    pub unsafe fn on_frame_of<T>(&self, thread: Thread<'_>, work: impl FnOnce(&Self) -> T) -> T {
+        let running = self.vm.stack.thread.get();
+        switch_to(self.vm, thread);
+        let result = work(self);
+        switch_to(self.vm, running);
+        result
     }
 
     /// Takes the error or the yield that is under way out of the state, so that other code can run first.

@@ -131,8 +131,11 @@ impl<'a> Native<'a> {
     }
 
     /// A function whose code calls the C function at `address`, which is its extra word.
+    ///
+    /// # Safety
+    /// The address is that of a `lua_CFunction`, which the C interface may hand to C code.
     #[inline]
-    pub fn foreign(world: &'a World, function: NativeFn, address: usize, values: &[Value<'_>]) -> Self {
+    pub unsafe fn foreign(world: &'a World, function: NativeFn, address: usize, values: &[Value<'_>]) -> Self {
         let native = Native::with(world, function, Intrinsic::None, address, values);
         // SAFETY: nothing else has the new function yet.
         unsafe { (*(native.address() as *mut NativeData)).foreign = true };
@@ -152,6 +155,10 @@ impl<'a> Native<'a> {
         let find =
             |index| Some(self.upvalue(index)?.as_table()?.get(world, name.into())).filter(|found| !found.is_nil());
         find(0).map(Member::Accessor).or_else(|| find(1).map(Member::Constant))
+    }
+
+    pub fn is_foreign(self) -> bool {
+        self.data().foreign
     }
 
     pub fn is_sealed(self) -> bool {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Mutex;
 
-use perilune_runtime::locale::{expect_changes, is_known_to_be_c};
+use perilune_runtime::locale::is_known_to_be_c;
 
 use super::c_string;
 
@@ -48,9 +48,6 @@ pub fn has_ascii_case() -> bool {
 /// Sets a category's locale, or with no name only asks for it. Returns the locale's name.
 pub fn set(category: c_int, name: Option<&[u8]>) -> Option<Vec<u8>> {
     let name = name.map(c_string);
-    if name.is_some() {
-        expect_changes();
-    }
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     // SAFETY: the name is null or a C string. The result is null or a C string that lasts until the next call, which
