@@ -1,8 +1,8 @@
 //! Perilune's runtime: values, the heap and its collector, tables, and the interpreter.
 //!
 //! The modules are layers, each using only those before it: `heap`, `value`, then the objects (`string`, `table`,
-//! `function`, `userdata`, `thread`) with their `world` and their `code`, then `state`, `collector`, `operations` and
-//! `interpreter`. Native code sees them through [`Lua`], and a compiler through [`engine`].
+//! `function`, `userdata`, `thread`) with their `world` and their `code`, then `stack`, `collector`, `state`,
+//! `operations` and `interpreter`. Native code sees them through [`Lua`], and a compiler through [`engine`].
 
 mod api;
 mod code;

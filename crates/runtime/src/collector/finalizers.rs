@@ -3,11 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use super::mark::KEPT_ENTRIES;
+use super::mark::{KEPT_ENTRIES, push_sparingly};
 use crate::heap::{Heap, Object, state};
-
-/// What is counted for each place in the list: the place itself, and one in the queue.
-const BYTES_A_PLACE: isize = 2 * size_of::<Object>() as isize;
 
 #[derive(Default)]
 pub(crate) struct Finalizers {
@@ -19,6 +16,8 @@ pub(crate) struct Finalizers {
     old: Cell<usize>,
     /// Dead objects, in the order in which their finalizers are to run. They are kept marked.
     pub waiting: RefCell<VecDeque<Object>>,
+    /// The bytes that the heap has been told the two lists take.
+    counted: Cell<usize>,
 }
 
 impl Finalizers {
@@ -26,17 +25,18 @@ impl Finalizers {
     pub fn list(&self, heap: &Heap, object: Object) {
         if !self.closing.get() {
             object.set(state::FINALIZABLE);
-            self.change_list(heap, |listed| listed.push(object));
+            push_sparingly(&mut self.listed.borrow_mut(), object);
+            self.count_lists(heap);
             heap.count_finalizer();
         }
     }
 
-    fn change_list(&self, heap: &Heap, change: impl FnOnce(&mut Vec<Object>)) {
-        let mut listed = self.listed.borrow_mut();
-        let before = listed.capacity();
-        change(&mut listed);
-        if listed.capacity() != before {
-            heap.count_hidden((listed.capacity() as isize - before as isize) * BYTES_A_PLACE);
+    /// Every listed object will need a place in the queue too.
+    fn count_lists(&self, heap: &Heap) {
+        let listed = self.listed.borrow().capacity();
+        let bytes = size_of::<Object>() * (listed + listed.max(self.waiting.borrow().capacity()));
+        if bytes != self.counted.get() {
+            heap.count_hidden(bytes as isize - self.counted.replace(bytes) as isize);
         }
     }
 
@@ -44,29 +44,39 @@ impl Finalizers {
     /// checked are alive, which in a minor collection are only the young.
     pub(super) fn separate_dead(&self, heap: &Heap, mut resurrect: impl FnMut(Object)) -> usize {
         let first = if heap.marking.get() { 0 } else { self.old.get() };
+        let mut listed = self.listed.borrow_mut();
         let mut waiting = self.waiting.borrow_mut();
-        if waiting.is_empty() {
-            waiting.shrink_to(KEPT_ENTRIES);
-        }
         let earlier = waiting.len();
-        self.change_list(heap, |listed| {
-            waiting.extend(listed.extract_if(first.., |object| !heap.is_marked(*object)));
-            if listed.capacity() > KEPT_ENTRIES.max(4 * listed.len()) {
-                listed.shrink_to(KEPT_ENTRIES.max(2 * listed.len()));
+        listed.extract_if(first.., |object| !heap.is_marked(*object)).for_each(|object| {
+            if waiting.len() == waiting.capacity() {
+                let more = 32 + waiting.len() / 4;
+                waiting.reserve_exact(more);
             }
-            self.old.set(listed.len());
+            waiting.push_back(object);
         });
+        self.old.set(listed.len());
         let count = waiting.len() - earlier;
         for offset in 0..count / 2 {
             waiting.swap(earlier + offset, earlier + count - 1 - offset);
         }
         waiting.range(earlier..).for_each(|&object| resurrect(object));
+        if heap.marking.get() {
+            let kept = |length: usize| KEPT_ENTRIES.max(length + length / 4);
+            let (listed_room, waiting_room) = (kept(listed.len()), kept(waiting.len()));
+            listed.shrink_to(listed_room);
+            waiting.shrink_to(waiting_room);
+        }
+        drop((listed, waiting));
+        self.count_lists(heap);
         self.old.get() - first
     }
 
     /// Queues every object that has a finalizer, as the state closes.
     pub fn queue_all(&self) {
-        self.waiting.borrow_mut().extend(self.listed.borrow_mut().drain(..).rev());
+        let listed = self.listed.take();
+        let mut waiting = self.waiting.borrow_mut();
+        waiting.reserve_exact(listed.len());
+        waiting.extend(listed.into_iter().rev());
         self.old.set(0);
     }
 }

@@ -360,6 +360,8 @@ impl Heap {
         if pages > 0 && self.supply.is_budgeted() {
             pool.release_cold_chunks(&self.supply);
         }
+        // Under a limit, what the allocator keeps must not come on top of pages that are used again.
+        self.supply.trim_allocator((self.limit.get() / 8).max(1 << 20));
         blocks + pages * PAGE_SIZE
     }
 

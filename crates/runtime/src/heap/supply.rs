@@ -48,6 +48,8 @@ pub struct Supply {
     inside: Cell<usize>,
     /// The bytes that the state holds elsewhere, borrowed blocks included.
     outside: Cell<usize>,
+    /// The bytes that have been freed since the allocator was last trimmed, less those that have been taken since.
+    freed: Cell<usize>,
     deposit: Cell<Option<(NonNull<u8>, Layout)>>,
     /// If the state is starved, how much it held outside when that began.
     starved_at: Cell<Option<usize>>,
@@ -64,6 +66,7 @@ impl Supply {
             wrapper: OnceCell::new(),
             inside: Cell::new(0),
             outside: Cell::new(0),
+            freed: Cell::new(0),
             deposit: Cell::new(None),
             starved_at: Cell::new(None),
         }
@@ -137,6 +140,7 @@ impl Supply {
         }
         let start = self.source().acquire(layout)?;
         self.inside.update(|inside| inside + layout.size());
+        self.freed.update(|freed| freed.saturating_sub(layout.size()));
         // A block that had a question of its own has paid for itself.
         UNCHECKED_ROOM.set((UNCHECKED_ROOM.get() - layout.size() as isize).max(0));
         if layout.size() >= 2 * system::HUGE_PAGE || layout.align() == system::HUGE_PAGE {
@@ -167,6 +171,7 @@ impl Supply {
             return unsafe { System.release(start, layout) };
         }
         self.inside.update(|inside| inside - layout.size());
+        self.freed.update(|freed| freed + layout.size());
         UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().saturating_add_unsigned(layout.size()));
         // SAFETY: the caller's promise.
         unsafe { self.source().release(start, layout) }
@@ -175,6 +180,7 @@ impl Supply {
     /// Notes memory that the state has taken, or given up, outside the source's blocks.
     pub fn count_outside(&self, bytes: isize) {
         self.outside.update(|outside| outside.saturating_add_signed(bytes));
+        self.freed.update(|freed| freed.saturating_sub_signed(bytes));
         UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().saturating_sub(bytes));
         if bytes > 0 && !self.is_starved() && !self.covers_outside() {
             self.starve();
@@ -220,6 +226,14 @@ impl Supply {
         let outside = self.outside.get();
         if self.deposited() > outside + 2 * DEPOSIT_STEP.max(outside / 16) {
             self.renew_deposit();
+        }
+    }
+
+    /// Gives the system what the allocator has kept of the state's memory, if that may be more than `tolerated`.
+    pub fn trim_allocator(&self, tolerated: usize) {
+        if self.freed.get() > tolerated {
+            self.freed.set(0);
+            system::trim_allocator();
         }
     }
 

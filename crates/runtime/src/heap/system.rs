@@ -69,3 +69,12 @@ pub fn prefer_huge_pages(address: usize, size: usize) {
         advise(address, size, HUGE_PAGE, libc::MADV_HUGEPAGE);
     }
 }
+
+/// Has the C library's allocator give back the free memory that it holds, which it otherwise keeps for later requests.
+pub fn trim_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -165,16 +165,27 @@ pub unsafe fn collect(vm: &State) -> Result<()> {
     if heap.meter.is_spent() {
         vm.collection().step();
     }
-    if !heap.has_room_for(0) || heap.is_starved() {
-        vm.collection().collect_fully();
-        if !heap.has_room_for(0) || !heap.recover() {
-            if heap.is_overdrawn() {
-                heap.attention.request(reason::COLLECT);
-            }
-            return Err(Error::Memory);
+    if (!heap.has_room_for(0) || heap.is_starved()) && !make_room(vm)? {
+        if heap.is_overdrawn() {
+            heap.attention.request(reason::COLLECT);
         }
+        return Err(Error::Memory);
     }
     finalize(vm, FINALIZERS_AT_ONCE)
+}
+
+/// Frees all that can be freed, for a state that has too much. Returns whether that was enough.
+#[cold]
+unsafe fn make_room(vm: &State) -> Result<bool> {
+    let has_room = || vm.heap.has_room_for(0) && vm.heap.recover();
+    vm.collection().collect_fully();
+    // Garbage that has a finalizer goes only once that has run.
+    let waiting = vm.collector.finalizers.waiting.borrow().len();
+    if !has_room() && waiting > 0 && !vm.collector.finalizers.busy.get() {
+        finalize(vm, waiting)?;
+        vm.collection().collect_fully();
+    }
+    Ok(has_room())
 }
 
 /// Drops dead payloads, and runs up to `most` finalizers.

@@ -22,6 +22,8 @@ static void *counting(void *data, void *block, size_t old_size, size_t new_size)
   return start + 1;
 }
 
+static int open_libraries(lua_State *L) { return luaL_openlibs(L), 0; }
+
 static int hoard(lua_State *L) { return lua_newuserdata(L, 64 << 20), 0; }
 
 static void an_allocator_counts_and_refuses(lua_State *unused) {
@@ -40,6 +42,33 @@ static void an_allocator_counts_and_refuses(lua_State *unused) {
   GIVES("for i = 1, 100 do local garbage = ('x'):rep(100000) .. i end return 'recovered'", "recovered");
   lua_close(L);
   CHECK(account.used == 0);
+}
+
+static void an_allocator_sees_all_that_a_script_can_make_grow(lua_State *unused) {
+  struct Account account = {0, 2 << 20};
+  lua_State *L = lua_newstate(counting, &account);
+  luaL_openlibs(L);
+  GIVES("return select(2, pcall(string.gsub, ('x'):rep(100), '.', ('y'):rep(1e5)))", "not enough memory");
+  GIVES("local kept = {} for i = 1, 100 do kept[i] = load(('x = y + z '):rep(5000)) if not kept[i] then return i < 50 end end",
+        "true");
+  lua_close(L);
+  CHECK(account.used == 0);
+}
+
+static void a_small_cap_is_enough_or_gives_an_error(lua_State *unused) {
+  for (size_t kilobytes = 64; kilobytes <= 384; kilobytes += 16) {
+    struct Account account = {0, kilobytes << 10};
+    lua_State *L = lua_newstate(counting, &account);
+    CHECK(L || kilobytes < 128);
+    if (!L) continue;
+    int status = luaL_loadstring(L, "local n = 0 for i = 1, 1e4 do n = n + #{i, tostring(i)} end");
+    lua_pushcfunction(L, open_libraries);
+    if (status == LUA_OK) status = lua_pcall(L, 0, 0, 0);
+    if (status == LUA_OK) status = lua_pcall(L, 0, 0, 0);
+    CHECK(status == LUA_OK || (status == LUA_ERRMEM && kilobytes < 128));
+    lua_close(L);
+    CHECK(account.used == 0);
+  }
 }
 
 static lua_Alloc original;
@@ -150,7 +179,8 @@ static void states_on_several_threads(lua_State *unused) {
   for (int number = 0; number < 4; number++) CHECK(pthread_join(threads[number], NULL) == 0);
 }
 
-CASES(an_allocator_counts_and_refuses, an_allocator_can_be_borrowed_and_wrapped, the_collector,
+CASES(an_allocator_counts_and_refuses, an_allocator_sees_all_that_a_script_can_make_grow,
+      a_small_cap_is_enough_or_gives_an_error, an_allocator_can_be_borrowed_and_wrapped, the_collector,
       garbage_made_in_c_is_collected, warnings, a_warning_function_may_raise_an_error,
       a_panic_function_may_jump_away, libraries_one_at_a_time,
       states_on_several_threads)

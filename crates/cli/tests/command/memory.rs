@@ -1,0 +1,49 @@
+//! Running out of memory, under the system's limit and under `--max-memory`.
+
+use std::process::Command;
+
+use super::{PERILUNE, perilune, run};
+
+/// Ways to use up memory, each of which stresses another of the lists that the runtime keeps outside the heap.
+const WAYS: [&str; 8] = [
+    "local list while true do list = {{}, {}, {}, list} end",
+    "local t = {} for i = 1, 1e12 do t[i] = i end",
+    "local t = {} for i = 1, 1e12 do t['s' .. i] = ('x'):rep(i % 5000) end",
+    "local list, class = nil, {__gc = type} while true do list = setmetatable({list}, class) end",
+    "local t = {} for i = 1, 1e12 do t[i] = coroutine.wrap(coroutine.yield) t[i]() end",
+    "local t = {} for i = 1, 1e12 do t[i] = assert(load('return function(a) return a + ' .. i .. ' end')) end",
+    "local t, weak = {}, {__mode = 'k'} for i = 1, 1e12 do t[i] = setmetatable({}, weak) end",
+    "local t, first = setmetatable({}, {__mode = 'k'}), {} local key = first while true do t[key] = {} key = t[key] end",
+];
+
+/// Uses up memory, and then goes on working without asking for a collection.
+fn exhausting(way: &str) -> String {
+    format!(
+        "local _, message = pcall(function() {way} end)
+        assert(message:find('not enough memory'), message)
+        local list = {{}} for i = 1, 20000 do list[i] = {{i}} end
+        assert(#('x'):rep(1e6) == 1e6)"
+    )
+}
+
+#[test]
+fn the_systems_refusal_is_an_error_and_the_state_goes_on() {
+    for way in WAYS {
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"ulimit -d 30000 && exec "$0" -E -e "$1""#, PERILUNE, &exhausting(way)]);
+        assert_eq!(run(&mut command).output(), "", "{way}");
+    }
+}
+
+#[test]
+fn the_process_stays_within_half_as_much_again_as_the_limit() {
+    const LIMIT_KB: usize = 24 << 10;
+    let peak = "print(io.open('/proc/self/status'):read('a'):match('VmHWM:%s*(%d+)'))";
+    let all: Vec<_> = WAYS.iter().map(|way| format!("do {} end", exhausting(way))).collect();
+    let script = format!("{peak} {} {peak}", all.join(" "));
+    // The interpreter alone, so that the pages of the compiler's own code do not count as growth.
+    let mut command = perilune(&[&format!("--max-memory={LIMIT_KB}K"), "-e", &script]);
+    let output = run(command.env("PERILUNE_JIT", "off")).output();
+    let peaks: Vec<usize> = output.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(peaks[1] - peaks[0] <= LIMIT_KB + LIMIT_KB / 2, "{peaks:?}");
+}
