@@ -2,7 +2,7 @@
 
 use super::Collection;
 use super::mark::Marker;
-use super::pacer::{Phase, Survey};
+use super::pacer::{Findings, Phase, Survey};
 
 /// After it has emptied its queue this many times, a cycle finishes marking whatever the pause.
 const MOST_ROUNDS: u32 = 8;
@@ -79,16 +79,14 @@ impl Collection<'_> {
             return;
         }
         marker.converge();
-        let Findings { lingering, finalizers } = self.finish_marking(marker);
+        let findings = self.finish_marking(marker);
         world.heap.finish_major();
         world.shapes.sweep(&world.heap);
         world.strings.begin_sweep();
         world.remembered.clear();
         world.heap.gray.borrow_mut().shrink_to(super::mark::KEPT_ENTRIES);
         collector.owners.begin_sweep(world);
-        // Machine code and the like take little marking, so they earn the heap less room than objects do.
-        let unearned = lingering + world.heap.hidden_bytes() / 4 * 3;
-        self.pacer().marking_ended(world.heap.old_bytes(), unearned, finalizers);
+        self.pacer().marking_ended(self.sizes(), findings);
     }
 
     /// All that is strongly reachable is marked. Sees to weak tables, finalizers and the upvalues of dead threads.
@@ -132,12 +130,4 @@ impl Collection<'_> {
             self.pacer().major_ended();
         }
     }
-}
-
-struct Findings {
-    /// The bytes that are marked although they are garbage: what waits for its finalizer, and the empty nodes of weak
-    /// tables. They earn the heap no more room.
-    lingering: usize,
-    /// How many of the objects with finalizers that were checked are alive.
-    finalizers: usize,
 }

@@ -65,7 +65,7 @@ impl Drop for Marker<'_> {
         while self.mark_fetched() {}
         let mut shared = self.on.world.heap.gray.borrow_mut();
         self.gray.append(&mut shared);
-        *shared = std::mem::take(&mut self.gray);
+        std::mem::swap(&mut *shared, &mut self.gray);
         self.on.collector.work_done.update(|work| work + self.work as u64);
     }
 }
@@ -113,6 +113,7 @@ impl<'a> Marker<'a> {
         }
     }
 
+    /// Marks an object at once, and for good.
     #[inline(always)]
     fn mark(&mut self, object: Object) {
         if !self.is_marked(object) {
@@ -156,10 +157,8 @@ impl<'a> Marker<'a> {
     /// Marks the roots that have no barrier, and queues the threads that have run.
     pub fn mark_roots(&mut self) {
         let on = self.on;
-        self.without_sparing(|marker| {
-            on.for_each_changing_root(|object| marker.object(object));
-            on.collector.roots.borrow_mut().take_fresh().for_each(|object| marker.object(object));
-        });
+        on.for_each_changing_root(|object| self.mark(object));
+        on.collector.roots.borrow_mut().take_fresh().for_each(|object| self.mark(object));
         let running = on.stack.thread.get();
         let mut threads = on.world.remembered.threads.borrow_mut();
         self.gray.extend(threads.drain(..).filter(|&thread| thread != running).map(Thread::object));

@@ -107,7 +107,12 @@ impl Collection<'_> {
 
     fn sizes(self) -> Sizes {
         let heap = &self.world.heap;
-        Sizes { old: heap.old_bytes(), total: heap.counted_bytes(), limit: heap.limit.get() }
+        Sizes {
+            old: heap.old_bytes(),
+            total: heap.counted_bytes(),
+            hidden: heap.hidden_bytes(),
+            limit: heap.limit.get(),
+        }
     }
 
     fn read_meter(self) {

@@ -37,6 +37,8 @@ const FINALIZER_BATCH: usize = 256;
 const STEP: Usage = Usage { bytes: PAUSE_WORK / WORK_PER_BYTE, work: PAUSE_WORK / 2, finalizers: FINALIZER_BATCH };
 /// A major cycle comes after this many times the live data has been allocated, even if none of it survived.
 const MAJOR_AFTER: usize = 64;
+/// No heap counts as smaller than this for that purpose.
+const SMALL_HEAP: usize = 512 << 10;
 /// A requested byte counts as this many towards that, since it stands for memory that is not known to die young.
 const REQUEST_WEIGHT: usize = 4;
 /// What a requested step without a size stands for, and the least that one with a size counts towards the next cycle.
@@ -73,6 +75,8 @@ pub struct Sizes {
     pub old: usize,
     /// Those that are not known to be dead, young and old.
     pub total: usize,
+    /// The part of both that the program cannot see.
+    pub hidden: usize,
     pub limit: usize,
 }
 
@@ -89,6 +93,15 @@ pub struct Survey {
     pub finalizers: usize,
 }
 
+/// What the end of marking has found.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Findings {
+    /// The bytes that are marked although they are garbage.
+    pub lingering: usize,
+    /// How many of the objects with finalizers that were checked are alive.
+    pub finalizers: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct Pacer {
     pub mode: Mode,
@@ -102,6 +115,8 @@ pub struct Pacer {
     live: usize,
     /// The old bytes that the last major cycle left, whether alive or not.
     baseline: usize,
+    /// The garbage that it could not free: what waits for its finalizer, and the empty nodes of weak tables.
+    lingering: usize,
     live_finalizers: usize,
     /// The objects with finalizers that have grown old since.
     promoted_finalizers: usize,
@@ -129,6 +144,7 @@ impl Default for Pacer {
             phase: Phase::Idle,
             live: FIRST_NURSERY,
             baseline: FIRST_NURSERY,
+            lingering: 0,
             live_finalizers: 0,
             promoted_finalizers: 0,
             allocated_since_major: 0,
@@ -170,7 +186,8 @@ impl Pacer {
             Mode::Generational => (REQUEST_WEIGHT, false),
             Mode::Incremental => (1, bytes == 0 || self.stopped),
         };
-        let towards_major = if is_only_way || bytes >= self.live { usize::MAX } else { paid.max(LEAST_STEP) };
+        let towards_major =
+            if is_only_way || bytes >= self.live.max(LARGEST_TOLERATED) { usize::MAX } else { paid.max(LEAST_STEP) };
         self.allocated_since_major = self.allocated_since_major.saturating_add(towards_major.saturating_mul(weight));
     }
 
@@ -257,8 +274,11 @@ impl Pacer {
         let mut headroom = (self.live / 100).saturating_mul(self.growth.max(5));
         if self.mode == Mode::Generational {
             // The survivors of one nursery are no reason for a major cycle.
-            headroom = headroom.max(self.scaled(self.economical_nursery.min(self.tolerated_nursery())));
+            let nursery = self.scaled(self.economical_nursery.min(self.tolerated_nursery()));
+            headroom = headroom.max(nursery.saturating_sub(self.lingering));
         }
+        // What lingers has to be marked again too, so it earns a little room.
+        headroom = headroom.max(self.lingering / 4);
         headroom.min(self.room_under_limit(sizes))
     }
 
@@ -271,7 +291,7 @@ impl Pacer {
         let bytes = wanted.min(affordable).min(self.brief_nursery).max(last.stack_work);
         Usage {
             bytes: bytes.min(self.room_under_limit(sizes) / 2).max(SMALLEST_NURSERY / 2),
-            work: PAUSE_WORK.max(last.stack_work),
+            work: (2 * PAUSE_WORK).max(last.stack_work),
             finalizers: FINALIZER_BATCH.max(4 * last.finalizers).max(last.stack_work / 256),
         }
     }
@@ -286,7 +306,7 @@ impl Pacer {
         // they would without a nursery.
         let finalizers_pile_up = self.promoted_finalizers >= (FINALIZER_BATCH / 2).max(self.live_finalizers / 2);
         sizes.old >= self.baseline.saturating_add(headroom)
-            || allocated >= self.live.saturating_mul(MAJOR_AFTER)
+            || allocated >= self.live.max(SMALL_HEAP).saturating_mul(MAJOR_AFTER)
             || (finalizers_pile_up && allocated >= headroom)
     }
 
@@ -316,11 +336,12 @@ impl Pacer {
         }
     }
 
-    /// `old` bytes are marked, of which `lingering` are garbage that this cycle cannot free.
-    pub fn marking_ended(&mut self, old: usize, lingering: usize, finalizers: usize) {
+    pub fn marking_ended(&mut self, sizes: Sizes, Findings { lingering, finalizers }: Findings) {
         self.phase = Phase::Sweeping;
-        self.live = old.saturating_sub(lingering).max(SMALLEST_NURSERY);
-        self.baseline = old;
+        // Machine code and the like take little marking, so they earn the heap less room than objects do.
+        self.live = sizes.old.saturating_sub(lingering + sizes.hidden / 4 * 3).max(SMALLEST_NURSERY);
+        self.baseline = sizes.old;
+        self.lingering = lingering;
         self.live_finalizers = finalizers;
         self.promoted_finalizers = 0;
         self.allocated_since_major = 0;

@@ -49,6 +49,7 @@ impl Heap {
     unsafe fn mark_cell(&self, address: usize, size: usize) {
         // SAFETY: callers pass an unmarked cell.
         unsafe { Page::containing(address) }.flip_marks(address, size, self.epoch.get());
+        self.marks_changed.set(true);
         self.marked.set(self.marked.get() + size);
     }
 
@@ -181,7 +182,7 @@ impl Heap {
         let spared = unsafe { large.finish_minor(&self.supply, self.epoch.get()) };
         self.forget_runs();
         self.handed_out.set(self.marked.get() + spared);
-        self.pages.borrow_mut().finish_minor(self.epoch.get());
+        self.pages.borrow_mut().finish_minor(self.epoch.get(), self.marks_changed.take());
         self.supply.trim_deposit();
     }
 

@@ -77,6 +77,8 @@ pub struct Heap {
     handed_out: Cell<usize>,
     /// Bytes marked in this epoch.
     marked: Cell<usize>,
+    /// A cell has been marked since the last minor collection.
+    marks_changed: Cell<bool>,
     /// Bytes of marked cells freed since. The allocator may not come by their pages until a major cycle sorts them.
     stranded: Cell<usize>,
     /// Bytes that objects own outside this heap.
@@ -103,6 +105,7 @@ impl Heap {
             longest_run: Cell::new(0),
             handed_out: Cell::new(0),
             marked: Cell::new(0),
+            marks_changed: Cell::new(false),
             stranded: Cell::new(0),
             external: Cell::new(0),
             hidden: Cell::new(0),

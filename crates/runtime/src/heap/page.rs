@@ -205,10 +205,10 @@ impl Page {
     /// Says what room the page has, and readies it for a new pass. Unless the survey is to be `thorough`, a page that has
     /// gained few marks is taken to be as it was, so that weighing its holes is paid for by its survivors.
     pub fn survey(self, epoch: Epoch, thorough: bool) -> Room {
-        self.cursor.set(FIRST_GRANULE as u16);
+        let room = self.rewind();
         let marked: u32 = self.marks[epoch.index()].iter().map(|word| word.get().count_ones()).sum();
         let marked = marked as u16;
-        let (marked_before, room) = self.surveyed.get();
+        let marked_before = self.surveyed.get().0;
         if marked == 0 {
             return Room::Empty;
         }
@@ -225,6 +225,12 @@ impl Page {
         let room = self.weigh_holes(epoch);
         self.surveyed.set((marked, room));
         room
+    }
+
+    /// Readies the page for a new pass, and says what room it had at its last survey.
+    pub fn rewind(self) -> Room {
+        self.cursor.set(FIRST_GRANULE as u16);
+        self.surveyed.get().1
     }
 
     fn weigh_holes(self, epoch: Epoch) -> Room {

@@ -103,10 +103,11 @@ impl Pages {
         self.doublings.iter_mut().for_each(|doublings| *doublings = doublings.saturating_sub(1));
     }
 
-    pub fn finish_minor(&mut self, epoch: Epoch) {
+    /// If no cell has been marked since the last collection, each page has at least the room that it had then.
+    pub fn finish_minor(&mut self, epoch: Epoch, marks_changed: bool) {
         self.end_passes();
         while let Some(page) = self.young.pop() {
-            self.sort(page, page.survey(epoch, false));
+            self.sort(page, if marks_changed { page.survey(epoch, false) } else { page.rewind() });
         }
     }
 

@@ -36,7 +36,7 @@ struct Simulation {
 
 impl Simulation {
     fn sizes(&self) -> Sizes {
-        Sizes { old: self.old, total: self.old + self.young, limit: usize::MAX }
+        Sizes { old: self.old, total: self.old + self.young, hidden: 0, limit: usize::MAX }
     }
 
     fn round(&mut self, program: Program) {
@@ -93,7 +93,7 @@ impl Simulation {
             self.old = self.live;
             self.young = 0;
             self.young_survivors = 0;
-            self.pacer.marking_ended(self.old, 0, 0);
+            self.pacer.marking_ended(self.sizes(), Findings::default());
         } else {
             self.majors += 1;
             self.pacer.major_ended();
