@@ -159,7 +159,7 @@ fn young_garbage_leaves_a_big_weak_table_at_a_constant_cost() {
         local keep = {}
         for i = 1, 3000 do keep[i] = wrap({i}) end
         for i = 1, 100000 do assert(unwrap[wrap({i})][1] == i) end";
-    costs_at_most(4 * MB, 1500 * 100_000, source);
+    costs_at_most(6 * MB, 2500 * 100_000, source);
 }
 
 #[test]

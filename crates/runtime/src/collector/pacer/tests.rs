@@ -131,7 +131,7 @@ fn the_heap_is_bounded_by_the_live_data() {
             for program in programs() {
                 let program = Program { request, ..program };
                 let peak = simulate(program, |pacer| pacer.mode = mode).peak;
-                let bound = 4 * program.live + program.stack + 3 * program.bytes + (2 << 20);
+                let bound = 4 * program.live + program.stack + 3 * program.bytes + 2 * LARGEST_TOLERATED;
                 assert!(peak <= bound, "{peak} bytes for {program:?} in {mode:?}");
             }
         }
