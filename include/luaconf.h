@@ -7,6 +7,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* What a program that is compiled with -DLUA_USE_LINUX may count on. */
+#ifdef LUA_USE_LINUX
+#ifndef LUA_USE_POSIX
+#define LUA_USE_POSIX
+#endif
+#ifndef LUA_USE_DLOPEN
+#define LUA_USE_DLOPEN
+#endif
+#endif
+
 #define LUA_API extern
 #define LUALIB_API LUA_API
 #define LUAMOD_API LUA_API

@@ -1,10 +1,15 @@
 /* The names of luaconf.h that stand-alone interpreters and libraries use, and that they agree with the library. */
 
 #define LUA_LIB
+#define LUA_USE_LINUX
 
 #include <float.h>
 
 #include "check.h"
+
+#if !defined(LUA_USE_POSIX) || !defined(LUA_USE_DLOPEN)
+#error "LUA_USE_LINUX implies them"
+#endif
 
 static void paths(lua_State *L) {
   lua_pushboolean(L, 1);
