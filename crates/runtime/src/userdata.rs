@@ -13,6 +13,9 @@ use crate::table::Table;
 use crate::value::{Slot, Value, value_kind};
 use crate::world::World;
 
+/// About what the allocator and the collector's lists add to a payload.
+const PAYLOAD_OVERHEAD: usize = 48;
+
 #[repr(C, align(16))]
 pub struct UserdataData {
     header: Header,
@@ -43,7 +46,7 @@ impl<'a> Userdata<'a> {
         size: usize,
         user_values: u16,
     ) -> Result<Self, OutOfMemory> {
-        let payload_size = size_of_val(&*payload).min(i32::MAX as usize) as u32;
+        let payload_size = (size_of_val(&*payload) + PAYLOAD_OVERHEAD).min(i32::MAX as usize) as u32;
         let userdata = Userdata::allocate(world, size, user_values, payload_size)?;
         userdata.data().payload.set(NonNull::new(Box::into_raw(payload)));
         world.owners.borrow_mut().push(userdata.object());

@@ -275,9 +275,13 @@ impl Shapes {
         // Whatever can fail comes first.
         let id = match tree.vacant.last() {
             Some(&id) => id,
-            None => self.reserve_place()?,
+            None => self.reserve_place(&world.heap)?,
         };
+        let before = tree.forks.allocation_size();
         tree.forks.try_reserve(usize::from(is_fork), Fork::own_hash).ok()?;
+        if tree.forks.allocation_size() > before {
+            world.heap.count_hidden((tree.forks.allocation_size() - before) as isize);
+        }
         let index = self.index_for_child(&world.heap, parent, is_fork)?;
 
         let is_name = |event: &Event| world.event_name(*event) == name;
@@ -317,7 +321,7 @@ impl Shapes {
     }
 
     /// Makes room for one more place, and returns its first id.
-    fn reserve_place(&self) -> Option<ShapeId> {
+    fn reserve_place(&self, heap: &Heap) -> Option<ShapeId> {
         // SAFETY: there is no other reference.
         let all = unsafe { &mut *self.all.get() };
         if all.len() == MOST_PLACES {
@@ -326,6 +330,7 @@ impl Shapes {
         if all.len() == all.capacity() {
             all.try_reserve_exact(all.len() / 4).ok()?;
             self.first.set(all.as_mut_ptr());
+            heap.count_hidden(((all.capacity() - all.len()) * size_of::<Shape>()) as isize);
         }
         Some(ShapeId(all.len() as u32))
     }
