@@ -19,6 +19,8 @@ use crate::value::{Tag, Value};
 const SLICE: u32 = 2048;
 /// The work of marking an object, and again of scanning it, apart from what is inside.
 const OBJECT_WORK: usize = 32;
+/// The work for a node that refers to no object.
+const PLAIN_NODE_WORK: usize = 8;
 /// A list that has grown long is cut back to this many entries when it is no longer needed.
 pub(super) const KEPT_ENTRIES: usize = 512;
 
@@ -309,8 +311,14 @@ impl<'a> Marker<'a> {
     fn scan_nodes(&mut self, table: Table<'_>, start: usize, end: usize, weakness: Weakness) {
         if let Some(part) = table.hash_part() {
             let nodes = &part.nodes()[..end.min(part.nodes().len())];
-            nodes.iter().skip(start).for_each(|node| self.scan_node(node, weakness));
-            self.work += NODE_WORK * (end - start);
+            for node in nodes.iter().skip(start) {
+                self.work += if node.key_tag.get().is_object() || node.value().tag.is_object() {
+                    NODE_WORK
+                } else {
+                    PLAIN_NODE_WORK
+                };
+                self.scan_node(node, weakness);
+            }
         }
     }
 

@@ -128,6 +128,8 @@ pub struct Pacer {
     /// The largest nursery that would keep them short, at the last rate of survival.
     brief_nursery: usize,
     last_minor: Option<Survey>,
+    /// The share of the last nursery that grew old.
+    survival: f64,
     /// Work that the program has run up in this cycle and that no step has done yet.
     debt: usize,
     /// The work of a requested step that has yet to be handed out.
@@ -153,6 +155,7 @@ impl Default for Pacer {
             economical_nursery: SMALLEST_NURSERY,
             brief_nursery: LARGEST_NURSERY,
             last_minor: None,
+            survival: 0.0,
             debt: 0,
             requested: 0,
             hard_goal: 0,
@@ -181,7 +184,9 @@ impl Pacer {
     pub fn request(&mut self, bytes: usize) {
         let paid = if bytes == 0 { BASIC_STEP } else { bytes };
         self.requested = paid.saturating_mul(WORK_PER_BYTE);
-        self.since_minor.bytes = if bytes == 0 { usize::MAX } else { self.since_minor.bytes.saturating_add(bytes) };
+        if self.has_minors() {
+            self.since_minor.bytes = if bytes == 0 { usize::MAX } else { self.since_minor.bytes.saturating_add(bytes) };
+        }
         let (weight, is_only_way) = match self.mode {
             Mode::Generational => (REQUEST_WEIGHT, false),
             Mode::Incremental => (1, bytes == 0 || self.stopped),
@@ -321,6 +326,7 @@ impl Pacer {
             self.brief_nursery =
                 ((PAUSE_WORK as f64 * bytes_per_work) as usize).clamp(SHORTEST_BRIEF_NURSERY, LARGEST_NURSERY);
         }
+        self.survival = (survey.survivors as f64 / (self.since_minor.bytes as f64 + 1.0)).min(1.0);
         self.promoted_finalizers += survey.finalizers;
         self.since_minor = Usage::default();
     }
@@ -328,6 +334,7 @@ impl Pacer {
     pub fn major_began(&mut self, sizes: Sizes) {
         self.phase = Phase::Marking;
         self.hard_goal = sizes.total.saturating_add(sizes.total / 2).saturating_add(4 * STEP.bytes);
+        self.since_minor = Usage::default();
         self.since_step = Usage::default();
         self.debt = 0;
         // A small heap is done with at once, or the wait for its first step would be most of its size.
@@ -339,7 +346,12 @@ impl Pacer {
     pub fn marking_ended(&mut self, sizes: Sizes, Findings { lingering, finalizers }: Findings) {
         self.phase = Phase::Sweeping;
         // Machine code and the like take little marking, so they earn the heap less room than objects do.
-        self.live = sizes.old.saturating_sub(lingering + sizes.hidden / 4 * 3).max(SMALLEST_NURSERY);
+        let marked = sizes.old.saturating_sub(lingering + sizes.hidden / 4 * 3);
+        // What was made while the cycle marked may have died since. If it earned room, a longer cycle would lead to a
+        // larger heap, and that to a longer cycle.
+        let survival = if self.mode == Mode::Generational { self.survival } else { 0.0 };
+        let floating = self.since_minor.bytes as f64 * survival;
+        self.live = (marked - (floating as usize).min(marked / 2)).max(SMALLEST_NURSERY);
         self.baseline = sizes.old;
         self.lingering = lingering;
         self.live_finalizers = finalizers;

@@ -182,7 +182,7 @@ impl Heap {
         let spared = unsafe { large.finish_minor(&self.supply, self.epoch.get()) };
         self.forget_runs();
         self.handed_out.set(self.marked.get() + spared);
-        self.pages.borrow_mut().finish_minor(self.epoch.get(), self.marks_changed.take());
+        self.pages.borrow_mut().finish_minor(self.epoch.get(), self.free_epoch.get(), self.marks_changed.take());
         self.supply.trim_deposit();
     }
 
@@ -203,6 +203,9 @@ impl Heap {
     pub(crate) unsafe fn sweep(&self, most: usize) -> usize {
         let epoch = self.epoch.get();
         let mut pages = self.pages.borrow_mut();
+        if self.free_epoch.replace(epoch) != epoch {
+            pages.begin_sweep(epoch);
+        }
         let mut large = self.large.borrow_mut();
         let mut swept = 0;
         // SAFETY: the caller's promise.

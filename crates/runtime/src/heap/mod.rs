@@ -66,7 +66,9 @@ pub struct Run {
 pub struct Heap {
     pub(crate) attention: Attention,
     pub(crate) epoch: Cell<Epoch>,
-    /// A major cycle is marking, so the marks of the other epoch say which cells are free.
+    /// The epoch whose marks say which cells are free. It follows the other once a major cycle's sweep has begun.
+    free_epoch: Cell<Epoch>,
+    /// A major cycle is marking.
     pub(crate) marking: Cell<bool>,
     /// How many more allocations compiled code may remove before it reports them.
     pub(crate) removable: Cell<i32>,
@@ -98,6 +100,7 @@ impl Heap {
         Heap {
             attention: Attention::default(),
             epoch: Cell::new(Epoch::A),
+            free_epoch: Cell::new(Epoch::A),
             marking: Cell::new(false),
             removable: Cell::new(REMOVED_BATCH),
             runs: Default::default(),
@@ -133,7 +136,7 @@ impl Heap {
     /// Gives the class a new run, and returns its first cell.
     #[inline(never)]
     pub(crate) fn refill(&self, class: usize) -> usize {
-        let epoch = if self.marking.get() { self.epoch.get().other() } else { self.epoch.get() };
+        let epoch = self.free_epoch.get();
         let in_page = self.pages.borrow_mut().next_run_in_page(class, self.longest_run.get(), epoch);
         let cells = in_page.unwrap_or_else(|| self.run_in_another_page(class, epoch));
         self.runs[class].cursor.set(cells.start + usize::from(CLASS_SIZES[class]));

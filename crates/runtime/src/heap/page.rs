@@ -160,6 +160,12 @@ impl Page {
         self.word(granule + 64, epoch).update(|word| word ^ (bits >> 64) as u64);
     }
 
+    pub fn add_marks(self, from: Epoch, to: Epoch) {
+        for (source, target) in self.marks[from.index()].iter().zip(&self.marks[to.index()]) {
+            target.set(target.get() | source.get());
+        }
+    }
+
     pub fn clear_marks(self, epoch: Epoch) {
         self.marks[epoch.index()].iter().for_each(|word| word.set(0));
     }
@@ -264,6 +270,10 @@ pub struct PageList(Option<Page>);
 impl PageList {
     pub fn push(&mut self, page: Page) {
         page.next.set(self.0.replace(page));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Page> {
+        std::iter::successors(self.0, |page| page.next.get())
     }
 
     pub fn pop(&mut self) -> Option<Page> {

@@ -3,6 +3,10 @@
 //! Between two collections the allocator passes over a page once at most, which is why cells that it has
 //! handed out need no bit of their own. A class takes the page with the smallest holes that suit it, which leaves
 //! the large holes to those that need them.
+//!
+//! The allocator goes by the marks of the last major cycle for as long as anything may read that cycle's objects, which
+//! is some time after the next has finished marking. It thus has holes to fill at every moment. If it had to take empty
+//! pages instead, a few survivors in each would keep them all, and the heap would grow with every cycle.
 
 use std::ops::Range;
 
@@ -12,6 +16,8 @@ use super::pool::Pool;
 use super::supply::Supply;
 
 const SHORTEST_RUN: usize = 256;
+/// How many pages the allocator sweeps in search of room before it takes an empty one.
+const MOST_SWEPT_FOR_A_RUN: usize = 16;
 
 /// The pages that are worth a pass for one class and those below it.
 #[derive(Clone, Copy, Default)]
@@ -34,8 +40,11 @@ pub struct Pages {
     /// Allocated into since the last collection.
     young: PageList,
     full: PageList,
-    /// Not yet sorted since the last major cycle: each shelf's pages, the young and the full.
-    unswept: [PageList; CLASSES + 2],
+    /// Not yet sorted since the last major cycle: the young and the full pages, and each shelf's.
+    unswept: [PageList; 3],
+    unswept_shelves: [PageList; CLASSES],
+    /// The unswept pages may be swept, because nothing reads their dead objects any more.
+    may_sweep: bool,
     pub pool: Pool,
 }
 
@@ -59,8 +68,13 @@ impl Pages {
     #[inline]
     pub fn next_run(&mut self, class: usize, most: usize, epoch: Epoch, supply: &Supply) -> Range<usize> {
         let length = most.min(SHORTEST_RUN << self.doublings[class]);
+        let mut swept = 0;
         loop {
             let suitable = self.stocked >> class;
+            if suitable == 0 && swept < MOST_SWEPT_FOR_A_RUN && self.sweep_one(epoch) {
+                swept += 1;
+                continue;
+            }
             let index =
                 if suitable == 0 { self.open_empty_page(supply) } else { class + suitable.trailing_zeros() as usize };
             let shelf = &mut self.shelves[index];
@@ -103,26 +117,48 @@ impl Pages {
         self.doublings.iter_mut().for_each(|doublings| *doublings = doublings.saturating_sub(1));
     }
 
-    /// If no cell has been marked since the last collection, each page has at least the room that it had then.
-    pub fn finish_minor(&mut self, epoch: Epoch, marks_changed: bool) {
+    /// Sorts the young pages, whose survivors have the marks of `epoch`, for an allocator that goes by those of
+    /// `free_epoch`. If no cell has been marked since the last collection, each page has at least the room that it had.
+    pub fn finish_minor(&mut self, epoch: Epoch, free_epoch: Epoch, marks_changed: bool) {
         self.end_passes();
         while let Some(page) = self.young.pop() {
-            self.sort(page, if marks_changed { page.survey(epoch, false) } else { page.rewind() });
+            if free_epoch != epoch {
+                page.add_marks(epoch, free_epoch);
+            }
+            self.sort(page, if marks_changed { page.survey(free_epoch, false) } else { page.rewind() });
         }
     }
 
+    /// The young pages have cells in use that the last cycle's marks know nothing of, so they wait for the sweep.
     pub fn finish_major(&mut self) {
         self.end_passes();
-        let lists = self.shelves.iter_mut().map(|shelf| &mut shelf.waiting).chain([&mut self.young, &mut self.full]);
-        for (unswept, list) in self.unswept.iter_mut().zip(lists) {
-            *unswept = std::mem::take(list);
-        }
-        self.stocked = 0;
+        self.unswept[0] = std::mem::take(&mut self.young);
+        self.unswept[1] = std::mem::take(&mut self.full);
     }
 
-    /// Sorts one page after a major cycle. Returns `false` if none is left.
+    /// Has the allocator go by the marks of `epoch` from now on.
+    pub fn begin_sweep(&mut self, epoch: Epoch) {
+        self.end_passes();
+        self.young.iter().for_each(|page| page.clear_marks(epoch.other()));
+        self.unswept[2] = std::mem::take(&mut self.full);
+        for (unswept, shelf) in self.unswept_shelves.iter_mut().zip(&mut self.shelves) {
+            *unswept = std::mem::take(&mut shelf.waiting);
+        }
+        self.stocked = 0;
+        self.may_sweep = true;
+    }
+
+    /// Sorts one page after a major cycle, starting with those that had most room. Returns `false` if none is left.
+    #[inline]
     pub fn sweep_one(&mut self, epoch: Epoch) -> bool {
-        let Some(page) = self.unswept.iter_mut().rev().find_map(PageList::pop) else { return false };
+        if !self.may_sweep {
+            return false;
+        }
+        let mut lists = self.unswept_shelves.iter_mut().rev().chain(&mut self.unswept);
+        let Some(page) = lists.find_map(PageList::pop) else {
+            self.may_sweep = false;
+            return false;
+        };
         page.clear_marks(epoch.other());
         self.sort(page, page.survey(epoch, true));
         true

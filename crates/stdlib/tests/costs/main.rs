@@ -174,6 +174,18 @@ fn survivors_of_one_size_do_not_keep_pages_from_other_sizes() {
 }
 
 #[test]
+fn scattered_survivors_take_no_new_pages_in_each_cycle() {
+    let source = "collectgarbage('setpause', 100)
+        local kept = {}
+        for phase = 1, 25 do
+            local batch = {}
+            for i = 1, 20000 do batch[i] = 'string ' .. phase * 20000 + i end
+            for i = 1, #batch, 300 do kept[#kept + 1] = batch[i] end
+        end";
+    costs_at_most(7 * MB, 3000 * MB, source);
+}
+
+#[test]
 fn steering_the_collector_neither_leaks_nor_crawls() {
     for request in [
         "collectgarbage('step', 1)",
