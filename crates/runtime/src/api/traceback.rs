@@ -10,20 +10,28 @@ const FIRST_LEVELS: usize = 10;
 const LAST_LEVELS: usize = 11;
 
 impl Lua<'_> {
-    fn named_entries<'a>(&'a self, table: Table<'a>) -> impl Iterator<Item = (&'a [u8], Value<'a>)> {
-        let entries =
-            std::iter::successors(table.entry_from(self, Position(0)), move |entry| table.entry_from(self, entry.0));
-        entries.filter_map(|(_, key, value)| Some((key.as_string()?.as_bytes(), value)))
+    /// The first thing that `find` makes of a table's entries that have a name.
+    #[inline(always)]
+    fn find_named<'a, T>(&'a self, table: Table<'a>, find: impl Fn(&'a [u8], Value<'a>) -> Option<T>) -> Option<T> {
+        let mut position = Position(Position::KEYED);
+        loop {
+            let (next, key, value) = table.entry_from(self, position)?;
+            if let Some(found) = key.as_string().and_then(|name| find(name.as_bytes(), value)) {
+                return Some(found);
+            }
+            position = next;
+        }
     }
 
     /// Where `package.loaded` has a function, as "module.name", or just "name" for a global.
     pub fn global_name(&self, function: Value<'_>) -> Option<Vec<u8>> {
         let loaded = self.registry().get_named(self, "_LOADED").as_table()?;
-        self.named_entries(loaded).find_map(|(module, contents)| {
-            if contents.raw_equals(function) {
+        let is_function = |value: Value<'_>| value.bits == function.bits && value.tag == function.tag;
+        self.find_named(loaded, |module, contents| {
+            if is_function(contents) {
                 return Some(module.into());
             }
-            let (name, _) = self.named_entries(contents.as_table()?).find(|(_, value)| value.raw_equals(function))?;
+            let name = self.find_named(contents.as_table()?, |name, value| is_function(value).then_some(name))?;
             Some(if module == b"_G" { name.into() } else { [module, b".", name].concat() })
         })
     }

@@ -40,6 +40,7 @@ impl Collection<'_> {
         let world = self.world;
         self.pacer().major_began(self.sizes());
         self.collector.rounds.set(0);
+        self.collector.work_before_major.set(self.collector.work_done.get());
         world.heap.begin_major();
         world.remembered.clear();
         world.shapes.mark_pinned(&world.heap);
@@ -86,7 +87,8 @@ impl Collection<'_> {
         world.remembered.clear();
         world.heap.gray.borrow_mut().shrink_to(super::mark::KEPT_ENTRIES);
         collector.owners.begin_sweep(world);
-        self.pacer().marking_ended(self.sizes(), findings);
+        let work = collector.work_done.get() - collector.work_before_major.get();
+        self.pacer().marking_ended(self.sizes(), work as usize, findings);
     }
 
     /// All that is strongly reachable is marked. Sees to weak tables, finalizers and the upvalues of dead threads.

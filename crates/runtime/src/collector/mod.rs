@@ -62,8 +62,9 @@ pub(crate) struct Collector {
     /// Since this was last reset, the collector has changed something that compiled code may have read: it has cleared
     /// a weak table's entry, moved a stack or closed an upvalue.
     pub disturbed: Cell<bool>,
-    /// All the units of work done so far.
+    /// All the units of work done so far, and those done before this major cycle.
     pub work_done: Cell<u64>,
+    work_before_major: Cell<u64>,
     /// How many times this major cycle has emptied its queue.
     rounds: Cell<u32>,
 }

@@ -2,7 +2,7 @@
 //! program has used and what each collection has found, and it answers with what to do next.
 //!
 //! **Space.** Unless the collector is stopped, the heap stays within a constant factor of the live data. The old data
-//! may grow by the *headroom*, which at the default pause is as much as the last major cycle found alive. That is the
+//! may grow by the *headroom*, which at the default pause is up to what the last major cycle found alive. That is the
 //! soft goal, at which a cycle starts and is paced by allocation. If the heap then grows by half again, which is the
 //! hard goal, the cycle is finished at once. The nursery on top of that is a fraction of the live data, or a constant.
 //!
@@ -117,6 +117,8 @@ pub struct Pacer {
     baseline: usize,
     /// The garbage that it could not free: what waits for its finalizer, and the empty nodes of weak tables.
     lingering: usize,
+    /// The work that it took to mark.
+    marking_work: usize,
     live_finalizers: usize,
     /// The objects with finalizers that have grown old since.
     promoted_finalizers: usize,
@@ -147,6 +149,7 @@ impl Default for Pacer {
             live: FIRST_NURSERY,
             baseline: FIRST_NURSERY,
             lingering: 0,
+            marking_work: FIRST_NURSERY,
             live_finalizers: 0,
             promoted_finalizers: 0,
             allocated_since_major: 0,
@@ -260,7 +263,7 @@ impl Pacer {
 
     /// Scales an allowance down for a pause that is lower than the default.
     fn scaled(&self, amount: usize) -> usize {
-        amount / 100 * self.growth.clamp(5, 100)
+        amount / 100 * self.growth.clamp(30, 100)
     }
 
     /// Under a limit, garbage is kept well short of it.
@@ -276,7 +279,9 @@ impl Pacer {
 
     /// How much the old data may grow before a major cycle.
     fn headroom(&self, sizes: Sizes) -> usize {
-        let mut headroom = (self.live / 100).saturating_mul(self.growth.max(5));
+        // Data that is cheap to mark, such as strings and code, needs less room to pay for a cycle.
+        let earned = self.marking_work.clamp(self.live / 4, self.live);
+        let mut headroom = (earned / 100).saturating_mul(self.growth).max(self.live / 20);
         if self.mode == Mode::Generational {
             // The survivors of one nursery are no reason for a major cycle.
             let nursery = self.scaled(self.economical_nursery.min(self.tolerated_nursery()));
@@ -292,7 +297,7 @@ impl Pacer {
             return Usage { bytes: FIRST_NURSERY, work: PAUSE_WORK, finalizers: FINALIZER_BATCH };
         };
         let wanted = self.economical_nursery.max((self.live / 8).min(MODEST_NURSERY));
-        let affordable = self.scaled(self.tolerated_nursery().max(self.live / 2));
+        let affordable = self.scaled(self.tolerated_nursery().max(self.live.min(self.marking_work) / 2));
         let bytes = wanted.min(affordable).min(self.brief_nursery).max(last.stack_work);
         Usage {
             bytes: bytes.min(self.room_under_limit(sizes) / 2).max(SMALLEST_NURSERY / 2),
@@ -343,7 +348,8 @@ impl Pacer {
         }
     }
 
-    pub fn marking_ended(&mut self, sizes: Sizes, Findings { lingering, finalizers }: Findings) {
+    pub fn marking_ended(&mut self, sizes: Sizes, work: usize, Findings { lingering, finalizers }: Findings) {
+        self.marking_work = work;
         self.phase = Phase::Sweeping;
         // Machine code and the like take little marking, so they earn the heap less room than objects do.
         let marked = sizes.old.saturating_sub(lingering + sizes.hidden / 4 * 3);

@@ -18,6 +18,8 @@ const NEVER_KEPT: usize = 32 << 20;
 const CANDIDATES: usize = 12;
 /// The largest block that is kept beyond what the heap needs otherwise, in the hope of a request of its size.
 pub const LARGEST_RECYCLED: usize = 3 << 20;
+/// Blocks mostly die newest first. A sweep that has found all the dead after this few of the living ends early.
+const FEW_KEPT: usize = 32;
 
 /// How a young block has fared in minor collections.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +97,10 @@ pub struct LargeBlocks {
     old: List,
     /// The young and the old blocks that a major cycle has yet to check.
     unswept: [List; 2],
+    /// The bytes of the dead blocks among those.
+    unswept_dead_bytes: usize,
+    /// How many blocks the sweep has found alive.
+    kept: usize,
     dead: List,
     dead_bytes: usize,
     /// The size of the largest block that has died since the heap last gave all back. A program that drops blocks of
@@ -192,7 +198,9 @@ impl LargeBlocks {
         spared
     }
 
-    pub fn finish_major(&mut self) {
+    pub fn finish_major(&mut self, marked_bytes: usize) {
+        self.unswept_dead_bytes = self.bytes - marked_bytes;
+        self.kept = 0;
         self.unswept = [std::mem::take(&mut self.young), std::mem::take(&mut self.old)];
     }
 
@@ -201,10 +209,17 @@ impl LargeBlocks {
     /// # Safety
     /// Nothing reads an unmarked block any more.
     pub unsafe fn sweep_one(&mut self, supply: &Supply, epoch: Epoch) -> bool {
+        if self.unswept_dead_bytes == 0 && self.unswept[0].0.is_none() && self.kept < FEW_KEPT {
+            // All that are left are alive, so it is less work to put the few that have been kept in front of them.
+            std::mem::swap(&mut self.old, &mut self.unswept[1]);
+            self.kept = FEW_KEPT;
+        }
         let Some(block) = self.unswept.iter_mut().find_map(List::pop) else { return false };
         if block.mark.get() == Some(epoch) {
             self.old.push(block);
+            self.kept += 1;
         } else {
+            self.unswept_dead_bytes -= block.size;
             // SAFETY: the caller's promise.
             unsafe { self.bury(supply, block) };
         }

@@ -2,7 +2,7 @@
 
 use super::large::{self, Age};
 use super::page::{Page, cell_size};
-use super::{Heap, LARGEST_CELL, Object, OutOfMemory, Spare, state};
+use super::{Heap, Kind, LARGEST_CELL, Object, OutOfMemory, Spare, state};
 
 /// The work of coming back to an object, which is rarely in the cache, apart from what is inside it.
 const REVISIT_WORK: usize = 128;
@@ -21,6 +21,7 @@ impl Heap {
                 self.marked.set(self.marked.get() - taken);
             }
             if size > LARGEST_CELL {
+                self.marked_in_blocks.update(|bytes| if was_marked { bytes - taken } else { bytes });
                 self.large.borrow_mut().free(&self.supply, address);
             } else if was_marked {
                 Page::containing(address).flip_marks(address, taken, self.epoch.get());
@@ -58,6 +59,7 @@ impl Heap {
         let prefix = unsafe { large::prefix(address) };
         if prefix.mark.replace(Some(self.epoch.get())) != Some(self.epoch.get()) {
             self.marked.set(self.marked.get() + prefix.size);
+            self.marked_in_blocks.set(self.marked_in_blocks.get() + prefix.size);
         }
     }
 
@@ -142,7 +144,9 @@ impl Heap {
     pub(crate) fn shade(&self, object: Object) {
         if !self.is_marked(object) {
             self.mark(object);
-            self.gray.borrow_mut().push(object);
+            if object.kind() != Kind::String {
+                self.gray.borrow_mut().push(object);
+            }
         }
     }
 
@@ -166,6 +170,7 @@ impl Heap {
         self.epoch.set(self.epoch.get().other());
         self.marking.set(true);
         self.marked.set(0);
+        self.marked_in_blocks.set(0);
         self.stranded.set(0);
         self.gray.borrow_mut().clear();
     }
@@ -192,7 +197,7 @@ impl Heap {
         self.forget_runs();
         self.handed_out.set(self.marked.get());
         self.stranded.set(0);
-        self.large.borrow_mut().finish_major();
+        self.large.borrow_mut().finish_major(self.marked_in_blocks.get());
         self.pages.borrow_mut().finish_major();
     }
 

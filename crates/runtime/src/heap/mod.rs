@@ -77,8 +77,9 @@ pub struct Heap {
     longest_run: Cell<usize>,
     /// Bytes handed out and not known to be dead, with the unused parts of the runs.
     handed_out: Cell<usize>,
-    /// Bytes marked in this epoch.
+    /// Bytes marked in this epoch, and those of them that are in large blocks.
     marked: Cell<usize>,
+    marked_in_blocks: Cell<usize>,
     /// A cell has been marked since the last minor collection.
     marks_changed: Cell<bool>,
     /// Bytes of marked cells freed since. The allocator may not come by their pages until a major cycle sorts them.
@@ -108,6 +109,7 @@ impl Heap {
             longest_run: Cell::new(0),
             handed_out: Cell::new(0),
             marked: Cell::new(0),
+            marked_in_blocks: Cell::new(0),
             marks_changed: Cell::new(false),
             stranded: Cell::new(0),
             external: Cell::new(0),

@@ -93,7 +93,7 @@ impl Simulation {
             self.old = self.live;
             self.young = 0;
             self.young_survivors = 0;
-            self.pacer.marking_ended(self.sizes(), Findings::default());
+            self.pacer.marking_ended(self.sizes(), DENSITY * self.live, Findings::default());
         } else {
             self.majors += 1;
             self.pacer.major_ended();
