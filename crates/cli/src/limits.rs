@@ -43,10 +43,10 @@ impl Limits {
         OVERRUN.get_or_init(|| Overrun { deadline, message: [program, b": time limit exceeded\n"].concat() });
         // SAFETY: the function has the signature that `atexit` wants.
         unsafe { libc::atexit(fail_if_late) };
-        std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
-            std::thread::sleep(time.saturating_add(GRACE));
-            end_late();
-        })?;
+        if let Some(end) = deadline.checked_add(GRACE) {
+            // It stays set while the process exits, which can block too.
+            std::mem::forget(Alarm::last_resort(end_late, end)?);
+        }
         Alarm::set(runtime.interrupter(), deadline).map(Some)
     }
 }
@@ -93,6 +93,7 @@ extern "C" fn fail_if_late() {
     if OVERRUN.get().is_some_and(|overrun| overrun.deadline <= Instant::now()) {
         // SAFETY: null stands for every open stream.
         unsafe { libc::fflush(std::ptr::null_mut()) };
+        crate::jit::print_report();
         end_late();
     }
 }

@@ -362,7 +362,8 @@ impl ExitListener for Jit {
     /// Has the interpreter learn from an exit, and throws the code away if it has failed too often.
     fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool) {
         let (proto, pc) = (exit.proto(), exit.layout.pc as usize);
-        self.exited_to.set(Some(proto.instruction_at(pc)).filter(|_| is_forced || exit.reason.is_failure()));
+        let is_for_interpreter = is_forced || exit.reason != Reason::Boundary;
+        self.exited_to.set(is_for_interpreter.then(|| proto.instruction_at(pc)));
         if is_forced {
             let longest = if self.random_below(4) == 0 { 2000 } else { 40 };
             return vm.countdown().set(1 + self.random_below(longest));

@@ -9,6 +9,7 @@ use perilune_bytecode::{ArithOp, CompareOp};
 use crate::error::Error;
 use crate::event::Event;
 use crate::function::Member;
+use crate::limits::BYTES_PER_UNIT;
 use crate::locale;
 use crate::state::State;
 use crate::string::{LONGEST_SHORT, Str};
@@ -84,6 +85,8 @@ impl State {
     pub(crate) fn index(&self, mut object: Stored, key: Stored) -> Rule {
         let mut handlers = Handlers::new(Event::Index);
         for step in 0..LONGEST_CHAIN {
+            self.burn_text(key);
+            self.burn_for_chain(step);
             let value = object.as_table().map(|table| table.get_in_chain(self, key));
             if let Some(value) = value.filter(|value| !value.is_nil()) {
                 return Ok(Step::Done(value));
@@ -109,6 +112,8 @@ impl State {
     pub(crate) fn assign(&self, mut object: Stored, key: Stored, value: Stored, constant: bool) -> Rule {
         let mut handlers = Handlers::new(Event::NewIndex);
         for step in 0..LONGEST_CHAIN {
+            self.burn_text(key);
+            self.burn_for_chain(step);
             let handler = self.next_in_chain(&mut handlers, object);
             if let Some(table) =
                 object.as_table().filter(|table| handler.is_nil() || !table.get_in_chain(self, key).is_nil())
@@ -189,8 +194,16 @@ impl State {
 
     #[inline]
     pub(crate) fn order_strings(&self, left: Str<'_>, right: Str<'_>) -> std::cmp::Ordering {
-        self.heap.attention.burn((left.len().min(right.len()) >> 8).min(1 << 20) as i32);
+        self.burn(left.len().min(right.len()) / BYTES_PER_UNIT);
         left.collate(right)
+    }
+
+    /// Only two strings of one length are compared byte by byte.
+    #[inline(always)]
+    pub(crate) fn burn_for_equality(&self, left: Value<'_>, right: Value<'_>) {
+        if left.as_string().zip(right.as_string()).is_some_and(|(left, right)| left.len() == right.len()) {
+            self.burn_text(left);
+        }
     }
 
     /// The step, and whether its result is to be negated.
@@ -198,6 +211,7 @@ impl State {
     pub(crate) fn compare(&self, op: CompareOp, left: Stored, right: Stored) -> Result<(Step, bool), Fault> {
         let done = |answer: bool| Ok((Step::Done(answer.into()), false));
         if op == CompareOp::Equal {
+            self.burn_for_equality(left, right);
             let equal = left.raw_equals(right);
             let may_ask = !equal && left.tag == right.tag && matches!(left.tag, Tag::Table | Tag::Userdata);
             let step = may_ask.then(|| self.binary_metamethod(Event::Equal, left, right)).flatten();
@@ -253,6 +267,7 @@ impl State {
             return self.string(bytes);
         }
         const { assert!(LONGEST_SHORT < 256) };
+        self.burn(length / BYTES_PER_UNIT);
         for piece in pieces {
             if let Some(number) = piece.get().as_number() {
                 piece.set(self.number_text(number).into());

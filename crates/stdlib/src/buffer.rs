@@ -21,6 +21,11 @@ thread_local! {
     static OUTSTANDING: Cell<usize> = const { Cell::new(0) };
 }
 
+/// The bytes of this thread's buffers that no state's heap counts.
+pub fn outstanding() -> usize {
+    OUTSTANDING.get()
+}
+
 pub struct Buffer {
     /// Callers add to this only what they have reserved.
     pub bytes: Vec<u8>,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use perilune_bytecode::chunk;
 use perilune_runtime::{Error, Lua, Verified};
 
-use crate::buffer::Buffer;
+use crate::buffer::{self, Buffer};
 use crate::support::BYTES_PER_UNIT;
 use crate::system::describe;
 use crate::system::file::{File, OwnedFile};
@@ -75,7 +75,8 @@ pub fn from_bytes(lua: &Lua<'_>, source: &[u8], name: &[u8], mode: &[u8]) -> Loa
     let mut verdict = Ok(());
     let work = source.len().min(WORK_PER_POLL);
     let poll = &mut |held| {
-        verdict = if lua.has_room_for(held) { lua.charge(work) } else { Err(Error::Memory) };
+        // The source itself may be in a buffer.
+        verdict = if lua.has_room_for(held + buffer::outstanding()) { lua.charge(work) } else { Err(Error::Memory) };
         verdict.is_ok()
     };
     let loaded = if is_binary(source) {

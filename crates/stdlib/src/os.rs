@@ -98,6 +98,7 @@ fn check_field(lua: &mut Lua<'_>, name: &str, default: Option<c_int>, origin: i6
     if value.is_nil() {
         return default.ok_or_else(|| fault("missing in date table"));
     }
+    lua.charge_text(value)?;
     let field = value.to_integer().ok_or_else(|| fault("is not an integer"))?;
     c_int::try_from(field.saturating_sub(origin)).map_err(|_| fault("is out-of-bound"))
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 
+pub use perilune_runtime::BYTES_PER_UNIT;
 use perilune_runtime::{Error, Intrinsic, Lua, Native, NativeFn, Outcome, Result, Str, Table, Value};
 
 use crate::system::process::Ending;
@@ -82,6 +83,7 @@ pub fn check_name<'a>(lua: &'a Lua<'_>, index: usize) -> Result<&'a [u8]> {
     /// A name is copied up to this many times on its way to the system or into a message.
     const COPIES: usize = 4;
     let name = until_zero(check_bytes(lua, index)?);
+    lua.charge_text(lua.arg(index))?;
     if name.len() <= NEVER_REFUSED || lua.has_room_for(COPIES * name.len()) { Ok(name) } else { Err(Error::Memory) }
 }
 
@@ -113,8 +115,6 @@ pub fn reserve_values(lua: &Lua<'_>, count: usize, complaint: &str) -> Result<()
 
 /// A string up to this long may overdraw the memory limit until the next safepoint.
 const NEVER_REFUSED: usize = 1024;
-/// How many bytes are copied or scanned for one unit of work.
-pub const BYTES_PER_UNIT: usize = 32;
 
 /// Sees to the limits before a string of this length is made. It may collect, but runs no Lua code.
 #[inline(always)]

@@ -334,6 +334,7 @@ impl<'a> Builder<'a> {
             Some(count) => self.return_values(first, count, close),
             None if self.frame().is_inlined => self.leave_through_interpreter(),
             None => {
+                self.guard_against(perilune_runtime::engine::reason::STOP)?;
                 self.take_values(first, 0, close)?;
                 (first..self.state.slots.len()).for_each(|slot| self.flush(slot));
                 let ((function, link), first) = (self.original_function(), self.slot_address(first));

@@ -1,6 +1,7 @@
 //! Conditions, and the three things to do with one: guard it, branch on it, or select by it.
 
 use perilune_runtime::Tag;
+use perilune_runtime::engine::layout;
 use smallvec::smallvec;
 
 use super::facts::{Key, region};
@@ -188,6 +189,12 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Leaves the current instruction to the interpreter if the state wants attention for any of these reasons.
+    pub fn guard_against(&mut self, reasons: u8) -> Flow {
+        let is_quiet = Test::Clear(Place::State(layout::REASONS), reasons);
+        self.guard(Check::new(is_quiet, &[], region::VOLATILE), Reason::Poll)
     }
 
     pub fn exit<T>(&mut self, reason: Reason) -> Flow<T> {

@@ -65,6 +65,7 @@ impl Builder<'_> {
         } else if op == CompareOp::Equal {
             return self.equality(left, right, ways, expect);
         } else if (left.types | right.types) == Types::STRING {
+            self.guard_against(perilune_runtime::engine::reason::STOP)?;
             let (order, zero) =
                 (self.node(Op::Call(helper!(helpers::order_strings)), &[left.bits, right.bits]), self.word(0));
             return self.jump_by(self.related(relation, order, zero).once(), ways);

@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
                 self.arguments::<1>(call).and_then(|values| self.give(function, &values))
             }
             (Intrinsic::ToNumber, 1) if is(0, string) => self.arguments(call).and_then(|[text]| {
-                self.node(Op::Call(helper!(helpers::parse_number)), &[text.bits]);
+                self.ask(helper!(helpers::parse_number), &[text.bits])?;
                 let value = self.answer(0, Types::ANY)?;
                 self.give(function, &[value])
             }),
@@ -283,7 +283,7 @@ impl<'a> Builder<'a> {
     fn raw_get(&mut self, call: Builtin) -> Flow {
         let [table, key] = self.arguments(call)?;
         let arguments = [self.payload(table), key.tag, self.payload(key)];
-        self.node(Op::Call(helper!(helpers::raw_get)), &arguments);
+        self.ask(helper!(helpers::raw_get), &arguments)?;
         let value = self.answer(0, Types::ANY)?;
         self.give(call.function, &[value])
     }

@@ -169,6 +169,7 @@ impl Builder<'_> {
             self.on_edge(&mut edge, |builder| builder.end(End::Jump, &[], &[block]));
             state.facts.intersect(&edge.state.facts);
             state.effects.iter_mut().zip(&edge.state.effects).for_each(|(effects, more)| *effects |= more);
+            state.unpolled = state.unpolled.max(edge.state.unpolled);
             state.uncharged |= edge.state.uncharged;
             state
                 .exit

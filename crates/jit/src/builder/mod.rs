@@ -49,6 +49,8 @@ use crate::unit::Attachment;
 const MOST_FAILURES: u8 = 2;
 /// After this many builds, every loop assumes the worst.
 const MOST_GUESSES: usize = 8;
+/// After this many instructions without a loop's poll, the code looks whether the state wants attention.
+const LONGEST_UNPOLLED: u16 = 512;
 const MOST_TESTS_SKIPPED: usize = 8;
 
 /// The path has ended: in an exit, a return, or a jump to somewhere that is built later.
@@ -342,6 +344,11 @@ impl<'a> Builder<'a> {
             self.pay_for_instruction().map_err(|_| Dead)?;
             if self.is_unreached(pc) {
                 return self.exit(Reason::Unreached);
+            }
+            self.state.unpolled += 1;
+            if self.state.unpolled > LONGEST_UNPOLLED {
+                self.state.unpolled = 0;
+                self.guard_against(u8::MAX)?;
             }
             self.size += 1;
             self.graph[self.block].instructions += 1;

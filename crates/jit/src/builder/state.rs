@@ -69,6 +69,8 @@ pub struct Knowledge {
     pub effects: Vec<u64>,
     /// An allocation has been removed, and none made since.
     pub uncharged: bool,
+    /// The most instructions since a poll, on any way here.
+    pub unpolled: u16,
     /// The exit to the start of this instruction, once one has been needed.
     pub exit: Option<(Rc<Layout>, Rc<[Ref]>)>,
 }
@@ -76,7 +78,7 @@ pub struct Knowledge {
 impl Default for Knowledge {
     fn default() -> Self {
         let (slots, facts, virtuals, effects) = Default::default();
-        Knowledge { slots, top: Top::None, facts, virtuals, effects, uncharged: false, exit: None }
+        Knowledge { slots, top: Top::None, facts, virtuals, effects, uncharged: false, unpolled: 0, exit: None }
     }
 }
 

@@ -13,6 +13,7 @@ mod sandbox;
 mod serialization;
 mod userdata;
 mod values;
+mod work;
 #[cfg(feature = "userdata-wrappers")]
 mod wrappers;
 

@@ -90,6 +90,12 @@ impl Lua<'_> {
 
     #[inline(always)]
     pub fn check_number(&self, index: usize) -> Result<Number> {
+        self.arg(index).as_number().map_or_else(|| self.convert_to_number(index), Ok)
+    }
+
+    #[inline(never)]
+    fn convert_to_number(&self, index: usize) -> Result<Number> {
+        self.charge_text(self.arg(index))?;
         self.arg(index).to_number().ok_or_else(|| self.type_error(index, "number"))
     }
 

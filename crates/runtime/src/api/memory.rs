@@ -5,7 +5,6 @@ use crate::collector::{Census, Mode};
 use crate::error::{Error, Result};
 use crate::heap::attention::reason;
 use crate::interpreter::poll;
-use crate::state::LONG_PERIOD;
 
 impl Lua<'_> {
     /// A safepoint: collects if that is due, runs finalizers, and sees to limits and Ctrl-C. Every call is one too.
@@ -31,10 +30,13 @@ impl Lua<'_> {
     /// has been passed. It does not collect.
     #[inline]
     pub fn charge(&self, units: usize) -> Result<()> {
-        if self.heap.attention.burn(units.min(1 << 24) as i32) && !poll::refill(self.vm, LONG_PERIOD) {
-            return poll::check_limits(self.vm);
-        }
-        Ok(())
+        self.vm.charge(units)
+    }
+
+    /// [Charges](Lua::charge) for a pass over a value's bytes, if it is a long string.
+    #[inline(always)]
+    pub fn charge_text(&self, value: crate::Value<'_>) -> Result<()> {
+        self.vm.charge_text(value)
     }
 
     /// Whether `bytes` more, such as a buffer outside the heap, are within the memory limit now.

@@ -35,6 +35,13 @@ impl Lua<'_> {
         self.vm.number_text(number)
     }
 
+    /// Whether two values are equal without metamethods. Comparing long strings counts as work.
+    #[inline]
+    pub fn raw_equal(&self, left: Value<'_>, right: Value<'_>) -> bool {
+        self.vm.burn_for_equality(left, right);
+        left.raw_equals(right)
+    }
+
     /// How `<` orders two strings.
     #[inline]
     pub fn order_strings(&self, left: Str<'_>, right: Str<'_>) -> std::cmp::Ordering {
@@ -126,6 +133,7 @@ impl Lua<'_> {
     pub fn length_of(&mut self, index: usize) -> Result<i64> {
         self.push(self.arg(index));
         self.unary(UnaryOp::Length)?;
+        self.burn_text(self.peek());
         self.pop().to_integer().ok_or_else(|| self.error("object length is not an integer"))
     }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use perilune_bytecode::Version;
 
 use super::Lua;
+use crate::deadlines::Bell;
 use crate::heap::attention::{Signals, reason};
 use crate::heap::{Source, System};
 use crate::interpreter::HANDLERS;
@@ -64,6 +65,16 @@ impl Shared {
     }
 }
 
+impl Bell for Shared {
+    fn ring(&self) {
+        self.signals().raise(reason::DEADLINE);
+    }
+
+    fn note_fork(&self) {
+        self.signals().raise(reason::FORKED);
+    }
+}
+
 /// Why all Lua code is being stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -78,6 +89,10 @@ pub enum Stop {
 pub struct Interrupter(Arc<Shared>);
 
 impl Interrupter {
+    pub(super) fn into_bell(self) -> Arc<dyn Bell> {
+        self.0
+    }
+
     /// Makes every poll raise a fatal error until [`Lua::clear_stop`].
     ///
     /// The state sees this at its next poll, or rarely only after some thousands more. Repeating it closes that gap.

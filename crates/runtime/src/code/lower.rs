@@ -2,6 +2,7 @@
 
 use perilune_bytecode::{CompareOp, Count, ForEach, Instruction, Operand, Register, UnaryOp, Varargs};
 
+use super::polls::Polls;
 use super::records::Records;
 use super::{ALL, Code, Instr, Op, PAIR_FIRSTS, PAIR_SECONDS, Site, cache, comparand, form, source};
 use crate::function::Proto;
@@ -303,13 +304,19 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
     let mut emitter = Emitter { proto, instrs: Vec::new(), in_fragment: false };
     let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
     make_room(world, &mut emitter.instrs, &mut sites, prototype.code.len() + MOST_PER_BYTECODE)?;
+    let mut polls = Polls::new(prototype.code.len())?;
     let site = |origin: usize, leads| Site { origin: origin as u32, misses: 0.into(), leads };
     for (pc, instruction) in prototype.instructions() {
         make_room(world, &mut emitter.instrs, &mut sites, MOST_PER_BYTECODE)?;
+        let start = emitter.instrs.len();
+        if polls.comes_before(pc, instruction) {
+            emitter.emit(Op::LOOP, 0, 0, 0, 0);
+            emitter.instrs[start].set_jump(distance(0, 1));
+        }
         let first = emitter.instrs.len();
         emitter.instruction(instruction);
         let last = emitter.instrs.len() - 1;
-        sites.extend((first..=last).map(|index| site(pc, index == first)));
+        sites.extend((start..=last).map(|index| site(pc, index == start)));
         if let Some(target) = instruction.target() {
             jumps.try_reserve(1).map_err(|_| OutOfMemory)?;
             jumps.push((last as u32, target));
@@ -373,7 +380,7 @@ pub(crate) fn fragment(proto: Proto<'_>, pc: usize) -> Vec<Instr> {
     emitter.instruction(instruction);
     if let Instruction::NewTable { .. } = instruction {
         emitter.instrs[0].rewrite(Op::NEW_TABLE);
-        emitter.instrs[0].set_template(code.instr_for(pc).template());
+        emitter.instrs[0].set_template(code.template_for(pc));
     }
     if instruction.target().is_some() {
         emitter.instrs[emitter.instrs.len() - 1].set_jump(distance(0, 2));

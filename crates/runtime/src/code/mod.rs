@@ -8,6 +8,7 @@
 
 mod lower;
 mod op;
+mod polls;
 mod records;
 
 use std::cell::Cell;
@@ -148,5 +149,11 @@ impl Code {
     /// The first instruction for the bytecode at `origin`.
     pub fn instr_for(&self, origin: usize) -> &Instr {
         &self.instrs[self.index_for(origin)]
+    }
+
+    /// The template that the `NewTable` at `origin` has learnt. A poll may come before its instruction.
+    pub(crate) fn template_for(&self, origin: usize) -> Template {
+        let first = self.index_for(origin);
+        self.instrs[first + usize::from(self.instrs[first].real.get() == Op::LOOP)].template()
     }
 }

@@ -110,7 +110,7 @@ impl Op {
         CLOSE,
         TO_BE_CLOSED,
         JUMP,
-        /// A jump backwards, which polls.
+        /// A jump that polls: backwards, or to the next instruction in a long run.
         LOOP,
         /// Compares `A` with `K`. By comparand and expectation.
         EQUAL[2 * comparand::COUNT],

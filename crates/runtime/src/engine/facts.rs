@@ -63,8 +63,8 @@ impl State {
 
     /// Counts work that a compiler has done. Returns `false` once all code is to stop.
     pub fn charge_compiling(&self, units: usize) -> bool {
+        self.burn(units);
         let attention = &self.heap.attention;
-        attention.burn(units.min(1 << 24) as i32);
         attention.reasons() & reason::STOP == 0 && attention.work_done() <= self.limits.budget_end.get()
     }
 

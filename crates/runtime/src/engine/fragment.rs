@@ -108,7 +108,7 @@ impl Proto<'_> {
 
     /// The template that the `NewTable` at `pc` has learnt.
     pub fn template_at(self, pc: usize) -> crate::table::Template {
-        code_of(self).instr_for(pc).template()
+        code_of(self).template_for(pc)
     }
 
     /// Whether the interpreter's cache for the field access at `pc` has ever had to change its mind.

@@ -14,6 +14,7 @@ use crate::event::Event;
 use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::state;
 use crate::interpreter::{calls, lookup, natives, varargs, variables};
+use crate::limits::BYTES_PER_UNIT;
 use crate::operations::Step;
 use crate::string::Str;
 use crate::table::{Field, History, Node, Position, Table, flag};
@@ -67,6 +68,7 @@ pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits
         None if key.tag.is_object() => {
             table.hash_part().and_then(|part| part.find(key)).map_or(Value::NIL, Node::value)
         }
+        _ if vm.charge_text(key).is_err() => return 0,
         _ => table.get(vm, key),
     };
     if found.is_nil() && table.metatable().is_some() {
@@ -82,7 +84,8 @@ unsafe extern "C" fn get_inherited(vm: &State, table: Table<'static>, tag: usize
 }
 
 pub unsafe extern "C" fn raw_get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
-    answer(vm, Some(table.get(vm, value(tag, bits))))
+    let key = value(tag, bits);
+    answer(vm, vm.charge_text(key).ok().map(|()| table.get(vm, key)))
 }
 
 /// Bits of the `tags` of [`set`], above the key's tag and the value's.
@@ -113,7 +116,7 @@ unsafe extern "C" fn set_slowly(vm: &State, table: Table<'static>, tags: usize, 
                 |field: Field| vm.shapes.history(field) == History::Watched && !table.field(field.slot.into()).is_nil();
             (!field.is_some_and(is_watched) && table.store_field(vm, name, field, stored, computed).is_ok()).into()
         }
-        None => table.set(vm, key, stored).is_ok().into(),
+        None => (vm.charge_text(key).is_ok() && table.set(vm, key, stored).is_ok()).into(),
     }
 }
 
@@ -195,24 +198,29 @@ pub unsafe extern "C" fn close(vm: &State, level: Base) -> usize {
 pub unsafe extern "C" fn join(vm: &State, first: Base, count: usize) -> usize {
     let pieces = std::slice::from_raw_parts(first.0, count);
     let all_text = pieces.iter().all(|piece| matches!(piece.tag.get(), Tag::String | Tag::Integer | Tag::Float));
-    if all_text { vm.join(pieces).map_or(0, Str::address) } else { 0 }
+    if all_text && vm.check_fuel().is_ok() { vm.join(pieces).map_or(0, Str::address) } else { 0 }
 }
 
 /// 1 if two values differ, and 2 if they are equal, unless that takes a call. `tags` has the left's lowest.
 pub unsafe extern "C" fn equal(vm: &State, tags: usize, left: u64, right: u64) -> usize {
     match vm.compare(perilune_bytecode::CompareOp::Equal, value(tags, left), value(tags >> 8, right)) {
-        Ok((Step::Done(equal), _)) => equal.tag as usize,
+        Ok((Step::Done(equal), _)) if vm.check_fuel().is_ok() => equal.tag as usize,
         _ => 0,
     }
 }
 
+/// It cannot decline, so the code looks for a stop before each call.
 pub unsafe extern "C" fn order_strings(vm: &State, left: Str<'static>, right: Str<'static>) -> i64 {
-    vm.order_strings(left, right) as i64
+    let order = vm.order_strings(left, right);
+    vm.check_fuel().ok();
+    order as i64
 }
 
 /// The bytes of a string from an offset within it.
 pub unsafe extern "C" fn substring(vm: &State, string: Str<'static>, start: usize, end: usize) -> usize {
-    vm.string(string.as_bytes().get(start..end).unwrap_or_default()).map_or(0, Str::address)
+    let part = string.as_bytes().get(start..end).unwrap_or_default();
+    vm.burn(part.len() / BYTES_PER_UNIT);
+    if vm.check_fuel().is_ok() { vm.string(part).map_or(0, Str::address) } else { 0 }
 }
 
 pub unsafe extern "C" fn number_text(vm: &State, tag: usize, bits: u64) -> usize {
@@ -220,6 +228,9 @@ pub unsafe extern "C" fn number_text(vm: &State, tag: usize, bits: u64) -> usize
 }
 
 pub unsafe extern "C" fn parse_number(vm: &State, string: Str<'static>) -> usize {
+    if vm.charge_text(string.into()).is_err() {
+        return 0;
+    }
     answer(vm, Some(crate::locale::parse_number(string.as_bytes()).map_or(Value::NIL, Number::into)))
 }
 
@@ -242,6 +253,8 @@ pub unsafe extern "C" fn copy_varargs(vm: &State, base: Base, to: Base, paramete
 /// Moves the values from `first` to the top down to a function's slot, and returns their count. None makes it nil.
 pub unsafe extern "C" fn move_results(vm: &State, function: Base, first: Base) -> usize {
     let count = vm.stack.top.get().slots_above(first);
+    // It cannot decline, so the code looks for a stop before each call.
+    vm.charge_values(count).ok();
     function.set_nil();
     function.copy_from(first, count);
     count

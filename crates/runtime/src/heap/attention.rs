@@ -14,6 +14,8 @@ pub mod reason {
     pub const DEADLINE: u8 = 8;
     pub const BUDGET: u8 = 16;
     pub const INTERRUPT: u8 = 32;
+    /// The process has forked, and left behind the thread that watches the state's deadline.
+    pub const FORKED: u8 = 64;
     /// The reasons that stay until the host clears them.
     pub const STOP: u8 = DEADLINE | BUDGET | INTERRUPT;
 }
@@ -55,10 +57,17 @@ impl Attention {
         left < 0
     }
 
+    #[inline(always)]
+    pub(crate) fn is_dry(&self) -> bool {
+        self.signals.fuel.load(Relaxed) < 0
+    }
+
+    #[inline]
     pub(crate) fn work_done(&self) -> u64 {
         (self.issued.get() - i64::from(self.signals.fuel.load(Relaxed))) as u64
     }
 
+    #[inline]
     pub(crate) fn refill(&self, units: i32) {
         self.issued.set(self.work_done() as i64 + i64::from(units));
         self.signals.fuel.store(units, Relaxed);
@@ -68,7 +77,10 @@ impl Attention {
         if self.reasons() & reason == 0 {
             self.signals.reasons.fetch_or(reason, SeqCst);
         }
-        self.refill(0);
+        // A dry tank stays so, for whoever is about to look at it.
+        if !self.is_dry() {
+            self.refill(0);
+        }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use perilune_bytecode::CompareOp;
 
 use super::arithmetic::{float_operands, operands, tags};
-use super::metamethods::{Then, call_metamethod};
+use super::metamethods::{Then, call_metamethod, proceed_within_limits};
 use super::{Next, dispatch, dispatch_apart, faults, proceed, via};
 use crate::code::{Op, comparand, form};
 use crate::event::Event;
@@ -137,7 +137,8 @@ unsafe fn compare(
 ) -> Next {
     match vm.compare(op, left, right) {
         Ok((Step::Done(answer), _)) => {
-            Next { pc: if answer.is_truthy() == expect { pc.target() } else { pc.next() }, base }
+            let next = if answer.is_truthy() == expect { pc.target() } else { pc.next() };
+            proceed_within_limits(pc, Next { pc: next, base }, vm)
         }
         Ok((Step::Call(handler, left, right), negated)) => {
             call_metamethod(pc, base, vm, Then::JumpIf(expect != negated), handler, &[left, right])

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::frame::{Base, CHAIN_SHIFT, FLAG_BITS, Pc, TAIL_CALLED};
 use crate::function::{Closure, Intrinsic};
+use crate::limits::is_many;
 use crate::state::State;
 use crate::thread::MOST_SLOTS;
 use crate::value::Tag;
@@ -305,8 +306,21 @@ pub unsafe extern "C" fn return_one(pc: Pc, base: Base, vm: &State) -> Pc {
 }
 
 pub unsafe extern "C" fn return_many(pc: Pc, base: Base, vm: &State) -> Pc {
+    /// Each frame of a deep recursion may pass the same long list on.
+    unsafe extern "C" fn with_long_list(pc: Pc, base: Base, vm: &State) -> Next {
+        let first = base.at(pc.instr().a);
+        let count = count_from(vm, first, pc.instr().b.get());
+        match vm.charge_values(count) {
+            Ok(()) => return_values(vm, base.function(), first, count),
+            Err(error) => faults::raise(pc, base, vm, error.into()),
+        }
+    }
     let first = base.at(pc.instr().a);
-    let next = return_values(vm, base.function(), first, count_from(vm, first, pc.instr().b.get()));
+    let count = count_from(vm, first, pc.instr().b.get());
+    if is_many(count) {
+        return super::via(pc, base, vm, with_long_list);
+    }
+    let next = return_values(vm, base.function(), first, count);
     dispatch(next.pc, next.base, vm)
 }
 

@@ -1,7 +1,7 @@
 //! Loads and stores under computed keys, and the length.
 
 use super::lookup::look_up;
-use super::metamethods::{Then, call_metamethod, take_step};
+use super::metamethods::{Then, call_metamethod, proceed_within_limits, take_step};
 use super::variables::constant;
 use super::{Next, dispatch, faults, poll, proceed, via};
 use crate::error::Error;
@@ -55,8 +55,10 @@ unsafe extern "C" fn get_keyed(pc: Pc, base: Base, vm: &State) -> Pc {
         finish_get(pc, base, vm, base.at(pc.instr().b.get()).get(), base.at(pc.instr().c.get()).get())
     }
     unsafe extern "C" fn raw(pc: Pc, base: Base, vm: &State, table: Table<'static>) -> Next {
-        base.at(pc.instr().a).set(table.get(vm, base.at(pc.instr().c.get()).get()));
-        Next { pc: pc.next(), base }
+        let key = base.at(pc.instr().c.get()).get();
+        vm.burn_text(key);
+        base.at(pc.instr().a).set(table.get(vm, key));
+        proceed_within_limits(pc, Next { pc: pc.next(), base }, vm)
     }
     unsafe extern "C" fn from_holder(pc: Pc, base: Base, vm: &State, holder: Table<'static>) -> Next {
         finish_get(pc, base, vm, holder.into(), base.at(pc.instr().c.get()).get())
@@ -114,11 +116,12 @@ unsafe extern "C" fn set_slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, 
     let Some(table) = object.as_table() else { return finish_set(pc, base, vm, [object, key, value], false) };
     if table.is_plain_for(vm, Event::NewIndex) {
         if table.set(vm, key, value).is_ok() {
-            return Next { pc: pc.next(), base };
+            vm.burn_text(key);
+            return proceed_within_limits(pc, Next { pc: pc.next(), base }, vm);
         }
     } else if let Some(name) = key.as_string().filter(|name| name.is_short()) {
         return match table.replace_in_chain(vm, name, value) {
-            Ok(()) => Next { pc: pc.next(), base },
+            Ok(()) => proceed_within_limits(pc, Next { pc: pc.next(), base }, vm),
             Err(holder) => finish_set_from(pc, base, vm, holder.into(), [object, key, value], false),
         };
     }
@@ -187,7 +190,7 @@ pub unsafe fn finish_set_from(
         rule = vm.assign(object, key, value, constant);
     }
     match rule {
-        Ok(Step::Done(_)) => Next { pc: pc.next(), base },
+        Ok(Step::Done(_)) => proceed_within_limits(pc, Next { pc: pc.next(), base }, vm),
         Ok(Step::Call(handler, object, key)) => {
             call_metamethod(pc, base, vm, Then::Discard, handler, &[object, key, value])
         }

@@ -30,7 +30,7 @@ unsafe fn look_up_by(
     find: impl Fn(ShapeId) -> Option<usize>,
 ) -> Found {
     let mut table = first;
-    for _ in 0..LONGEST_CHAIN {
+    for step in 0..LONGEST_CHAIN {
         let value = match table.hash_part() {
             Some(part) => part.find(name.into()).map_or(Value::NIL, Node::value),
             None => field_or_nil(table, find(table.shape()).ok_or(table)?),
@@ -41,9 +41,12 @@ unsafe fn look_up_by(
             handler if handler.is_nil() => return Ok(Value::NIL),
             _ => return Err(table),
         }
+        if !vm.burn_for_chain(step) {
+            break;
+        }
         as_written();
     }
-    // The rule has to count the whole chain to report it.
+    // The rule has to count the whole chain to report it, and it also reports a stop.
     Err(first)
 }
 

@@ -74,6 +74,9 @@ unsafe extern "C" fn for_prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next 
     let mut numbers = [Number::Integer(0); 3];
     for (number, (value, role)) in numbers.iter_mut().zip([(limit, "limit"), (step, "step"), (start, "initial value")])
     {
+        if let Err(error) = vm.charge_text(value) {
+            return faults::raise(pc, base, vm, error.into());
+        }
         let Some(converted) = value.to_number() else {
             let pieces = [b"bad 'for' ", role.as_bytes(), b" (number expected, got ", vm.type_text(value), b")"];
             return faults::raise_text(pc, base, vm, &pieces.concat());

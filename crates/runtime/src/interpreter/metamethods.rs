@@ -75,13 +75,22 @@ pub unsafe fn call_metamethod(
     invoke(vm, function, arguments.len())
 }
 
+/// Goes on after the instruction at `pc`, unless the work that it has done has passed a limit.
+#[inline(always)]
+pub unsafe fn proceed_within_limits(pc: Pc, next: Next, vm: &State) -> Next {
+    match vm.check_fuel() {
+        Ok(()) => next,
+        Err(error) => faults::raise(pc, next.base, vm, error.into()),
+    }
+}
+
 /// Finishes an instruction whose result goes to the register `A`.
 #[inline(always)]
 pub unsafe fn take_step(pc: Pc, base: Base, vm: &State, rule: Result<Step, Fault>) -> Next {
     match rule {
         Ok(Step::Done(value)) => {
             base.at(pc.instr().a).set(value);
-            Next { pc: pc.next(), base }
+            proceed_within_limits(pc, Next { pc: pc.next(), base }, vm)
         }
         Ok(Step::Call(handler, left, right)) => call_metamethod(pc, base, vm, Then::Store, handler, &[left, right]),
         Err(fault) => faults::raise(pc, base, vm, fault),
@@ -132,5 +141,5 @@ unsafe extern "C" fn concat_rest(pc: Pc, mut base: Base, vm: &State, mut count: 
             Err(fault) => return faults::raise(pc, base, vm, fault),
         }
     }
-    Next { pc: pc.next(), base }
+    proceed_within_limits(pc, Next { pc: pc.next(), base }, vm)
 }

@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::frame::{Base, Link, Pc};
 use crate::heap::attention::reason;
 use crate::heap::{Kind, state};
+pub use crate::limits::{check_limits, refill};
 use crate::state::State;
 use crate::value::{Tag, Value};
 
@@ -52,16 +53,6 @@ pub unsafe fn collect_for_retry(pc: Pc, base: Base, vm: &State) -> Base {
     interrupt(vm, Next { pc, base }, base.proto().frame_slots(), 0, Link::Interruption);
     vm.collection().collect_fully();
     end_interruption(vm).base
-}
-
-/// Issues up to `period` units of fuel. Returns `false`, issuing none, if anything needs attention.
-#[inline]
-pub fn refill(vm: &State, period: i32) -> bool {
-    let attention = &vm.heap.attention;
-    let left = vm.limits.budget_end.get().min(vm.limits.slice_end.get()).saturating_sub(attention.work_done());
-    let quiet = attention.reasons() == 0 && left > 0;
-    attention.refill(if quiet { left.min(period as u64) as i32 } else { 0 });
-    quiet
 }
 
 /// The poll's usual outcome: the engine notes which function is running, and it goes on.
@@ -117,23 +108,6 @@ pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn
         return coroutines::park(vm, None).unwrap_or_else(|error| unwind::throw(vm, error));
     }
     end_interruption(vm)
-}
-
-/// Raises the error for a limit that has been passed, if there is one.
-pub fn check_limits(vm: &State) -> Result<()> {
-    let attention = &vm.heap.attention;
-    if attention.work_done() > vm.limits.budget_end.get() {
-        attention.request(reason::BUDGET);
-    }
-    let text = match attention.reasons() & reason::STOP {
-        0 => return Ok(()),
-        reasons if reasons & reason::INTERRUPT != 0 => "interrupted by the host",
-        reasons if reasons & reason::DEADLINE != 0 => "time limit exceeded",
-        _ => "work limit exceeded",
-    };
-    attention.refill(0);
-    vm.throw(vm.text(text).into());
-    Err(Error::Fatal)
 }
 
 /// The safepoint proper, for the top frame.

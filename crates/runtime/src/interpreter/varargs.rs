@@ -5,6 +5,7 @@ use super::{Next, faults, proceed, via};
 use crate::code::ALL;
 use crate::error::Error;
 use crate::frame::{Base, FLAG_BITS, MOVED, Pc};
+use crate::limits::is_many;
 use crate::state::State;
 use crate::table::Table;
 use crate::value::{Tag, Value};
@@ -59,32 +60,51 @@ pub unsafe extern "C" fn prepare_slowly(pc: Pc, base: Base, vm: &State) -> Next 
 }
 
 pub unsafe extern "C" fn copy(pc: Pc, base: Base, vm: &State) -> Pc {
-    /// Makes room, and has the instruction run again.
-    unsafe extern "C" fn grow(pc: Pc, base: Base, vm: &State) -> Next {
-        let slots = usize::from(pc.instr().a / 16) + base.extra_arguments(pc.instr().b.get().into()).1;
-        ensure_stack(vm, base, slots).map_or_else(|error| overflow(pc, base, vm, error), |base| Next { pc, base })
+    let (first, count) = base.extra_arguments(pc.instr().b.get().into());
+    let (to, wanted) = (base.at(pc.instr().a), pc.instr().c.get());
+    if wanted == ALL && (is_many(count) || to.plus(count) > vm.stack.limit.get()) {
+        return via(pc, base, vm, copy_all_slowly);
     }
-    if !try_copy(vm, base, base.at(pc.instr().a), pc.instr().b.get().into(), pc.instr().c.get()) {
-        return via(pc, base, vm, grow);
-    }
+    copy_values(vm, first, count, to, wanted);
     proceed(pc, base, vm)
 }
 
-/// Copies `wanted` extra arguments, or `ALL`, unless the stack has no room for them.
+unsafe extern "C" fn copy_all_slowly(pc: Pc, base: Base, vm: &State) -> Next {
+    let parameters = pc.instr().b.get().into();
+    let count = base.extra_arguments(parameters).1;
+    let room = vm
+        .charge_values(count)
+        .map_err(Some)
+        .and_then(|()| ensure_stack(vm, base, usize::from(pc.instr().a / 16) + count));
+    match room {
+        Ok(base) => {
+            copy_values(vm, base.extra_arguments(parameters).0, count, base.at(pc.instr().a), ALL);
+            Next { pc: pc.next(), base }
+        }
+        Err(error) => overflow(pc, base, vm, error),
+    }
+}
+
+/// Copies `wanted` extra arguments, or `ALL`, unless the stack has no room for them or a limit has been passed.
 #[inline(always)]
 pub unsafe fn try_copy(vm: &State, base: Base, to: Base, parameters: usize, wanted: u16) -> bool {
-    let (first, mut count) = base.extra_arguments(parameters);
+    let (first, count) = base.extra_arguments(parameters);
+    if wanted == ALL && (to.plus(count) > vm.stack.limit.get() || vm.charge_values(count).is_err()) {
+        return false;
+    }
+    copy_values(vm, first, count, to, wanted);
+    true
+}
+
+#[inline(always)]
+unsafe fn copy_values(vm: &State, first: Base, mut count: usize, to: Base, wanted: u16) {
     if wanted == ALL {
-        if to.plus(count) > vm.stack.limit.get() {
-            return false;
-        }
         vm.stack.top.set(to.plus(count));
     } else {
         count = count.min(wanted.into());
         to.plus(count).fill_nil(to.plus(wanted.into()));
     }
     to.copy_from(first, count);
-    true
 }
 
 pub unsafe extern "C" fn copy_from_table(pc: Pc, base: Base, vm: &State) -> Next {
@@ -94,7 +114,11 @@ pub unsafe extern "C" fn copy_from_table(pc: Pc, base: Base, vm: &State) -> Next
         return faults::raise_text(pc, base, vm, b"vararg table has no proper 'n'");
     };
     let wanted = if instr.c.get() == ALL { count as usize } else { instr.c.get().into() };
-    let base = match ensure_stack(vm, base, usize::from(instr.a / 16) + wanted) {
+    let room = vm
+        .charge_values(wanted)
+        .map_err(Some)
+        .and_then(|()| ensure_stack(vm, base, usize::from(instr.a / 16) + wanted));
+    let base = match room {
         Ok(base) => base,
         Err(error) => return overflow(pc, base, vm, error),
     };

@@ -45,7 +45,7 @@ impl<'a> Table<'a> {
     pub(crate) fn replace_in_chain(self, world: &World, name: Str<'_>, value: Value<'_>) -> Result<(), Table<'a>> {
         let mut handlers = Handlers::new(Event::NewIndex);
         let mut table = self;
-        for _ in 0..LONGEST_CHAIN {
+        for step in 0..LONGEST_CHAIN {
             if let Some(part) = table.hash_part() {
                 if let Some(node) = part.find(name.into()).filter(|node| !node.value().is_nil()) {
                     if world.needs_barrier(table.object(), value) {
@@ -67,8 +67,11 @@ impl<'a> Table<'a> {
                 return Ok(());
             }
             table = handlers.of(world, table).as_table().ok_or(table)?;
+            if !world.burn_for_chain(step) {
+                break;
+            }
         }
-        // The rule has to count the whole chain to report it.
+        // The rule has to count the whole chain to report it, and it also reports a stop.
         Err(self)
     }
 

@@ -2,8 +2,12 @@
 
 use super::frontier::SHORT_STRETCH;
 use super::{Table, normalise};
+use crate::limits::VALUES_PER_UNIT;
 use crate::value::{Tag, Value};
 use crate::world::World;
+
+/// Passing empty slots counts as work, in steps of this many.
+const EMPTY_SLOTS_AT_ONCE: u64 = 256;
 
 /// Where a traversal goes on from. Any number is a safe one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,12 +38,18 @@ impl<'a> Table<'a> {
             if !value.is_nil() {
                 return Some((Position(key), (key as i64).into(), value));
             }
+            if key.is_multiple_of(EMPTY_SLOTS_AT_ONCE) {
+                world.burn(EMPTY_SLOTS_AT_ONCE as usize / VALUES_PER_UNIT);
+            }
         }
         let start = position.saturating_sub(Position::KEYED) as usize;
         let after = |index: usize| Position(Position::KEYED + index as u64 + 1);
         if let Some(part) = self.hash_part() {
-            let node = part.nodes().get(start..)?.iter().find(|node| node.value_tag.get() != Tag::Nil)?;
-            return Some((after(part.index_of(node)), node.key(), node.value()));
+            let nodes = part.nodes().get(start..)?;
+            let empty = nodes.iter().take_while(|node| node.value_tag.get() == Tag::Nil).count();
+            world.burn(empty / VALUES_PER_UNIT);
+            let node = nodes.get(empty)?;
+            return Some((after(start + empty), node.key(), node.value()));
         }
         let shape = world.shapes.get(self.shape());
         // SAFETY: the slots are the shape's.

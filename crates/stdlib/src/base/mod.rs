@@ -20,8 +20,8 @@ const FUNCTIONS: &[Function] = &[
     function("load", loading::load),
     function("loadfile", loading::loadfile),
     function("print", print),
-    intrinsic("rawequal", |lua| lua.give(lua.check_any(1)?.raw_equals(lua.check_any(2)?)), Intrinsic::RawEqual),
-    intrinsic("rawget", |lua| lua.give(lua.check_table(1)?.get(lua, lua.check_any(2)?)), Intrinsic::RawGet),
+    intrinsic("rawequal", |lua| lua.give(lua.raw_equal(lua.check_any(1)?, lua.check_any(2)?)), Intrinsic::RawEqual),
+    intrinsic("rawget", rawget, Intrinsic::RawGet),
     intrinsic("rawlen", rawlen, Intrinsic::RawLen),
     intrinsic("rawset", rawset, Intrinsic::RawSet),
     intrinsic("select", select, Intrinsic::Select),
@@ -60,9 +60,12 @@ fn error(lua: &mut Lua<'_>) -> Result<Outcome> {
 
 /// Throws the argument at `index`. A string gains the position of the call at `level`.
 fn raise(lua: &mut Lua<'_>, index: usize, level: i64) -> Result<Outcome> {
+    const DEEPEST_LEVEL: i64 = 500_000;
+    const LEVELS_PER_UNIT: usize = 8;
     if lua.arg(index).as_string().is_none() || level <= 0 {
         return Err(lua.throw(lua.arg(index)));
     }
+    lua.charge(level.min(DEEPEST_LEVEL) as usize / LEVELS_PER_UNIT)?;
     lua.push(lua.string(&lua.location(level as usize))?);
     lua.push(lua.arg(index));
     lua.concat(2)?;
@@ -92,6 +95,7 @@ fn setmetatable(lua: &mut Lua<'_>) -> Result<Outcome> {
 }
 
 fn next(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.charge_text(lua.arg(2))?;
     match lua.check_table(1)?.next(lua, lua.arg(2)) {
         Ok(Some((key, value))) => give_all(lua, [key, value]),
         Ok(None) => lua.give(Value::NIL),
@@ -143,6 +147,11 @@ fn print(lua: &mut Lua<'_>) -> Result<Outcome> {
     lua.results(0)
 }
 
+fn rawget(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.charge_text(lua.arg(2))?;
+    lua.give(lua.check_table(1)?.get(lua, lua.check_any(2)?))
+}
+
 fn rawlen(lua: &mut Lua<'_>) -> Result<Outcome> {
     match (lua.arg(1).as_table(), lua.arg(1).as_string()) {
         (Some(table), _) => lua.give(table.border()),
@@ -152,6 +161,7 @@ fn rawlen(lua: &mut Lua<'_>) -> Result<Outcome> {
 }
 
 fn rawset(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.charge_text(lua.arg(2))?;
     with_memory(lua, |lua| Ok(lua.check_table(1)?.set(lua, lua.check_any(2)?, lua.check_any(3)?)?))?;
     lua.give(lua.arg(1))
 }
@@ -167,9 +177,7 @@ fn select(lua: &mut Lua<'_>) -> Result<Outcome> {
 }
 
 fn tonumber(lua: &mut Lua<'_>) -> Result<Outcome> {
-    if let Some(text) = lua.arg(1).as_string().filter(|text| !text.is_short()) {
-        lua.charge(text.len() / BYTES_PER_UNIT)?;
-    }
+    lua.charge_text(lua.arg(1))?;
     if lua.arg(2).is_nil() {
         return lua.give(lua.check_any(1)?.to_number());
     }

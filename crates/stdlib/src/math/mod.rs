@@ -33,7 +33,7 @@ const FUNCTIONS: &[Function] = &[
     intrinsic("sin", |lua| apply(lua, f64::sin), Intrinsic::MathSin),
     intrinsic("sqrt", |lua| apply(lua, f64::sqrt), Intrinsic::MathSqrt),
     function("tan", |lua| apply(lua, f64::tan)),
-    intrinsic("tointeger", |lua| lua.give(lua.check_any(1)?.to_integer()), Intrinsic::MathToInteger),
+    intrinsic("tointeger", tointeger, Intrinsic::MathToInteger),
     intrinsic("type", number_type, Intrinsic::MathType),
     function("ult", |lua| lua.give((lua.check_integer(1)? as u64) < lua.check_integer(2)? as u64)),
 ];
@@ -137,6 +137,11 @@ fn modf(lua: &mut Lua<'_>) -> Result<Outcome> {
     let integral = value.trunc();
     // The difference of two infinities would be NaN.
     give_all(lua, [whole(integral), if value == integral { 0.0 } else { value - integral }.into()])
+}
+
+fn tointeger(lua: &mut Lua<'_>) -> Result<Outcome> {
+    lua.charge_text(lua.arg(1))?;
+    lua.give(lua.check_any(1)?.to_integer())
 }
 
 fn number_type(lua: &mut Lua<'_>) -> Result<Outcome> {

@@ -19,6 +19,8 @@ pub const METAMETHODS: &[Function] = &[
 /// Applies a binary operator, or with none negates.
 fn compute(lua: &mut Lua<'_>, operator: Option<ArithOp>) -> Result<Outcome> {
     let (left, right) = (lua.arg(1), lua.get(2).unwrap_or(lua.arg(1)));
+    lua.charge_text(left)?;
+    lua.charge_text(right)?;
     if let Some((left, right)) = left.to_number().zip(right.to_number()) {
         lua.push(left);
         lua.push(right);

@@ -10,7 +10,7 @@ use perilune_runtime::{Error, Lua, Outcome, Result, Str, Table, Value, locale};
 
 use super::access::{READ_AND_WRITE, check_length, pop_into, push_item};
 use super::quicksort::{self, Sortable};
-use crate::support::{BYTES_PER_UNIT, require};
+use crate::support::require;
 
 const LIST: usize = 1;
 const COMPARATOR: usize = 2;
@@ -84,7 +84,7 @@ impl<const CUSTOM: bool> InPlace<'_, '_, CUSTOM> {
             lua.call_for(2, 1)?;
             return Ok(lua.pop().is_truthy());
         }
-        lua.charge(1 + lua.peek().as_string().map_or(0, Str::len) / BYTES_PER_UNIT)?;
+        lua.charge(1)?;
         match lua.arg(COMPARATOR + 1).as_number().zip(lua.peek().as_number()) {
             Some((left, right)) => {
                 lua.discard(2);

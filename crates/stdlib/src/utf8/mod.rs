@@ -86,8 +86,10 @@ fn codes(lua: &mut Lua<'_>) -> Result<Outcome> {
 
 fn next_code<const LAX: bool>(lua: &mut Lua<'_>) -> Result<Outcome> {
     let text = check_bytes(lua, 1)?;
+    lua.charge_text(lua.arg(2))?;
     let Ok(previous) = usize::try_from(lua.arg(2).to_integer().unwrap_or(0)) else { return lua.results(0) };
     let offset = next_start(text, previous);
+    lua.charge((offset - previous) / BYTES_PER_UNIT)?;
     if offset >= text.len() {
         return lua.results(0);
     }

@@ -7,7 +7,7 @@ use crate::hook_settings::HookSettings;
 use crate::interpreter::calls::{self, call_slowly, count_from, return_values};
 use crate::interpreter::loops::stage_iterator;
 use crate::interpreter::table::CALL_HANDLERS;
-use crate::interpreter::{Next, poll, run_unwatched, unwind, via, via_loop};
+use crate::interpreter::{Next, faults, poll, run_unwatched, unwind, via, via_loop};
 use crate::state::State;
 use crate::value::Tag;
 
@@ -41,6 +41,9 @@ pub unsafe extern "C" fn leave(pc: Pc, base: Base, vm: &State) -> Pc {
     unsafe extern "C" fn slowly(pc: Pc, mut base: Base, vm: &State) -> Next {
         let first = pc.instr().a;
         let count = count_from(vm, base.at(first), pc.instr().b.get());
+        if let Err(error) = vm.charge_values(count) {
+            return faults::raise(pc, base, vm, error.into());
+        }
         if wants(vm, hook::RETURN) {
             interrupt_before(pc, base, vm);
             if let Err(error) = call_hook(vm, "return", None, (usize::from(first / 16) + 1, count)) {

@@ -122,6 +122,7 @@ fn add_text(lua: &mut Lua<'_>, output: &mut Buffer, directive: Directive, argume
     }
     let length = lua.to_string()?.len();
     output.reserve(lua, directive.longest_text(length))?;
+    lua.charge_text(lua.peek())?;
     let text = bytes_at(lua, lua.count());
     require(lua, directive.length == 1 || !text.contains(&0), argument, "string contains zeros")?;
     directive.write_text(text, &mut output.bytes);
