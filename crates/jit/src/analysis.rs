@@ -1,12 +1,14 @@
 //! What a function's bytecode alone says: its loops, and which registers are live or captured where.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use perilune_bytecode::{Capture, Count, Instruction, Prototype};
 
 use crate::budget::{Budget, GivenUp};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Registers([u64; 4]);
 
 impl Registers {
@@ -51,7 +53,7 @@ pub struct Loop {
 }
 
 /// The facts that hold just before an instruction.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Point {
     /// Read later, or visible to the debug library or to the collector.
     pub live: Registers,
@@ -62,9 +64,10 @@ pub struct Point {
 }
 
 pub struct Analysis {
-    /// Each instruction and the index of the next, at the index of its first word.
-    code: Vec<Option<(Instruction, u32)>>,
-    points: Vec<Point>,
+    prototype: Arc<Prototype>,
+    /// Few of a function's points differ, so each word has only the index of its own.
+    point_indices: Box<[u16]>,
+    points: Box<[Point]>,
     /// The instructions that write captured registers, and which.
     late_writes: Vec<(usize, Registers)>,
     /// By head. They nest.
@@ -73,6 +76,14 @@ pub struct Analysis {
     pub has_closing: bool,
     /// Where a call starts, after any `VarargPrepare`.
     pub entry: usize,
+}
+
+/// An analysis in the making, which keeps at hand what it visits again and again.
+struct Draft {
+    /// Each instruction and the index of the next, at the index of its first word.
+    code: Vec<Option<(Instruction, u32)>>,
+    points: Vec<Point>,
+    has_closing: bool,
 }
 
 /// The indices of the upvalues that the function, or one inside it, assigns.
@@ -96,48 +107,57 @@ fn assigned_upvalues(prototype: &Prototype, budget: &mut Budget<'_>) -> Result<R
 }
 
 impl Analysis {
-    pub fn new(prototype: &Prototype, budget: &mut Budget<'_>) -> Result<Analysis, GivenUp> {
-        let mut code = vec![None; prototype.code.len()];
-        for (pc, _) in prototype.instructions() {
-            let (instruction, next) = prototype.decode(pc);
-            code[pc] = Some((instruction, next as u32));
-        }
-        let has_closing = code.iter().any(|entry| matches!(entry, Some((Instruction::ToBeClosed { .. }, _))));
-        let entry = usize::from(matches!(code[0], Some((Instruction::VarargPrepare, _))));
-        let mut analysis = Analysis {
-            points: vec![Point::default(); code.len()],
-            code,
-            late_writes: Vec::new(),
-            loops: Vec::new(),
-            has_closing,
-            entry,
-        };
-        analysis.find_loops(budget)?;
-        analysis.find_captured(prototype, budget)?;
-        analysis.find_live(prototype, budget)?;
+    /// What making an analysis takes for each word of bytecode, at most.
+    pub const WORKING_BYTES_A_WORD: usize = 400;
+
+    /// The function has no more words than a `u16` can count.
+    pub fn new(prototype: &Arc<Prototype>, budget: &mut Budget<'_>) -> Result<Analysis, GivenUp> {
+        let mut draft = Draft::new(prototype);
+        let loops = draft.find_loops(budget)?;
+        draft.find_captured(prototype, budget)?;
+        draft.find_live(prototype, !loops.is_empty(), budget)?;
         let late = |(pc, instruction, _): (usize, Instruction, usize)| {
             let written = Registers::range(instruction.writes());
-            (pc, written.without(written.without(analysis.points[pc].captured)))
+            (pc, written.without(written.without(draft.points[pc].captured)))
         };
         let returns = |entry: &(usize, Instruction, usize)| !matches!(entry.1, Instruction::TailCall { .. });
-        analysis.late_writes =
-            analysis.instructions().filter(returns).map(late).filter(|write| write.1.end() > 0).collect();
-        Ok(analysis)
+        let late_writes = draft.instructions().filter(returns).map(late).filter(|write| write.1.end() > 0).collect();
+        let mut indices = HashMap::<&Point, u16>::default();
+        let mut points = Vec::new();
+        let index_of = |point| {
+            *indices.entry(point).or_insert_with(|| {
+                points.push(*point);
+                (points.len() - 1) as u16
+            })
+        };
+        Ok(Analysis {
+            prototype: prototype.clone(),
+            point_indices: draft.points.iter().map(index_of).collect(),
+            points: points.into(),
+            late_writes,
+            loops,
+            has_closing: draft.has_closing,
+            entry: usize::from(matches!(draft.code[0], Some((Instruction::VarargPrepare, _)))),
+        })
     }
 
+    pub fn bytes(&self) -> usize {
+        let points = size_of_val(&*self.point_indices) + size_of_val(&*self.points);
+        points + size_of_val(&*self.late_writes) + size_of_val(&*self.loops)
+    }
+
+    /// The instruction that starts at `pc`, and the index of the next.
     pub fn instruction(&self, pc: usize) -> (Instruction, usize) {
-        self.code[pc].map(|(instruction, next)| (instruction, next as usize)).expect("an instruction starts there")
+        self.prototype.decode(pc)
     }
 
-    pub fn instructions(&self) -> impl DoubleEndedIterator<Item = (usize, Instruction, usize)> {
-        self.code
-            .iter()
-            .enumerate()
-            .filter_map(|(pc, entry)| entry.map(|(instruction, next)| (pc, instruction, next as usize)))
+    /// Where each instruction starts, from the entry on.
+    pub fn starts(&self) -> impl Iterator<Item = usize> {
+        self.prototype.instructions().map(|(pc, _)| pc).skip(self.entry)
     }
 
     pub fn at(&self, pc: usize) -> &Point {
-        &self.points[pc]
+        &self.points[usize::from(self.point_indices[pc])]
     }
 
     pub fn loop_at(&self, head: usize) -> Option<&Loop> {
@@ -153,6 +173,27 @@ impl Analysis {
             .map_or(pc, |outermost| outermost.head);
         self.late_writes.iter().any(|(at, written)| *at >= from && written.has(register))
     }
+}
+
+impl Draft {
+    fn new(prototype: &Prototype) -> Draft {
+        let mut code = vec![None; prototype.code.len()];
+        let mut pc = 0;
+        while pc < code.len() {
+            let (instruction, next) = prototype.decode(pc);
+            code[pc] = Some((instruction, next as u32));
+            pc = next;
+        }
+        let has_closing = code.iter().any(|entry| matches!(entry, Some((Instruction::ToBeClosed { .. }, _))));
+        Draft { points: vec![Point::default(); code.len()], code, has_closing }
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = (usize, Instruction, usize)> {
+        self.code
+            .iter()
+            .enumerate()
+            .filter_map(|(pc, entry)| entry.map(|(instruction, next)| (pc, instruction, next as usize)))
+    }
 
     fn successors(instruction: Instruction, next: usize) -> impl Iterator<Item = usize> {
         instruction
@@ -162,7 +203,7 @@ impl Analysis {
             .chain(instruction.falls_through().then_some(next))
     }
 
-    fn find_loops(&mut self, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+    fn find_loops(&self, budget: &mut Budget<'_>) -> Result<Vec<Loop>, GivenUp> {
         let back_edge = |(pc, instruction, _): (usize, Instruction, usize)| {
             Some((instruction.target()? as usize, pc)).filter(|edge| edge.0 <= pc)
         };
@@ -194,8 +235,7 @@ impl Analysis {
             loops.push(Loop { head, last, written, is_innermost });
         }
         loops.reverse();
-        self.loops = loops;
-        Ok(())
+        Ok(loops)
     }
 
     fn find_captured(&mut self, prototype: &Prototype, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
@@ -231,7 +271,7 @@ impl Analysis {
                     }
                     _ => {}
                 }
-                for successor in Analysis::successors(instruction, next as usize) {
+                for successor in Draft::successors(instruction, next as usize) {
                     let point = &mut self.points[successor];
                     let before = (point.captured, point.shared);
                     (point.captured, point.shared) = (before.0.union(captured), before.1.union(shared));
@@ -242,7 +282,7 @@ impl Analysis {
         Ok(())
     }
 
-    fn find_live(&mut self, prototype: &Prototype, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+    fn find_live(&mut self, prototype: &Prototype, has_loops: bool, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
         let mut list_start = 0;
         let mut locals = vec![0i32; self.code.len() + 1];
         for local in &prototype.locals {
@@ -284,7 +324,7 @@ impl Analysis {
                 let Some((instruction, next)) = self.code[pc] else { continue };
                 let written = Registers::range(instruction.writes());
                 let mut live = self.points[pc].live;
-                for successor in Analysis::successors(instruction, next as usize) {
+                for successor in Draft::successors(instruction, next as usize) {
                     // These write only when they jump.
                     let keeps = successor == next as usize
                         && matches!(instruction, Instruction::TestSet { .. } | Instruction::ForEachLoop { .. });
@@ -294,7 +334,7 @@ impl Analysis {
                         self.points[successor].live.without(written)
                     });
                 }
-                changed |= !self.loops.is_empty() && live != self.points[pc].live;
+                changed |= has_loops && live != self.points[pc].live;
                 self.points[pc].live = live;
             }
         }

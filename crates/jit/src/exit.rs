@@ -1,6 +1,7 @@
 //! Leaving compiled code: writing back what the interpreter needs.
 
 use std::cell::Cell;
+use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use perilune_runtime::engine::{Base, Next, State};
@@ -29,7 +30,7 @@ pub struct Exit {
     pub values: Box<[Found]>,
     pub constants: Box<[u64]>,
     /// For a poll, the address at which the code goes on.
-    pub back: Option<usize>,
+    pub back: Option<NonZeroUsize>,
     pub taken: Cell<u32>,
 }
 
@@ -37,7 +38,10 @@ impl Exit {
     /// Its size, with its share of its layout.
     pub fn bytes(&self) -> usize {
         let parts = self.layout.tables.iter().map(|table| size_of_val(table) + size_of_val(&table.contents[..]));
-        let layout = size_of::<Layout>() + size_of_val(&self.layout.writes[..]) + parts.sum::<usize>();
+        let layout = size_of::<Layout>()
+            + size_of_val(&*self.layout.writes)
+            + size_of_val(&*self.layout.constants)
+            + parts.sum::<usize>();
         size_of::<Exit>() + size_of_val(&*self.values) + layout / Rc::strong_count(&self.layout)
     }
 
@@ -57,7 +61,8 @@ impl Exit {
         let tables: SmallVec<[_; 4]> =
             layout.tables.iter().map(|table| unsafe { vm.restore_table(table.template) }).collect();
         let word = |source| match source {
-            Source::Constant(bits) => bits,
+            Source::Small(bits) => bits.into(),
+            Source::Constant(index) => layout.constants[usize::from(index)],
             Source::Table(index) => tables[usize::from(index)].address() as u64,
             Source::Value(index) => match self.values[usize::from(index)] {
                 Found::Constant(index) => self.constants[usize::from(index)],
@@ -78,7 +83,7 @@ impl Exit {
             layout
                 .writes
                 .iter()
-                .for_each(|write| vm.restore_slot(origin, write.slot.into(), value(write.value), write.link));
+                .for_each(|write| vm.restore_slot(origin, write.slot.into(), value(write.value), word(write.link)));
             layout.top.into_iter().for_each(|top| vm.restore_top(origin, top.into()));
         }
         Next {

@@ -30,9 +30,6 @@ pub struct Function {
 }
 
 impl Function {
-    /// Roughly what is kept for each word of bytecode.
-    pub const BYTES_A_WORD: usize = 192;
-
     pub fn new(analysis: Analysis, words: usize) -> Function {
         let mut heads: Vec<_> =
             [analysis.entry].into_iter().chain(analysis.loops.iter().map(|known| known.head)).collect();
@@ -47,6 +44,14 @@ impl Function {
             failures: Cell::new(0),
             warm: Cell::new(false),
         }
+    }
+
+    /// About how much memory it will take once it has been observed.
+    pub fn bytes(&self) -> usize {
+        const DETAIL_BYTES_A_WORD: usize = 32;
+        size_of::<Function>()
+            + self.analysis.bytes()
+            + self.sites.borrow().len() * (size_of::<Site>() + DETAIL_BYTES_A_WORD)
     }
 
     pub fn trigger(&self, pc: usize) -> Option<&Trigger> {

@@ -9,6 +9,7 @@
 //! as long in the interpreter as compiling it would take. None of this looks at a clock, so a run can be repeated.
 
 use std::cell::{Cell, RefCell};
+use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
@@ -116,7 +117,7 @@ impl Jit {
         let function = &attachment.ok()?.function;
         if !function.warm.replace(true) {
             self.functions.borrow_mut().push(Rc::downgrade(function));
-            for (pc, ..) in function.analysis.instructions().filter(|(pc, ..)| *pc >= function.analysis.entry) {
+            for pc in function.analysis.starts() {
                 function.sites.borrow_mut()[pc].to_observe = FIRST_RUNS;
                 proto.observe_at(pc, true);
             }
@@ -151,7 +152,7 @@ impl Jit {
     /// Has a few more runs of each instruction observed, since what a function sees changes with the program's phases.
     fn observe_again(&self, vm: &State, proto: Proto<'_>) {
         let Some(function) = self.warm(vm, proto) else { return };
-        for (pc, ..) in function.analysis.instructions().filter(|(pc, ..)| *pc >= function.analysis.entry) {
+        for pc in function.analysis.starts() {
             let site = &mut function.sites.borrow_mut()[pc];
             site.to_observe = site.to_observe.max(LATER_RUNS);
             proto.observe_at(pc, true);
@@ -204,6 +205,7 @@ impl Jit {
             _ => return Err(GivenUp::TooOften),
         };
         function.compilations.set(function.compilations.get() + 1);
+        attachment.free_invalid_code();
         // SAFETY: the frame is running, and compiling does not move the stack.
         let (closure, register) = unsafe { vm.frame(running.base) };
         let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
@@ -225,6 +227,7 @@ impl Jit {
         let Built { graph, fragments, mut references, watches, reach, size } = built;
         references.sort_unstable_by_key(|reference| reference.address());
         references.dedup();
+        references.shrink_to_fit();
         let has_varargs = proto.prototype().varargs != Varargs::None;
         let entries = [Some(Fragment::before(proto, pc)), (is_call && has_varargs).then(|| Fragment::copy(proto, 0))];
         let unit = Rc::new(Unit {
@@ -235,7 +238,7 @@ impl Jit {
             size,
             valid: Cell::new(true),
             entries: entries.into_iter().flatten().collect(),
-            fragments,
+            fragments: fragments.into(),
             references: RefCell::new(references),
             failures: Cell::new(0),
             code: Default::default(),
@@ -243,8 +246,7 @@ impl Jit {
         let parameters =
             (is_call && proto.prototype().varargs != Varargs::Table).then_some(proto.prototype().parameters);
         let (address, length) = self.install(vm, &unit, &graph, is_call, parameters)?;
-        attachment.count(unit.code.get().map_or(0, |code| code.bytes));
-        attachment.units.borrow_mut().push(unit.clone());
+        attachment.add(unit.clone());
         self.register(&unit, watches);
         let head = (!is_call).then_some(pc);
         self.report.iter().for_each(|report| report.borrow_mut().note_compiled(proto, head, length, started.elapsed()));
@@ -298,7 +300,10 @@ impl Jit {
                     Found::Constant(constants.len() as u16 - 1)
                 }
             };
-            let (values, back) = (snapshot.values.iter().map(found).collect(), back.map(|offset| address + offset));
+            let (values, back) = (
+                snapshot.values.iter().map(found).collect(),
+                back.and_then(|offset| NonZeroUsize::new(address + offset)),
+            );
             Exit {
                 reason: snapshot.reason,
                 layout: snapshot.layout.clone(),
@@ -309,9 +314,9 @@ impl Jit {
             }
         };
         vm.note_reach(unit.reach);
-        let exits: Vec<_> = assembled.exits.into_iter().map(exit).collect();
+        let exits: Box<[_]> = assembled.exits.into_iter().map(exit).collect();
         let described: usize = exits.iter().map(Exit::bytes).sum();
-        unit.code.get_or_init(|| Code { exits, bytes: described + 96 * unit.fragments.len(), _piece: piece });
+        unit.code.replace(Some(Code { exits, bytes: described, _piece: piece }));
         // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
         unsafe {
             for &(fragment, offset) in &assembled.returns {

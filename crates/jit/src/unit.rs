@@ -1,10 +1,11 @@
 //! Compiled code, and what a prototype holds of it.
 //!
-//! Code that has become invalid is never entered again, but frames may still be linked to its fragments. So it stays
-//! until its prototype dies, and the number of times that a function is compiled is bounded.
+//! Code that has become invalid is never entered again, but frames may still be linked to its fragments. So those
+//! stay until its prototype dies, and the number of times that a function is compiled is bounded. The machine code and
+//! its exits go when the function is next compiled.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use perilune_runtime::Proto;
@@ -19,6 +20,8 @@ use crate::memory::Piece;
 
 /// Larger functions, in words of bytecode, are left to the interpreter.
 const LARGEST_FUNCTION: usize = 30_000;
+/// A fragment's instructions and its place in the unit, about.
+const BYTES_A_FRAGMENT: usize = 96;
 
 /// Hears of each exit that the interpreter has to go on from.
 pub trait ExitListener {
@@ -37,17 +40,17 @@ pub struct Unit {
     pub valid: Cell<bool>,
     /// Leads to its start from `pc`. A function with extra arguments has a second, which starts with their moving.
     pub entries: Vec<Fragment>,
-    pub fragments: Vec<Fragment>,
+    pub fragments: Box<[Fragment]>,
     /// The objects that it has as constants.
     pub references: RefCell<Vec<Reference>>,
     /// How often its guards have failed.
     pub failures: Cell<usize>,
-    pub code: OnceCell<Code>,
+    pub code: RefCell<Option<Code>>,
 }
 
 pub struct Code {
-    pub exits: Vec<Exit>,
-    /// The size of the exits and the fragments.
+    pub exits: Box<[Exit]>,
+    /// The size of the exits.
     pub bytes: usize,
     pub _piece: Piece,
 }
@@ -95,11 +98,12 @@ pub unsafe extern "C" fn take_exit(
         Rc::increment_strong_count(unit);
         (Rc::from_raw(unit), &*saved)
     };
-    let exit = &unit.code.get().expect("the code is running").exits[(number & !FORCED) as usize];
+    let code = unit.code.borrow();
+    let exit = &code.as_ref().expect("the code is running").exits[(number & !FORCED) as usize];
     let back = exit
         .back
         .filter(|_| number & FORCED == 0)
-        .map(|address| Next { pc: Pc(std::ptr::null()), base: Base(address as *mut _) });
+        .map(|address| Next { pc: Pc(std::ptr::null()), base: Base(address.get() as *mut _) });
     if let Some(back) = back.filter(|_| vm.refuel()) {
         return back;
     }
@@ -158,17 +162,34 @@ impl Attachment {
         }
         let mut budget = Budget::new(vm);
         budget.poll()?;
-        budget.hold(words * Function::BYTES_A_WORD)?;
+        budget.hold(words * Analysis::WORKING_BYTES_A_WORD)?;
         let function = Rc::new(Function::new(Analysis::new(proto.prototype(), &mut budget)?, words));
+        let bytes = function.bytes();
         let attachment = Attachment { function, units: RefCell::default(), bytes: Cell::new(0), vm };
-        attachment.count(words * Function::BYTES_A_WORD);
+        attachment.count(bytes as isize);
         Ok(attachment)
     }
 
-    pub fn count(&self, bytes: usize) {
-        self.bytes.set(self.bytes.get() + bytes);
+    fn count(&self, bytes: isize) {
+        self.bytes.set(self.bytes.get().saturating_add_signed(bytes));
         // SAFETY: the state outlives its prototypes.
-        unsafe { &*self.vm }.count_compiled_bytes(bytes as isize);
+        unsafe { &*self.vm }.count_compiled_bytes(bytes);
+    }
+
+    pub fn add(&self, unit: Rc<Unit>) {
+        let code = unit.code.borrow().as_ref().map_or(0, |code| code.bytes);
+        self.count((size_of::<Unit>() + BYTES_A_FRAGMENT * unit.fragments.len() + code) as isize);
+        self.units.borrow_mut().push(unit);
+    }
+
+    /// It is called from the interpreter, so any machine code that has not returned waits either in a stub, which goes
+    /// back only to valid code, or at an exit, which has its unit's code borrowed.
+    pub fn free_invalid_code(&self) {
+        for unit in self.units.borrow().iter().filter(|unit| !unit.valid.get()) {
+            if let Some(code) = unit.code.try_borrow_mut().ok().and_then(|mut code| code.take()) {
+                self.count(-(code.bytes as isize));
+            }
+        }
     }
 
     pub fn unit_at(&self, pc: usize) -> Option<Rc<Unit>> {

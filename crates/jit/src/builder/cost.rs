@@ -10,7 +10,7 @@ const BYTES_A_NODE: usize = 640;
 const BYTES_A_BLOCK: usize = 1000;
 /// For a value that an exit needs or a jump passes, and for a slot that an exit writes.
 const BYTES_AN_OPERAND: usize = 140;
-const BYTES_A_WRITE: usize = 80;
+const BYTES_A_WRITE: usize = 24;
 /// The work of translating an instruction, apart from going through what is known.
 const WORK_AN_INSTRUCTION: usize = 16;
 

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use perilune_runtime::engine::{ShapeId, Template, first_byte, flag, layout};
 use perilune_runtime::{Kind, Tag};
+use smallvec::{Array, SmallVec};
 
 use super::Builder;
 use super::facts::{Key, region};
 use super::state::{Knowledge, NO_BITS, Top, Val};
 use crate::ir::snapshot::{Layout, Pair, Reason, Removed, Snapshot, Source, Write};
-use crate::ir::{Op, Place, Ref, SnapshotId, Width};
+use crate::ir::{Graph, Op, Place, Ref, SnapshotId, Width};
 use crate::types::Types;
 
 /// Bounds how deeply they nest, and so the recursion over them.
@@ -187,38 +188,65 @@ impl Builder<'_> {
         if let Some(known) = &self.state.exit {
             return known.clone();
         }
-        let (mut values, mut ids, mut writes, mut tables) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut sources = Sources::default();
+        let mut writes = SmallVec::<[Write; 32]>::new();
+        let mut tables = Vec::new();
         for (index, slot) in
             self.state.slots.iter().enumerate().filter(|(index, slot)| slot.dirty && self.is_live(*index))
         {
-            let value = self.pair(slot.value.expect("a dirty slot has a value"), &mut values, &mut ids);
-            writes.push(Write { slot: index as u16, value, link: slot.link });
+            let value = sources.pair(&self.graph, slot.value.expect("a dirty slot has a value"));
+            writes.push(Write { slot: index as u16, value, link: sources.constant(slot.link) });
         }
-        while let Some(&id) = ids.get(tables.len()) {
+        while let Some(&id) = sources.tables.get(tables.len()) {
             let table = self.state.find_virtual(id);
-            let contents = table.contents.iter().map(|&part| self.pair(part, &mut values, &mut ids)).collect();
+            let contents = table.contents.iter().map(|&part| sources.pair(&self.graph, part)).collect();
             tables.push(Removed { template: self.template_for(table), contents });
         }
         let frame = self.frame();
         let top = if let Top::Known(top) = self.state.top { Some(top as u16) } else { None };
         let (pc, live) = (frame.pc as u32, self.point().live.end() as u16);
-        let layout = Layout { proto: frame.proto.address(), pc, frame: frame.base as u16, live, top, writes, tables };
-        self.state.exit.insert((Rc::new(layout), values.into())).clone()
+        let layout = Layout {
+            proto: frame.proto.address(),
+            pc,
+            frame: frame.base as u16,
+            live,
+            top,
+            writes: writes[..].into(),
+            tables: tables.into(),
+            constants: sources.constants[..].into(),
+        };
+        self.state.exit.insert((Rc::new(layout), sources.values[..].into())).clone()
+    }
+}
+
+/// The lists that the sources of one exit are indices into.
+#[derive(Default)]
+struct Sources {
+    values: SmallVec<[Ref; 32]>,
+    tables: SmallVec<[Ref; 4]>,
+    constants: SmallVec<[u64; 16]>,
+}
+
+/// Adds an item to a list unless it is there, and returns its index.
+fn index_in<A: Array<Item: Copy + PartialEq>>(list: &mut SmallVec<A>, item: A::Item) -> u16 {
+    list.iter().position(|&known| known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    }) as u16
+}
+
+impl Sources {
+    fn constant(&mut self, bits: u64) -> Source {
+        u16::try_from(bits).map_or_else(|_| Source::Constant(index_in(&mut self.constants, bits)), Source::Small)
     }
 
-    fn pair(&self, value: Val, values: &mut Vec<Ref>, tables: &mut Vec<Ref>) -> Pair {
-        let index_in = |list: &mut Vec<Ref>, value: Ref| {
-            list.iter().position(|&known| known == value).unwrap_or_else(|| {
-                list.push(value);
-                list.len() - 1
-            }) as u16
+    fn pair(&mut self, graph: &Graph, value: Val) -> Pair {
+        let mut source = |value: Ref| match graph[value].op {
+            Op::Constant(bits) | Op::FloatConstant(bits) => self.constant(bits),
+            Op::Virtual => Source::Table(index_in(&mut self.tables, value)),
+            _ => Source::Value(index_in(&mut self.values, value)),
         };
-        let mut source = |value: Ref| match self.graph[value].op {
-            Op::Constant(bits) | Op::FloatConstant(bits) => Source::Constant(bits),
-            Op::Virtual => Source::Table(index_in(tables, value)),
-            _ => Source::Value(index_in(values, value)),
-        };
-        debug_assert!(self.graph.constant(NO_BITS) == Some(0));
+        debug_assert!(graph.constant(NO_BITS) == Some(0));
         Pair { tag: source(value.tag), bits: source(value.bits) }
     }
 }

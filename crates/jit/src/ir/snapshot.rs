@@ -51,9 +51,13 @@ impl Reason {
     }
 }
 
+/// Where a word comes from. It is small because exits take more memory than the code that they belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
-    Constant(u64),
+    /// The word itself.
+    Small(u16),
+    /// An index into the layout's constants.
+    Constant(u16),
     /// An index into the snapshot's values.
     Value(u16),
     /// An index into its tables.
@@ -66,19 +70,19 @@ pub struct Pair {
     pub bits: Source,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Write {
     pub slot: u16,
     pub value: Pair,
     /// The slot's spare bytes.
-    pub link: u64,
+    pub link: Source,
 }
 
 /// A table whose allocation was removed: its metatable, its fields and its items.
 #[derive(Debug)]
 pub struct Removed {
     pub template: Template,
-    pub contents: Vec<Pair>,
+    pub contents: Box<[Pair]>,
 }
 
 #[derive(Debug)]
@@ -92,8 +96,9 @@ pub struct Layout {
     pub live: u16,
     /// The slot at which a list of values ends, if one is pending.
     pub top: Option<u16>,
-    pub writes: Vec<Write>,
-    pub tables: Vec<Removed>,
+    pub writes: Box<[Write]>,
+    pub tables: Box<[Removed]>,
+    pub constants: Box<[u64]>,
 }
 
 pub struct Snapshot {
