@@ -5,9 +5,8 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::PatternError;
+use super::captures::{Bounds, Capture};
 use super::set::{ByteSet, Scan};
 use super::step::{Step, Steps, Taker};
 
@@ -18,44 +17,8 @@ pub const METER_INTERVAL: usize = 4096;
 /// How many bytes a scan passes for one unit of work.
 const BYTES_PER_UNIT: usize = 4;
 
-/// What a capture holds, in offsets into the subject.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Capture {
-    Text(Range<usize>),
-    Position(usize),
-}
-
-/// Where a capture starts, and where it ends or else one of the constants below.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    start: usize,
-    end: usize,
-}
-
-impl Bounds {
-    const POSITION: usize = usize::MAX;
-    const UNFINISHED: usize = usize::MAX - 1;
-
-    #[inline(always)]
-    pub fn capture(self) -> Result<Capture, PatternError> {
-        match self.end {
-            Self::POSITION => Ok(Capture::Position(self.start)),
-            Self::UNFINISHED => Err(PatternError::UnfinishedCapture),
-            end => Ok(Capture::Text(self.start..end)),
-        }
-    }
-}
-
 /// Is told the amount of work done since its last call, and answers whether to go on.
 pub type Meter<'m> = dyn FnMut(usize) -> bool + 'm;
-
-/// What a search leaves behind.
-#[derive(Default)]
-pub struct Progress {
-    pub captures: SmallVec<[Bounds; 6]>,
-    /// Work done since the meter was last called.
-    pub work: usize,
-}
 
 enum Outcome {
     Matched(usize),
@@ -68,7 +31,12 @@ enum Outcome {
 pub struct Search<'a, 'm> {
     subject: &'a [u8],
     literals: &'a [u8],
-    progress: &'a mut Progress,
+    /// It has room for all that the pattern has.
+    captures: &'a mut [Bounds],
+    /// How many captures have been started.
+    pub started: usize,
+    /// Work done since the meter was last called.
+    pub work: usize,
     meter: &'a mut Meter<'m>,
     /// The work at which the meter is called.
     interval: usize,
@@ -80,18 +48,19 @@ impl<'a, 'm> Search<'a, 'm> {
     pub fn new(
         subject: &'a [u8],
         literals: &'a [u8],
-        progress: &'a mut Progress,
+        captures: &'a mut [Bounds],
+        work: usize,
         meter: &'a mut Meter<'m>,
         interval: usize,
     ) -> Self {
-        Self { subject, literals, progress, meter, interval, error: PatternError::Stopped }
+        Self { subject, literals, captures, started: 0, work, meter, interval, error: PatternError::Stopped }
     }
 
     /// Tries each place from `start` on that `skip` does not pass, or only `start` if the pattern is anchored.
     /// After an error, `start` is the place that was being tried.
     #[inline(always)]
     pub fn run(
-        mut self,
+        &mut self,
         steps: impl Steps,
         skip: &Scan,
         anchored: bool,
@@ -122,7 +91,7 @@ impl<'a, 'm> Search<'a, 'm> {
         if depth == 0 {
             return self.abandon(PatternError::TooComplex);
         }
-        if self.progress.work >= self.interval && !(self.meter)(std::mem::take(&mut self.progress.work)) {
+        if self.work >= self.interval && !(self.meter)(std::mem::take(&mut self.work)) {
             return self.abandon(PatternError::Stopped);
         }
         let before = steps.left();
@@ -133,7 +102,7 @@ impl<'a, 'm> Search<'a, 'm> {
                 Some(Break(outcome)) => break outcome,
             }
         };
-        self.progress.work += 1 + before - steps.left();
+        self.work += 1 + before - steps.left();
         outcome
     }
 
@@ -151,19 +120,17 @@ impl<'a, 'm> Search<'a, 'm> {
         self.subject.get(at).is_some_and(|&byte| set.contains(byte))
     }
 
-    /// Starts a capture. Captures start in order, so one that no attempt has reached is the next in the list.
+    /// Captures start in order, so after a match the last to start is the pattern's last.
     #[inline(always)]
     fn open(&mut self, index: u8, bounds: Bounds) {
-        match self.progress.captures.get_mut(usize::from(index)) {
-            Some(capture) => *capture = bounds,
-            None => self.progress.captures.push(bounds),
-        }
+        self.captures[usize::from(index)] = bounds;
+        self.started = usize::from(index) + 1;
     }
 
     #[inline(always)]
     fn scan(&mut self, scan: &Scan, at: usize) -> usize {
         let end = scan.run(self.subject, at);
-        self.progress.work += (end - at) / BYTES_PER_UNIT;
+        self.work += (end - at) / BYTES_PER_UNIT;
         end
     }
 
@@ -172,7 +139,7 @@ impl<'a, 'm> Search<'a, 'm> {
     fn repeats(&mut self, at: usize, text: &[u8]) -> Option<usize> {
         let candidate = self.subject.get(at..at + text.len())?;
         let agreed = agreement(candidate, text);
-        self.progress.work += agreed / BYTES_PER_UNIT;
+        self.work += agreed / BYTES_PER_UNIT;
         (agreed == text.len()).then_some(at + agreed)
     }
 }
@@ -196,7 +163,7 @@ impl<S: Steps> Taker<S> for Advance<'_, '_, '_> {
             Step::Byte(byte) => (subject.get(at) == Some(&byte)).then_some(at + 1),
             Step::One(ref set) => search.has_member(at, set).then_some(at + 1),
             Step::Text(ref text) => search.repeats(at, &search.literals[text.clone()]),
-            Step::Reference(index) => match search.progress.captures[usize::from(index)].capture() {
+            Step::Reference(index) => match search.captures[usize::from(index)].capture() {
                 Ok(Capture::Text(text)) => search.repeats(at, &subject[text]),
                 // A position has no text that could occur again.
                 _ => None,
@@ -210,7 +177,7 @@ impl<S: Steps> Taker<S> for Advance<'_, '_, '_> {
                 Some(at)
             }
             Step::Close(index) => {
-                search.progress.captures[usize::from(index)].end = at;
+                search.captures[usize::from(index)].end = at;
                 Some(at)
             }
             Step::Run { ref scan, least } => {
@@ -242,7 +209,7 @@ impl<S: Steps> Taker<S> for Advance<'_, '_, '_> {
             }
             Step::Balanced(open, close) if subject.get(at) == Some(&open) => {
                 let end = balance(subject, at, open, close);
-                search.progress.work += (end.unwrap_or(subject.len()) - at) / BYTES_PER_UNIT;
+                search.work += (end.unwrap_or(subject.len()) - at) / BYTES_PER_UNIT;
                 end
             }
             Step::Balanced(..) => None,

@@ -19,6 +19,7 @@ pub struct Pattern {
     /// Passes the bytes at which no match can begin.
     pub(super) skip: Scan,
     pub(super) anchored: bool,
+    pub(super) captures: usize,
 }
 
 /// Takes a step by adding it.
@@ -37,7 +38,14 @@ impl Taker<Reader<'_>> for &mut Pattern {
 
 impl Pattern {
     pub(super) fn empty() -> Self {
-        Self { source: Vec::new(), steps: Vec::new(), literals: Vec::new(), skip: Scan::NOTHING, anchored: false }
+        Self {
+            source: Vec::new(),
+            steps: Vec::new(),
+            literals: Vec::new(),
+            skip: Scan::NOTHING,
+            anchored: false,
+            captures: 0,
+        }
     }
 
     /// Replaces this pattern with another, reusing its memory.
@@ -52,6 +60,7 @@ impl Pattern {
         self.anchored = caret.anchors(source);
         let mut reader = Reader::new(source, caret);
         while reader.give_next(&mut *self).is_some() {}
+        self.captures = reader.capture_count();
         self.look_ahead();
         Ok(())
     }

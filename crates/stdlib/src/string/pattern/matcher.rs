@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::attempt::{Capture, METER_INTERVAL, Meter, Progress, Search};
+use super::attempt::{METER_INTERVAL, Meter, Search};
+use super::captures::{Bounds, Capture, Captures, MAX_CAPTURES};
 use super::compile::{LONGEST_COMPILED, Pattern};
 use super::read::{Caret, Reader};
 use super::set::{ByteSet, Scan};
@@ -19,13 +20,15 @@ const PATIENCE: usize = 8;
 pub struct Matcher {
     compiled: Option<Rc<Pattern>>,
     caret: Caret,
-    progress: Progress,
+    captures: Captures,
+    /// Work that the meter has not been told of.
+    work: usize,
 }
 
 impl Matcher {
     #[inline(always)]
     pub fn new(source: &[u8], caret: Caret) -> Self {
-        Self { compiled: cache::find(source, caret), caret, progress: Progress::default() }
+        Self { compiled: cache::find(source, caret), caret, captures: Captures::default(), work: 0 }
     }
 
     /// The first match that begins at or after `start` (only at it, if the pattern is anchored) and does not end
@@ -49,8 +52,11 @@ impl Matcher {
         if pattern.anchored && subject.get(start).is_some_and(|&byte| pattern.skip.passes(byte)) {
             return Ok(None);
         }
-        let search = Search::new(subject, &pattern.literals, &mut self.progress, meter, METER_INTERVAL);
-        search.run(pattern.steps.iter(), &pattern.skip, pattern.anchored, &mut start, previous_end)
+        let captures = self.captures.room_for(pattern.captures);
+        let mut search = Search::new(subject, &pattern.literals, captures, self.work, meter, METER_INTERVAL);
+        let found = search.run(pattern.steps.iter(), &pattern.skip, pattern.anchored, &mut start, previous_end);
+        self.work = search.work;
+        found
     }
 
     #[inline(never)]
@@ -71,25 +77,26 @@ impl Matcher {
             let steps = Reader::new(source, self.caret);
             let anchored = self.caret.anchors(source);
             let skip = if anchored { Scan::NOTHING } else { skip_to_first(steps.clone()) };
-            // The debug library can replace the text between two searches.
-            self.progress.captures.clear();
-            let search = if may_compile {
-                Search::new(subject, &[], &mut self.progress, &mut give_up, source.len() + PATIENCE)
+            let mut captures = [Bounds::default(); MAX_CAPTURES];
+            let mut search = if may_compile {
+                Search::new(subject, &[], &mut captures, self.work, &mut give_up, source.len() + PATIENCE)
             } else {
-                Search::new(subject, &[], &mut self.progress, &mut *meter, METER_INTERVAL)
+                Search::new(subject, &[], &mut captures, self.work, &mut *meter, METER_INTERVAL)
             };
             let found = search.run(steps, &skip, anchored, &mut start, previous_end);
+            let count = search.started;
+            self.work = search.work;
             // A pattern may be less complex once it is compiled, and a match must not depend on what the cache holds.
             if !may_compile || !matches!(found, Err(PatternError::Stopped | PatternError::TooComplex)) {
-                cache::note_work(self.progress.work);
+                self.captures.room_for(count).copy_from_slice(&captures[..count]);
+                cache::note_work(self.work);
                 return found;
             }
             cache::note_work(2 * (source.len() + PATIENCE));
             cache::compile(source, self.caret)
         };
         self.compiled = Some(compiled.map_err(|_| PatternError::OutOfMemory)?);
-        self.progress.work += 2 * source.len();
-        self.progress.captures.clear();
+        self.work += 2 * source.len();
         self.find_again(subject, start, previous_end, meter)
     }
 
@@ -101,19 +108,19 @@ impl Matcher {
     /// How many captures the last match has.
     #[inline(always)]
     pub fn capture_count(&self) -> usize {
-        self.progress.captures.len()
+        self.captures.count()
     }
 
     /// A capture of the last match, if it has that many.
     #[inline(always)]
     pub fn capture(&self, index: usize) -> Option<Result<Capture, PatternError>> {
-        self.progress.captures.get(index).map(|bounds| bounds.capture())
+        self.captures.get(index).map(Bounds::capture)
     }
 
     /// The work that the meter has not been told of.
     #[inline(always)]
     pub fn take_unmetered_work(&mut self) -> usize {
-        std::mem::take(&mut self.progress.work)
+        std::mem::take(&mut self.work)
     }
 }
 

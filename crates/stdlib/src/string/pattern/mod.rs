@@ -9,6 +9,7 @@
 
 mod attempt;
 mod cache;
+mod captures;
 mod compile;
 mod matcher;
 mod read;
@@ -19,7 +20,7 @@ mod tests;
 
 use std::fmt;
 
-pub use attempt::Capture;
+pub use captures::Capture;
 pub use matcher::Matcher;
 pub use read::Caret;
 use set::ByteSet;

@@ -1,10 +1,9 @@
 //! The syntax of patterns: reads their text as steps, one at a time.
 
 use super::PatternError;
+use super::captures::MAX_CAPTURES;
 use super::set::{ByteSet, Scan};
 use super::step::{Step, Steps, Taker};
-
-const MAX_CAPTURES: u8 = 32;
 
 /// What a leading `^` means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +34,11 @@ impl<'s> Reader<'s> {
     #[inline(always)]
     pub fn new(source: &'s [u8], caret: Caret) -> Self {
         Self { rest: &source[usize::from(caret.anchors(source))..], captures: 0, unfinished: 0 }
+    }
+
+    /// How many captures have been read.
+    pub fn capture_count(&self) -> usize {
+        self.captures.into()
     }
 
     /// Reads a step and hands it to `taker`. A fault is the last step. There must be one left.
@@ -112,7 +116,7 @@ impl<'s> Reader<'s> {
     }
 
     fn new_capture(&mut self) -> Result<u8, PatternError> {
-        if self.captures == MAX_CAPTURES {
+        if self.capture_count() == MAX_CAPTURES {
             return Err(PatternError::TooManyCaptures);
         }
         self.captures += 1;

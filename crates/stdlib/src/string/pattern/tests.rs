@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::attempt::{Progress, Search};
+use super::attempt::Search;
 use super::compile::LONGEST_COMPILED;
 use super::read::Reader;
 use super::set::Scan;
@@ -44,6 +44,7 @@ fn each_kind_of_item_matches() {
         ("x.yz$w", "%.yz$w", ".yz$w"),
         ("a]b", "a[]]b", "a]b"),
         ("aab", "a?a?ab", "aab"),
+        ("abcdefgh", "(.)(.)(.)(.)(.)(.)()(.)", "abcdefg|a|b|c|d|e|f|@6|g"),
         ("ab ab", "%a+$", "ab"),
     ] {
         assert_eq!(find(subject, pattern).unwrap().unwrap().join("|"), expected, "{pattern}");
@@ -91,11 +92,10 @@ fn a_very_long_pattern_matches_without_being_compiled() {
 #[test]
 fn a_pattern_is_read_only_as_far_as_it_matches() {
     let source = "ab".repeat(100_000);
-    let mut progress = Progress::default();
-    let steps = Reader::new(source.as_bytes(), Caret::Anchors);
-    let found =
-        Search::new(b"abc", &[], &mut progress, &mut |_| false, 100).run(steps, &Scan::NOTHING, true, &mut 0, None);
-    assert_eq!((found, progress.work), (Ok(None), 4));
+    let mut meter = |_| false;
+    let mut search = Search::new(b"abc", &[], &mut [], 0, &mut meter, 100);
+    let found = search.run(Reader::new(source.as_bytes(), Caret::Anchors), &Scan::NOTHING, true, &mut 0, None);
+    assert_eq!((found, search.work), (Ok(None), 4));
 }
 
 #[test]
