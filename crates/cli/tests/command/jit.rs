@@ -144,9 +144,12 @@ fn costly_loop(branches: usize) -> String {
 
 #[test]
 fn a_compilation_that_would_cost_too_much_is_given_up_and_reported() {
+    let tangled = "local parts = {'local x = 0'}
+        for i = 1, 3000 do parts[i + 1] = ('::l%d:: if x < 0 then goto l%d end'):format(i, math.max(1, i - 1)) end
+        print(load(table.concat(parts, ' ') .. ' return 189', '=costly')())";
     for (options, program, reason) in [
-        (&[][..], costly_loop(3000), "it would take too much time or memory"),
-        (&["--max-memory=2M"], costly_loop(100), "not enough memory"),
+        (&[][..], tangled.into(), "it would take too much time or memory"),
+        (&["--max-memory=2M"], costly_loop(400), "not enough memory"),
         (&[], "load(('x = 1 '):rep(40000), '=costly')() print(189)".into(), "the function is too long"),
     ] {
         let ended = run_jit("eager", &[&["--jit-report"], options].concat(), &program);

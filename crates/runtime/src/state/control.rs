@@ -99,6 +99,8 @@ pub(crate) struct Hooks {
     pub mode: Cell<HookMode>,
     /// How many more instructions run before the count event.
     pub countdown: Cell<i64>,
+    /// The countdown as it was before the hook that is running, whose own instructions do not count.
+    pub countdown_before_hook: Cell<Option<i64>>,
     /// Some thread has been in the mode `Counting`, so compiled code has to count its instructions.
     pub is_counted: Cell<bool>,
     /// The first local, and the count, of the values that the hooked call or return passes.
@@ -113,6 +115,7 @@ impl Default for Hooks {
             mask: Cell::new(0),
             mode: Cell::new(HookMode::Plain),
             countdown: Cell::new(i64::MAX),
+            countdown_before_hook: Cell::new(None),
             is_counted: Cell::new(false),
             transfer: Cell::new((0, 0)),
             wants_yield: Cell::new(false),

@@ -69,6 +69,7 @@ pub fn follow_thread(vm: &State) {
     let (hooks, settings) = (&vm.hooks, &vm.stack.thread.get().data().hook_settings);
     let (mask, period) = settings.accept();
     hooks.mask.set(mask);
+    hooks.countdown_before_hook.set(None);
     hooks.countdown.set(if mask & hook::COUNT == 0 { i64::MAX } else { settings.countdown.get().into() });
     let mode = mode_for(mask, period);
     hooks.set_traps(if mode == Mode::Counting { 0 } else { mask });

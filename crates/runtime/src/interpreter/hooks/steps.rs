@@ -35,6 +35,7 @@ unsafe extern "C" fn count_is_due(pc: Pc, base: Base, vm: &State) -> Pc {
     if is_in_hook(vm) {
         return run_unwatched(pc, base, vm);
     }
+    vm.hooks.countdown_before_hook.set(Some(vm.hooks.countdown.replace(period.into())));
     vm.stack.thread.get().data().traced.set(origin);
     report_and_run(pc, base, vm, hook::COUNT)
 }
@@ -99,6 +100,9 @@ unsafe extern "C" fn report(pc: Pc, base: Base, vm: &State, events: u8) -> Next 
         {
             return unwind::throw(vm, error);
         }
+    }
+    if let Some(countdown) = vm.hooks.countdown_before_hook.take() {
+        vm.hooks.countdown.set(countdown);
     }
     if vm.hooks.wants_yield.take() {
         return coroutines::suspend(vm, 0, Some(after_yield)).unwrap_or_else(|error| unwind::throw(vm, error));
