@@ -52,6 +52,8 @@ const LATER_RUNS: u8 = 6;
 const RUNS_AFTER_EXIT: u8 = 2;
 /// Pressure rises with the square of the nodes built so far, counted in steps of this many.
 const NODES_A_STEP: usize = 1000;
+/// Observing a function counts as building this many.
+const NODES_TO_OBSERVE: usize = 12;
 const FULL_PRESSURE: usize = 256;
 /// Above this pressure, a function that has failed gets general code for each site that has varied.
 const HEDGING_PRESSURE: usize = 32;
@@ -116,6 +118,7 @@ impl Jit {
         let attachment = Attachment::ensure(vm, proto).inspect_err(|&reason| self.note_given_up(proto, None, reason));
         let function = &attachment.ok()?.function;
         if !function.warm.replace(true) {
+            self.spent.update(|spent| spent + NODES_TO_OBSERVE);
             self.functions.borrow_mut().push(Rc::downgrade(function));
             for pc in function.analysis.starts() {
                 function.sites.borrow_mut()[pc].to_observe = FIRST_RUNS;
@@ -177,12 +180,17 @@ impl Jit {
             return None;
         }
         trigger.arrivals.set(0);
+        // SAFETY: the frame is running.
+        let proto = unsafe { vm.frame(running.base) }.0.proto();
+        // Many functions can become hot together, before the pressure from compiling any of them has risen.
+        if self.options.mode == Mode::On && proto.heat().get() < self.samples_for(proto) / 2 {
+            function.hot.set(false);
+            return None;
+        }
         let reason = match self.compile(vm, attachment, running, pc) {
             Ok(unit) => return Some(unit),
             Err(reason) => reason,
         };
-        // SAFETY: the frame is running.
-        let proto = unsafe { vm.frame(running.base) }.0.proto();
         self.note_given_up(proto, (!is_call).then_some(pc), reason);
         if reason.may_pass() {
             // It has to earn its next try, which counts as one of its compilations like any other.
