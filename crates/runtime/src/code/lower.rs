@@ -297,15 +297,14 @@ fn make_room(world: &World, instrs: &mut Vec<Instr>, sites: &mut Vec<Site>, more
 
 pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory> {
     let prototype = proto.prototype();
-    // A jump's distance must fit its operand even if every instruction became three.
-    if prototype.code.len() >= 1 << 25 {
+    // Below this, a jump's distance also fits its operand, even if every instruction became three.
+    if prototype.code.len() >= Site::ORIGINS {
         return Err(OutOfMemory);
     }
     let mut emitter = Emitter { proto, instrs: Vec::new(), in_fragment: false };
     let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
     make_room(world, &mut emitter.instrs, &mut sites, prototype.code.len() + MOST_PER_BYTECODE)?;
     let mut polls = Polls::new(prototype.code.len())?;
-    let site = |origin: usize, leads| Site { origin: origin as u32, misses: 0.into(), leads };
     for (pc, instruction) in prototype.instructions() {
         make_room(world, &mut emitter.instrs, &mut sites, MOST_PER_BYTECODE)?;
         let start = emitter.instrs.len();
@@ -316,7 +315,7 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
         let first = emitter.instrs.len();
         emitter.instruction(instruction);
         let last = emitter.instrs.len() - 1;
-        sites.extend((start..=last).map(|index| site(pc, index == start)));
+        sites.extend((start..=last).map(|index| Site::new(pc, index == start)));
         if let Some(target) = instruction.target() {
             jumps.try_reserve(1).map_err(|_| OutOfMemory)?;
             jumps.push((last as u32, target));
@@ -337,7 +336,7 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
     let (mut instrs, in_order) = (emitter.instrs, sites.len());
     for (index, target) in jumps {
         let index = index as usize;
-        let mut target = sites[..in_order].partition_point(|site| site.origin < target);
+        let mut target = sites[..in_order].partition_point(|site| site.origin() < target as usize);
         match instrs[index].op.get() {
             _ if target > index => {}
             Op::JUMP => instrs[index].rewrite(Op::LOOP),
@@ -348,7 +347,7 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
                 back_edge.set_jump(distance(instrs.len(), target));
                 target = instrs.len();
                 instrs.push(back_edge);
-                sites.push(site(sites[index].origin as usize, false));
+                sites.push(Site::new(sites[index].origin(), false));
             }
         }
         instrs[index].set_jump(distance(index, target));

@@ -82,12 +82,38 @@ impl Instr {
 }
 
 /// What is known of an instruction besides what running it needs.
-pub(crate) struct Site {
+pub(crate) struct Site(Cell<u32>);
+
+impl Site {
+    /// Origins are below this. The bits above one hold the rest.
+    pub const ORIGINS: usize = 1 << 25;
+    const LEADS: u32 = 1 << 25;
+    const MISS: u32 = 1 << 26;
+
+    fn new(origin: usize, leads: bool) -> Site {
+        Site(Cell::new(origin as u32 | if leads { Site::LEADS } else { 0 }))
+    }
+
     /// Its index in the bytecode.
-    pub origin: u32,
-    pub misses: Cell<u8>,
-    /// It is the first of those that its bytecode became.
-    pub leads: bool,
+    #[inline(always)]
+    pub fn origin(&self) -> usize {
+        self.0.get() as usize % Site::ORIGINS
+    }
+
+    /// Whether it is the first of those that its bytecode became.
+    #[inline(always)]
+    pub fn leads(&self) -> bool {
+        self.0.get() & Site::LEADS != 0
+    }
+
+    /// How often its cache has missed, up to 63.
+    pub fn misses(&self) -> u32 {
+        self.0.get() / Site::MISS
+    }
+
+    pub fn count_miss(&self) {
+        self.0.update(|bits| bits.checked_add(Site::MISS).unwrap_or(bits));
+    }
 }
 
 pub struct Code {
@@ -138,12 +164,12 @@ impl Code {
                 (*instr).jump() as usize
             }
         });
-        self.sites[index].origin as usize
+        self.sites[index].origin()
     }
 
     /// The index of the first instruction for the bytecode at `origin`.
     pub(crate) fn index_for(&self, origin: usize) -> usize {
-        self.sites[..self.in_order].partition_point(|site| (site.origin as usize) < origin)
+        self.sites[..self.in_order].partition_point(|site| site.origin() < origin)
     }
 
     /// The first instruction for the bytecode at `origin`.

@@ -113,7 +113,7 @@ impl Proto<'_> {
 
     /// Whether the interpreter's cache for the field access at `pc` has ever had to change its mind.
     pub fn is_polymorphic_at(self, pc: usize) -> bool {
-        code_of(self).site(self.last_instruction_at(pc).0).is_some_and(|site| site.misses.get() > 1)
+        code_of(self).site(self.last_instruction_at(pc).0).is_some_and(|site| site.misses() > 1)
     }
 
     /// Starts or stops showing the engine the bytecode at `pc`.

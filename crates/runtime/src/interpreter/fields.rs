@@ -17,7 +17,7 @@ use crate::string::Str;
 use crate::table::{NO_SLOT, Origin, Table};
 use crate::value::{Stored, Tag, Type};
 
-const MOST_MISSES: u8 = 6;
+const MOST_MISSES: u32 = 6;
 
 #[inline(always)]
 unsafe fn operand(base: Base, from: u8, operand: u16) -> Stored {
@@ -126,7 +126,7 @@ unsafe fn name(pc: Pc, base: Base, state: u8) -> Str<'static> {
 /// Counts a miss, and says whether the cache should try again.
 unsafe fn may_refill(pc: Pc, base: Base) -> bool {
     let site = base.proto().code().and_then(|code| code.site(pc.0));
-    site.is_some_and(|site| site.misses.replace(site.misses.get().saturating_add(1)) < MOST_MISSES)
+    site.inspect(|site| site.count_miss()).is_some_and(|site| site.misses() <= MOST_MISSES)
 }
 
 unsafe fn load(pc: Pc, base: Base, vm: &State, from: u8, name: Str<'static>) -> Next {

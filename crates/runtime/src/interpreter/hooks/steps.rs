@@ -45,8 +45,8 @@ unsafe extern "C" fn count_is_due(pc: Pc, base: Base, vm: &State) -> Pc {
 unsafe fn step_at(pc: Pc, base: Base, vm: &State) -> Option<u32> {
     let op = pc.instr().real.get();
     let site = base.proto().code()?.site(pc.0)?;
-    let is_step = site.leads && op != Op::VARARG_PREPARE && op != Op::FOR_EACH_LOOP;
-    (is_step && !vm.stack.thread.get().data().skip_hook.take()).then_some(site.origin)
+    let is_step = site.leads() && op != Op::VARARG_PREPARE && op != Op::FOR_EACH_LOOP;
+    (is_step && !vm.stack.thread.get().data().skip_hook.take()).then_some(site.origin() as u32)
 }
 
 /// Tells the hook about an instruction if it asks for that, and runs the instruction.
