@@ -44,6 +44,9 @@ const REQUEST_WEIGHT: usize = 4;
 /// What a requested step without a size stands for, and the least that one with a size counts towards the next cycle.
 const BASIC_STEP: usize = 64 << 10;
 const LEAST_STEP: usize = 1 << 10;
+/// After this many cycles in a row that steps have brought on for nothing, a cycle takes ever more steps to bring on.
+const FUTILE_CYCLES: u32 = 8;
+const MOST_STEPS_PER_CYCLE: u32 = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -137,6 +140,8 @@ pub struct Pacer {
     /// The work of a requested step that has yet to be handed out.
     requested: usize,
     hard_goal: usize,
+    /// How many cycles in a row have begun on request, and found the old data as it was.
+    futile_cycles: u32,
 }
 
 impl Default for Pacer {
@@ -162,6 +167,7 @@ impl Default for Pacer {
             debt: 0,
             requested: 0,
             hard_goal: 0,
+            futile_cycles: 0,
         }
     }
 }
@@ -190,13 +196,17 @@ impl Pacer {
         if self.has_minors() {
             self.since_minor.bytes = if bytes == 0 { usize::MAX } else { self.since_minor.bytes.saturating_add(bytes) };
         }
-        let (weight, is_only_way) = match self.mode {
-            Mode::Generational => (REQUEST_WEIGHT, false),
-            Mode::Incremental => (1, bytes == 0 || self.stopped),
+        let is_whole_cycle = bytes >= self.live.max(LARGEST_TOLERATED);
+        let towards_major = match self.mode {
+            Mode::Incremental if is_whole_cycle || bytes == 0 || self.stopped => usize::MAX,
+            Mode::Incremental => paid.max(LEAST_STEP),
+            Mode::Generational => {
+                let steps = self.futile_cycles.saturating_sub(FUTILE_CYCLES).clamp(1, MOST_STEPS_PER_CYCLE);
+                let most = self.major_after().div_ceil(steps as usize);
+                if is_whole_cycle { most } else { (paid.max(LEAST_STEP) * REQUEST_WEIGHT).min(most) }
+            }
         };
-        let towards_major =
-            if is_only_way || bytes >= self.live.max(LARGEST_TOLERATED) { usize::MAX } else { paid.max(LEAST_STEP) };
-        self.allocated_since_major = self.allocated_since_major.saturating_add(towards_major.saturating_mul(weight));
+        self.allocated_since_major = self.allocated_since_major.saturating_add(towards_major);
     }
 
     /// What is due. The collector does it, reports back, and asks again.
@@ -306,6 +316,10 @@ impl Pacer {
         }
     }
 
+    fn major_after(&self) -> usize {
+        self.live.max(SMALL_HEAP).saturating_mul(MAJOR_AFTER)
+    }
+
     fn major_is_due(&self, sizes: Sizes) -> bool {
         let headroom = self.headroom(sizes);
         let allocated = self.allocated_since_major;
@@ -316,7 +330,7 @@ impl Pacer {
         // they would without a nursery.
         let finalizers_pile_up = self.promoted_finalizers >= (FINALIZER_BATCH / 2).max(self.live_finalizers / 2);
         sizes.old >= self.baseline.saturating_add(headroom)
-            || allocated >= self.live.max(SMALL_HEAP).saturating_mul(MAJOR_AFTER)
+            || allocated >= self.major_after()
             || (finalizers_pile_up && allocated >= headroom)
     }
 
@@ -342,6 +356,7 @@ impl Pacer {
         self.since_minor = Usage::default();
         self.since_step = Usage::default();
         self.debt = 0;
+        self.futile_cycles = if self.requested > 0 { self.futile_cycles.saturating_add(1) } else { 0 };
         // A small heap is done with at once, or the wait for its first step would be most of its size.
         if self.requested == 0 && sizes.total <= PAUSE_WORK {
             self.requested = 2 * PAUSE_WORK;
@@ -358,6 +373,9 @@ impl Pacer {
         let survival = if self.mode == Mode::Generational { self.survival } else { 0.0 };
         let floating = self.since_minor.bytes as f64 * survival;
         self.live = (marked - (floating as usize).min(marked / 2)).max(SMALLEST_NURSERY);
+        if sizes.old.abs_diff(self.baseline) > self.baseline / 16 {
+            self.futile_cycles = 0;
+        }
         self.baseline = sizes.old;
         self.lingering = lingering;
         self.live_finalizers = finalizers;
