@@ -277,7 +277,7 @@ return function(i)
   sum = sum + #copy
 end"#),
     ("large_strings", r#"
-local text = ("x"):rep(`one length 1 << 15|1 << 17|1 << 20|1 << 21|1 << 22` + `one excess -64|-1|0|1|4096`)
+local text = ("x"):rep((`one length 1 << 15|1 << 17|1 << 20|1 << 21|1 << 22`) + `one excess -64|-1|0|1|4096`)
 local ring = {}
 return function(i)
   local copy = `one copy text .. i|text:sub(2)|table.concat({text, i})`

@@ -289,6 +289,8 @@ fn same_short_bytes(left: &[u8], right: &[u8]) -> bool {
     }
     left.len() == right.len()
         && match left.len() {
+            // An empty slice may point nowhere, which takes `memcmp` a hundred cycles to find out.
+            0..2 => left.first() == right.first(),
             2..4 => ends_agree::<2>(left, right),
             4..8 => ends_agree::<4>(left, right),
             8..=16 => ends_agree::<8>(left, right),

@@ -298,6 +298,14 @@ impl HashPart {
             main.fill(key, value, false);
             return Some(Insertion { filled: main, is_displaced: false });
         }
+        // Young objects come and go at the same few addresses, so their dead nodes would pile up in a few chains.
+        if key.tag.is_object()
+            && !main.is_guest.get()
+            && let Some(dead) = HashPart::search(main, |node| node.key_tag.get() == Tag::DeadKey && node.is_guest.get())
+        {
+            dead.fill(key, value, true);
+            return Some(Insertion { filled: dead, is_displaced: false });
+        }
         let free = self.take_free_node()?;
         if !main.is_guest.get() {
             // The occupant is in its own main position: the new key is linked in right behind it.

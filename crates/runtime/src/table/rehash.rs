@@ -150,7 +150,7 @@ impl<'a> Table<'a> {
         let length = self.array_length();
         let may_join = census.used > 0;
         // Weighing a long array for the sake of a few keys would make their coming and going quadratic.
-        if length > 64 + keyed * if may_join { 256 } else { 8 } {
+        if length > 64 + keyed * if may_join { 256 } else { 8 } && !self.looks_drained() {
             return None;
         }
         // The reference keeps a record's fields in a power of two of nodes, and would have one left for the key.
@@ -165,6 +165,16 @@ impl<'a> Table<'a> {
         }
         let (capacity, taken) = census.best_array(world.version);
         Some(Sizes { capacity, items: taken, others: keyed + items - taken })
+    }
+
+    /// Whether a few items, from all along a long array, suggest that most of it is nil. Weighing it is then likely to
+    /// be paid for by the memory that it frees.
+    fn looks_drained(self) -> bool {
+        const SAMPLES: usize = 16;
+        // The stride is odd, so that it does not fall in step with holes at every other key.
+        let stride = (self.array_length() / SAMPLES - 1) | 1;
+        let has_value = |sample: &usize| !self.get_integer((1 + sample * stride) as i64).is_nil();
+        (0..SAMPLES).filter(has_value).count() <= SAMPLES / 8
     }
 
     /// How many nodes to ask for, when `key` has found none free among `keyed` keys and `others` are to have one.

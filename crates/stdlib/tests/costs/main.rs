@@ -186,6 +186,24 @@ fn scattered_survivors_take_no_new_pages_in_each_cycle() {
 }
 
 #[test]
+fn a_drained_array_is_given_back() {
+    cost_of(
+        "local queues = {}
+        for n = 1, 10 do
+            local queue = {first = 1, last = 0}
+            local function push() queue.last = queue.last + 1 queue[queue.last] = true end
+            local function pop() queue[queue.first] = nil queue.first = queue.first + 1 end
+            for i = 1, 10000 do push() end
+            for i = 1, 10000 do pop() end
+            for i = 1, 10000 do push() pop() end
+            queues[n] = queue
+        end
+        collectgarbage()
+        assert(collectgarbage('count') < 100)",
+    );
+}
+
+#[test]
 fn steering_the_collector_neither_leaks_nor_crawls() {
     for request in [
         "collectgarbage('step', 1)",
