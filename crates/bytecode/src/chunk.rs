@@ -9,4 +9,4 @@ mod write;
 
 pub use format::SIGNATURE;
 pub use read::{gather, load, load_polling};
-pub use write::dump;
+pub use write::{dump, dump_within};

@@ -8,16 +8,64 @@ use crate::{Capture, Constant, Prototype, Varargs, Version};
 
 /// The chunk whose main function is `prototype`. `strip` leaves out names and lines.
 pub fn dump(prototype: &Prototype, strip: bool) -> Vec<u8> {
+    write(prototype, strip, Vec::new())
+}
+
+/// Like [`dump`], if `allow` agrees to the chunk's size in bytes, which it hears before any of them is taken.
+pub fn dump_within<E>(
+    prototype: &Prototype,
+    strip: bool,
+    allow: impl FnOnce(usize) -> Result<(), E>,
+) -> Result<Vec<u8>, E> {
+    let Length(length) = write(prototype, strip, Length(0));
+    allow(length)?;
+    Ok(write(prototype, strip, Vec::with_capacity(length)))
+}
+
+fn write<O: Output>(prototype: &Prototype, strip: bool, bytes: O) -> O {
     let version = prototype.version;
-    let bytes = header(version, &[version.chunk_byte()]).flat_map(|(field, _)| field).copied().collect();
     let mut writer = Writer { bytes, version, strip, by_text: HashMap::new(), by_address: HashMap::new() };
+    header(version, &[version.chunk_byte()]).for_each(|(field, _)| writer.bytes.add(field));
     writer.bytes.push(prototype.upvalues.len() as u8);
     writer.function(prototype, None);
     writer.bytes
 }
 
-struct Writer<'a> {
-    bytes: Vec<u8>,
+/// Where a chunk's bytes go.
+trait Output {
+    fn add(&mut self, bytes: &[u8]);
+    fn length(&self) -> usize;
+
+    fn push(&mut self, byte: u8) {
+        self.add(&[byte]);
+    }
+}
+
+impl Output for Vec<u8> {
+    fn add(&mut self, bytes: &[u8]) {
+        self.extend_from_slice(bytes);
+    }
+
+    fn length(&self) -> usize {
+        self.len()
+    }
+}
+
+/// Only counts them.
+struct Length(usize);
+
+impl Output for Length {
+    fn add(&mut self, bytes: &[u8]) {
+        self.0 = self.0.saturating_add(bytes.len());
+    }
+
+    fn length(&self) -> usize {
+        self.0
+    }
+}
+
+struct Writer<'a, O> {
+    bytes: O,
     version: Version,
     strip: bool,
     /// The number of each string that a compact chunk has already.
@@ -26,7 +74,7 @@ struct Writer<'a> {
     by_address: HashMap<*const u8, usize>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a, O: Output> Writer<'a, O> {
     fn function(&mut self, function: &'a Prototype, parent_source: Option<&Arc<[u8]>>) {
         let is_compact = self.version.has_compact_chunks();
         let source = function.source.as_ref().filter(|_| !self.strip);
@@ -40,13 +88,13 @@ impl<'a> Writer<'a> {
             Varargs::Hidden => 1,
             Varargs::Table => 2,
         };
-        self.bytes.extend([function.parameters, varargs, function.frame_size]);
+        self.bytes.add(&[function.parameters, varargs, function.frame_size]);
         self.size(function.code.len());
         self.align();
-        self.bytes.extend(function.code.iter().flat_map(|word| word.to_ne_bytes()));
+        function.code.iter().for_each(|word| self.bytes.add(&word.to_ne_bytes()));
         self.list(&function.constants, Self::constant);
         self.list(&function.upvalues, |writer, upvalue| {
-            writer.bytes.extend(match upvalue.capture {
+            writer.bytes.add(&match upvalue.capture {
                 Capture::Register(register) => [1, register, upvalue.kind],
                 Capture::Upvalue(index) => [0, index, upvalue.kind],
             });
@@ -77,12 +125,12 @@ impl<'a> Writer<'a> {
                 if self.version.has_compact_chunks() {
                     self.unsigned((integer << 1 ^ integer >> 63) as u64);
                 } else {
-                    self.bytes.extend(integer.to_ne_bytes());
+                    self.bytes.add(&integer.to_ne_bytes());
                 }
             }
             Constant::Float(float) => {
                 self.bytes.push(tag::FLOAT);
-                self.bytes.extend(float.to_ne_bytes());
+                self.bytes.add(&float.to_ne_bytes());
             }
             Constant::String(ref text) => {
                 let is_short = text.len() <= Constant::MAX_SHORT_STRING;
@@ -110,7 +158,7 @@ impl<'a> Writer<'a> {
         for number in absolute {
             if self.version.has_compact_chunks() {
                 self.align();
-                self.bytes.extend(number.to_ne_bytes());
+                self.bytes.add(&number.to_ne_bytes());
             } else {
                 self.unsigned(number.into());
             }
@@ -131,8 +179,10 @@ impl<'a> Writer<'a> {
             }
         } else if let Some(text) = text {
             self.size(text.len() + 1);
-            self.bytes.extend_from_slice(text);
-            self.bytes.extend(is_compact.then_some(0));
+            self.bytes.add(text);
+            if is_compact {
+                self.bytes.push(0);
+            }
         }
     }
 
@@ -150,7 +200,9 @@ impl<'a> Writer<'a> {
 
     fn align(&mut self) {
         if self.version.has_compact_chunks() {
-            self.bytes.resize(self.bytes.len().next_multiple_of(size_of::<u32>()), 0);
+            while !self.bytes.length().is_multiple_of(size_of::<u32>()) {
+                self.bytes.push(0);
+            }
         }
     }
 

@@ -92,7 +92,8 @@ unsafe extern "C-unwind" fn luaL_loadfilex(state: State, path: *const c_char, mo
 unsafe extern "C-unwind" fn lua_dump(state: State, writer: Writer, data: *mut c_void, strip: c_int) -> c_int {
     state.attempt(|lua| {
         let Some(closure) = lua.peek().as_closure() else { return Ok(1) };
-        let bytes = chunk::dump(closure.proto().prototype(), strip != 0);
+        let prototype = closure.proto().prototype().clone();
+        let bytes = chunk::dump_within(&prototype, strip != 0, |size| lua.reserve_memory(size))?;
         let arguments = [state.address(), bytes.as_ptr() as usize, bytes.len(), data as usize];
         lua.without_yields(|lua| boundary::call_back(lua, writer as usize, arguments)).map(|status| status as c_int)
     })

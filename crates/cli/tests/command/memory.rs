@@ -5,7 +5,8 @@ use std::process::Command;
 use super::{PERILUNE, perilune, run};
 
 /// Ways to use up memory, each of which stresses another of the lists that the runtime keeps outside the heap.
-const WAYS: [&str; 8] = [
+const WAYS: [&str; 9] = [
+    "local f, t = load('return [[' .. ('x'):rep(2e6) .. ']]'), {} for i = 1, 1e12 do t[i] = string.dump(f) end",
     "local list while true do list = {{}, {}, {}, list} end",
     "local t = {} for i = 1, 1e12 do t[i] = i end",
     "local t = {} for i = 1, 1e12 do t['s' .. i] = ('x'):rep(i % 5000) end",

@@ -74,8 +74,10 @@ fn dump(lua: &mut Lua<'_>) -> Result<Outcome> {
         lua.check_function(1)?;
         return Err(lua.error("unable to dump given function"));
     };
-    let bytes = chunk::dump(function.proto().prototype(), lua.arg(2).is_truthy());
-    reserve_string(lua, bytes.len())?;
+    let prototype = function.proto().prototype().clone();
+    // The chunk is held twice for a moment, as bytes and as a string.
+    let bytes =
+        chunk::dump_within(&prototype, lua.arg(2).is_truthy(), |size| reserve_string(lua, size.saturating_mul(2)))?;
     lua.give(lua.string(&bytes)?)
 }
 
