@@ -8,4 +8,5 @@ local function turns(size)
   repeat count = count + 1 until collectgarbage("step", size)
   return count
 end
+turns(1) -- The first call may also pay for the memory of its own machine code.
 print(turns(1) > turns(100), turns(0) > 0)

@@ -52,6 +52,16 @@ fn the_report_names_what_was_compiled_and_why_guards_failed() {
 }
 
 #[test]
+fn few_of_many_functions_that_are_barely_hot_are_compiled() {
+    let program = "local functions = {}
+        for i = 1, 600 do functions[i] = load('local sum = 0 for n = 1, 15 do sum = sum + n * ... end return sum') end
+        for round = 1, 150 do for i = 1, #functions do functions[i](i) end end";
+    let report = run_jit("on", &["--jit-report"], program).errors;
+    let compiled: usize = report.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(compiled < 200, "{compiled} compilations");
+}
+
+#[test]
 fn the_report_is_printed_on_exit_and_says_when_the_jit_is_off() {
     assert!(run_jit("on", &["--jit-report"], "os.exit(0)").errors.starts_with("compiled: 0 times"));
     assert_eq!(run_jit("off", &["--jit-report"], CHANGING_TYPE).errors, "the JIT is off\n");

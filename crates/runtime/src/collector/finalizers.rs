@@ -31,10 +31,10 @@ impl Finalizers {
         }
     }
 
-    /// Every listed object will need a place in the queue too.
+    /// Every listed object will need a place in the queue too, and one among the objects to scan when it dies.
     fn count_lists(&self, heap: &Heap) {
         let listed = self.listed.borrow().capacity();
-        let bytes = size_of::<Object>() * (listed + listed.max(self.waiting.borrow().capacity()));
+        let bytes = size_of::<Object>() * (2 * listed + listed.max(self.waiting.borrow().capacity()));
         if bytes != self.counted.get() {
             heap.count_hidden(bytes as isize - self.counted.replace(bytes) as isize);
         }

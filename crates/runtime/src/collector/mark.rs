@@ -1,6 +1,6 @@
 //! Marking: the queue of gray objects, and the scanning of tables.
 //!
-//! A large string that a minor collection finds alive is *spared* the first time: it stays young, and whatever holds it
+//! A large string that a minor collection finds alive is *spared* the first few times: it stays young, and whatever holds it
 //! is scanned again by the next one. A string that is built up or rewritten piece by piece is alive at every moment, in
 //! a copy that is about to die, and promoting each such copy would cost a major cycle for every few of them.
 
@@ -151,9 +151,14 @@ impl<'a> Marker<'a> {
     /// Has the next minor collection find the spared strings again.
     pub fn requeue_holders(&mut self) {
         while let Some(holder) = self.lists.holders.pop() {
-            holder.clear(state::CLEAN);
-            self.gray.push(holder);
+            self.requeue(holder);
         }
+    }
+
+    /// Has a marked object scanned again.
+    pub fn requeue(&mut self, object: Object) {
+        object.clear(state::CLEAN);
+        self.gray.push(object);
     }
 
     /// Marks the roots that have no barrier, and queues the threads that have run.
@@ -354,7 +359,7 @@ impl<'a> Marker<'a> {
     fn scan_slice(&mut self, Slice { table, part }: Slice) {
         let world = self.on.world;
         let defer = |part| world.remembered.slices.borrow_mut().push(Slice { table, part });
-        let weakness = table.metatable().map_or(Weakness::default(), |metatable| Weakness::given_by(world, metatable));
+        let weakness = Weakness::of(world, table);
         if weakness.is_weak() && self.is_major() {
             self.list_weak_table(table, weakness);
         }

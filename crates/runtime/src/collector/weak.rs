@@ -42,6 +42,10 @@ impl Weakness {
         }
     }
 
+    pub fn of(world: &World, table: Table<'_>) -> Weakness {
+        table.metatable().map_or(Weakness::default(), |metatable| Weakness::given_by(world, metatable))
+    }
+
     #[inline(always)]
     pub fn is_weak(self) -> bool {
         self.keys || self.values
@@ -104,6 +108,8 @@ impl Listed {
 pub(super) struct WeakLists {
     tables: Vec<Listed>,
     places: Vec<(Place, Weakness)>,
+    /// The bytes that the heap has been told the next major cycle will need for `tables`.
+    counted: usize,
 }
 
 fn second_word(key: Object) -> &'static Cell<u64> {
@@ -150,11 +156,16 @@ impl Marker<'_> {
         }
     }
 
-    /// Marks the values of the weak keys that are marked by now, and has the other values wait.
+    /// Marks the values of the weak keys that are marked by now, and has the other values wait. A table whose mode has
+    /// changed since it was listed is scanned afresh, by its present mode.
     pub(super) fn rescan_ephemerons(&mut self) {
         for index in 0..self.lists.weak.tables.len() {
-            let (table, weakness) = self.lists.weak.tables[index].parts();
-            if let Some(part) = table.hash_part().filter(|_| weakness.keys) {
+            let (table, listed) = self.lists.weak.tables[index].parts();
+            let weakness = Weakness::of(self.on.world, table);
+            if weakness != listed {
+                self.lists.weak.tables[index] = Listed::new(table, weakness);
+                self.requeue(table.object());
+            } else if let Some(part) = table.hash_part().filter(|_| weakness.keys) {
                 part.nodes().iter().for_each(|node| self.scan_node(node, weakness));
                 self.work += NODE_WORK * part.nodes().len();
             }
@@ -246,7 +257,12 @@ impl Marker<'_> {
             vacant += if is_empty { size_of::<Node>() } else { 0 };
         };
         self.for_each_weak_place(|_| true, clear);
-        let lists = &mut self.lists.weak;
+        let (lists, heap) = (&mut self.lists.weak, &self.on.world.heap);
+        if heap.marking.get() {
+            // The list may be copied as it grows, so it needs its room twice.
+            let bytes = 2 * size_of_val(&*lists.tables);
+            heap.count_hidden(bytes as isize - std::mem::replace(&mut lists.counted, bytes) as isize);
+        }
         lists.tables.drain(..).for_each(|listed| listed.parts().0.set_flag(flag::LISTED, false));
         lists.tables.shrink_to(KEPT_ENTRIES);
         lists.places = Vec::new();

@@ -21,14 +21,22 @@ pub const LARGEST_RECYCLED: usize = 3 << 20;
 /// Blocks mostly die newest first. A sweep that has found all the dead after this few of the living ends early.
 const FEW_KEPT: usize = 32;
 
+/// How many minor collections a block may be left young by.
+const MOST_SPARINGS: u8 = 4;
+
 /// How a young block has fared in minor collections.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Age {
-    New,
+#[derive(Clone, Copy, Default)]
+pub struct Age {
     /// The collection under way has found it alive, and is leaving it young.
-    Spared,
-    /// It has been spared once, and grows old if it is found again.
-    Survivor,
+    pub is_spared: bool,
+    /// How many earlier ones have.
+    pub sparings: u8,
+}
+
+impl Age {
+    pub fn may_be_spared(self) -> bool {
+        self.sparings < MOST_SPARINGS
+    }
 }
 
 type Link = Option<&'static Prefix>;
@@ -120,7 +128,7 @@ impl LargeBlocks {
             next: Cell::new(None),
             size: layout.size(),
             mark: Cell::new(None),
-            age: Cell::new(Age::New),
+            age: Cell::new(Age::default()),
             borrowed,
         };
         let address = start.as_ptr() as usize + size_of::<Prefix>();
@@ -186,8 +194,8 @@ impl LargeBlocks {
         while let Some(block) = young.pop() {
             if block.mark.get() == Some(epoch) {
                 self.old.push(block);
-            } else if block.age.get() == Age::Spared {
-                block.age.set(Age::Survivor);
+            } else if block.age.get().is_spared {
+                block.age.set(Age { is_spared: false, sparings: block.age.get().sparings + 1 });
                 spared += block.size;
                 self.young.push(block);
             } else {

@@ -121,23 +121,21 @@ impl Heap {
         }
     }
 
-    /// Keeps an unmarked large object through this minor collection but leaves it young, unless it has had that once
-    /// already. Says whether it did.
+    /// Keeps an unmarked large object through this minor collection but leaves it young, unless it has had that
+    /// too often. Says whether it did.
     pub(crate) fn spare(&self, object: Object) -> bool {
         let Some(prefix) = large_prefix(object) else { return false };
-        if prefix.age.get() == Age::New {
-            prefix.age.set(Age::Spared);
-        }
-        prefix.age.get() == Age::Spared
+        prefix.age.update(|age| Age { is_spared: age.may_be_spared(), ..age });
+        prefix.age.get().is_spared
     }
 
     pub(crate) fn is_spared(&self, object: Object) -> bool {
-        large_prefix(object).is_some_and(|prefix| prefix.age.get() == Age::Spared) && !self.marking.get()
+        large_prefix(object).is_some_and(|prefix| prefix.age.get().is_spared) && !self.marking.get()
     }
 
     /// Whether the last minor collection may have spared the object.
     pub(crate) fn is_survivor(&self, object: Object) -> bool {
-        large_prefix(object).is_some_and(|prefix| prefix.age.get() == Age::Survivor)
+        large_prefix(object).is_some_and(|prefix| prefix.age.get().sparings > 0)
     }
 
     /// Makes an object survive the cycle under way, or else until the next major one.

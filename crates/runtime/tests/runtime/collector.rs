@@ -175,7 +175,7 @@ fn a_large_string_outlives_minor_collections_wherever_it_is_held() {
     for index in 1..=5 {
         table_at(&lua, index).set(&lua, lua.arg(1), lua.string(&text(index)).unwrap().into()).unwrap();
     }
-    for _ in 0..4 {
+    for _ in 0..8 {
         lua.collect_step(0).unwrap();
         (0..20).for_each(|_| _ = lua.string(&text(0)).unwrap());
     }
@@ -194,6 +194,27 @@ fn userdata_are_aligned_among_cells_of_other_sizes() {
         table_at(&lua, 1).set_integer(&lua, number % 999 + 1, Table::new(&lua).into()).unwrap();
         lua.safepoint().unwrap();
     }
+}
+
+#[test]
+fn keys_that_die_young_leave_no_long_chains() {
+    let mut runtime = runtime(false);
+    let mut lua = runtime.lua();
+    lua.push(Table::with_capacity(&lua, 0, 16_000).unwrap());
+    (0..8000).for_each(|number| table_at(&lua, 1).set(&lua, object(&lua, number), true.into()).unwrap());
+    lua.collect_garbage().unwrap();
+    for _ in 0..60 {
+        for _ in 0..100 {
+            let key = Table::new(&lua).into();
+            table_at(&lua, 1).set(&lua, key, true.into()).unwrap();
+            table_at(&lua, 1).set(&lua, key, Value::NIL).unwrap();
+        }
+        lua.collect_step(0).unwrap();
+    }
+    let table = table_at(&lua, 1);
+    let chain = |start| std::iter::successors(Some(start), |&index| table.node_at(index).unwrap().next).count();
+    let longest = (0..).take_while(|&index| table.node_at(index).is_some()).map(chain).max().unwrap();
+    assert!(longest < 25, "a chain has {longest} nodes");
 }
 
 /// The numbers of the objects that have been finalized.
