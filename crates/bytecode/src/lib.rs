@@ -18,7 +18,7 @@ pub mod word;
 pub use debug::short_source;
 pub use instruction::{ArithOp, CompareOp, Count, ForEach, Instruction, Operand, Register, UnaryOp};
 pub use listing::listing;
-pub use names::up_to_zero;
+pub use names::as_quoted;
 pub use prototype::{Capture, Constant, Local, Prototype, Upvalue, Varargs};
 pub use verify::verify;
 pub use version::Version;

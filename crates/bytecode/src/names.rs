@@ -11,8 +11,12 @@ type Description = (&'static str, Vec<u8>);
 
 const UNKNOWN: &[u8] = b"?";
 
+/// Messages are put together outside any state's memory, so what they quote has to be modest.
+const LONGEST_QUOTED: usize = 8 << 10;
+
 /// A name as messages show it. The reference formats names as C strings, which end at a zero byte.
-pub fn up_to_zero(name: &[u8]) -> &[u8] {
+pub fn as_quoted(name: &[u8]) -> &[u8] {
+    let name = &name[..name.len().min(LONGEST_QUOTED)];
     name.split(|&byte| byte == 0).next().unwrap_or(name)
 }
 
@@ -45,7 +49,7 @@ impl Prototype {
             }
             Origin::Computed(..) => return None,
         };
-        Some((kind, up_to_zero(name).to_vec()))
+        Some((kind, as_quoted(name).to_vec()))
     }
 
     /// The function that the instruction which starts at `pc` calls. The kind is one of those of

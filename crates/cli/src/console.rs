@@ -28,5 +28,8 @@ pub fn answer(text: &[u8]) -> Verdict {
 /// Writes a line to the standard error stream, after the program's name if that is given.
 pub fn complain(program: Option<&[u8]>, message: &[u8]) {
     let prefix = program.map_or_else(Vec::new, |program| [program, b": "].concat());
-    File::errors().write(&[&prefix, message, b"\n"].concat());
+    // A long message is not copied, since it may be most of the memory that there is.
+    for part in [&prefix, message, b"\n"] {
+        File::errors().write(part);
+    }
 }

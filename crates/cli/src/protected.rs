@@ -36,7 +36,7 @@ fn explain(lua: &mut Lua<'_>) -> Result<Outcome> {
         Some(text) => text,
         None => lua.text(&format!("(error object is a {} value)", error.type_name())),
     };
-    lua.give(lua.string(&[until_zero(text.as_bytes()), b"\n", &lua.traceback(lua.thread(), 1)].concat())?)
+    lua.give(lua.string_of_parts(&[until_zero(text.as_bytes()), b"\n", &lua.traceback(lua.thread(), 1)])?)
 }
 
 pub fn message(error: Value<'_>) -> &[u8] {

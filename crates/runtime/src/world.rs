@@ -88,6 +88,14 @@ impl World {
         Str::join_long(&self.heap, bytes.len(), std::iter::once(bytes))
     }
 
+    /// The parts as one string. A long one is put together in the heap, where it counts.
+    pub fn string_of_parts(&self, parts: &[&[u8]]) -> Result<Str<'_>, OutOfMemory> {
+        match parts.iter().map(|part| part.len()).sum() {
+            ..=LONGEST_SHORT => self.string(&parts.concat()),
+            length => Str::join_long(&self.heap, length, parts.iter().copied()),
+        }
+    }
+
     /// A string for a name or a message of the program's own, which is cut at 2,000 bytes and never refused.
     #[inline]
     pub fn text(&self, text: &str) -> Str<'_> {

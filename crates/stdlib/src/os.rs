@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, c_int};
 use std::os::unix::ffi::OsStrExt;
 
+use perilune_bytecode::as_quoted;
 use perilune_runtime::{Lua, Outcome, Result, Table, Value};
 
 use crate::buffer::Buffer;
@@ -58,7 +59,7 @@ fn date(lua: &mut Lua<'_>) -> Result<Outcome> {
             [b'%', b'O', letter, ..] if b"deHImMSuUVwWy".contains(letter) => 3,
             [b'%', letter, ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => 2,
             [b'%', ..] => {
-                return Err(lua.argument_error(1, [b"invalid conversion specifier '", until_zero(rest), b"'"].concat()));
+                return Err(lua.argument_error(1, [b"invalid conversion specifier '", as_quoted(rest), b"'"].concat()));
             }
             _ => 1,
         };

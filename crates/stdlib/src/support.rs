@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 
+use perilune_bytecode::as_quoted;
 pub use perilune_runtime::BYTES_PER_UNIT;
 use perilune_runtime::{Error, Intrinsic, Lua, Native, NativeFn, Outcome, Result, Str, Table, Value};
 
@@ -104,7 +105,7 @@ pub fn check_option<T: Copy>(lua: &Lua<'_>, index: usize, default: Option<&str>,
         _ => check_name(lua, index)?,
     };
     let choice = choices.iter().find(|(choice, _)| choice.as_bytes() == name);
-    Ok(choice.ok_or_else(|| lua.argument_error(index, [b"invalid option '", name, b"'"].concat()))?.1)
+    Ok(choice.ok_or_else(|| lua.argument_error(index, [b"invalid option '", as_quoted(name), b"'"].concat()))?.1)
 }
 
 /// Makes room for as many more values as a script has asked for.
@@ -156,8 +157,8 @@ pub fn push_field(lua: &mut Lua<'_>, index: usize, name: &str) -> Result<()> {
 
 /// Ends a function with nil, a message that starts with the name of the file, and the system's number for the error.
 pub fn give_failure(lua: &Lua<'_>, error: &io::Error, name: Option<&[u8]>) -> Result<Outcome> {
-    let prefix = name.map_or_else(Vec::new, |name| [name, b": "].concat());
-    let message = lua.string(&[&prefix, describe(error).as_bytes()].concat())?;
+    let separator: &[u8] = if name.is_some() { b": " } else { b"" };
+    let message = lua.string_of_parts(&[name.unwrap_or_default(), separator, describe(error).as_bytes()])?;
     give_all(lua, [Value::NIL, message.into(), i64::from(error.raw_os_error().unwrap_or(0)).into()])
 }
 

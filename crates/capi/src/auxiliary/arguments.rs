@@ -105,7 +105,10 @@ unsafe extern "C-unwind" fn luaL_checkoption(
     let name = text::bytes(if use_default { default } else { luaL_checklstring(state, index, std::ptr::null_mut()) });
     let found = (0..).map_while(|number| text::optional(*options.add(number))).position(|option| option == name);
     found.map(|number| number as c_int).unwrap_or_else(|| {
-        state.attempt(|lua| Err(lua.numbered_argument_error(index.into(), &[b"invalid option '", name, b"'"].concat())))
+        state.attempt(|lua| {
+            let complaint = [b"invalid option '", perilune_bytecode::as_quoted(name), b"'"].concat();
+            Err(lua.numbered_argument_error(index.into(), &complaint))
+        })
     })
 }
 

@@ -6,7 +6,7 @@ use perilune_runtime::{Result, Value};
 
 use crate::lua::format;
 use crate::machine::{VaList, variadic};
-use crate::state::{Lua, State};
+use crate::state::{Lua, State, retrying};
 use crate::text;
 
 #[unsafe(no_mangle)]
@@ -21,14 +21,16 @@ unsafe extern "C-unwind" fn luaL_error(state: State, template: *const c_char) ->
 }
 
 unsafe extern "C-unwind" fn raise_expanded(state: State, template: *const c_char, arguments: &mut VaList) -> c_int {
-    state.attempt(|lua| Err(lua.error(format::expand(lua, template, arguments)?)))
+    state.attempt(|lua| format::expand(lua, template, arguments).and_then(|message| Err(lua.error(message))))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn luaL_traceback(state: State, traced: State, message: *const c_char, level: c_int) {
     state.attempt(move |lua| {
-        let heading = text::optional(message).map(|message| [message, b"\n"].concat()).unwrap_or_default();
-        text::push(lua, &[heading, lua.traceback(traced.thread(), level as usize)].concat())
+        let [message, separator] = text::optional(message).map_or([&[][..]; 2], |message| [message, b"\n"]);
+        let parts = [message, separator, &lua.traceback(traced.thread(), level as usize)];
+        retrying(lua, |lua| Ok(lua.string_of_parts(&parts).map(|text| lua.push(text))?))?;
+        lua.collect_if_due()
     });
 }
 

@@ -10,9 +10,13 @@ use crate::machine::{VaList, variadic};
 use crate::state::{Lua, State};
 use crate::text;
 
-pub unsafe fn expand(lua: &Lua, template: *const c_char, arguments: &mut VaList) -> Result<Vec<u8>> {
+/// A text up to this long may overdraw the memory that the state is allowed.
+const NEVER_REFUSED: usize = 16 << 10;
+
+pub unsafe fn expand(lua: &mut Lua, template: *const c_char, arguments: &mut VaList) -> Result<Vec<u8>> {
     let (mut rest, mut output) = (text::bytes(template), Vec::new());
-    let numeral = |number| locale::number_text(number, lua.version());
+    let version = lua.version();
+    let numeral = |number| locale::number_text(number, version);
     while let Some(percent) = memchr::memchr(b'%', rest) {
         output.extend(&rest[..percent]);
         match rest.get(percent + 1).copied().unwrap_or(0) {
@@ -20,6 +24,9 @@ pub unsafe fn expand(lua: &Lua, template: *const c_char, arguments: &mut VaList)
             b'c' => output.push(arguments.word() as u8),
             b's' => {
                 let piece = text::optional(arguments.word() as *const c_char).unwrap_or(b"(null)");
+                if output.len() + piece.len() > NEVER_REFUSED {
+                    lua.reserve_memory(output.len() + piece.len())?;
+                }
                 output.try_reserve(piece.len() + rest.len())?;
                 output.extend(piece);
             }
@@ -65,5 +72,5 @@ unsafe extern "C-unwind" fn push_expanded(
     template: *const c_char,
     arguments: &mut VaList,
 ) -> *const c_char {
-    state.attempt(|lua| text::push(lua, &expand(lua, template, arguments)?))
+    state.attempt(|lua| expand(lua, template, arguments).and_then(|text| text::push(lua, &text)))
 }

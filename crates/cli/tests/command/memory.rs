@@ -48,3 +48,19 @@ fn the_process_stays_within_half_as_much_again_as_the_limit() {
     let peaks: Vec<usize> = output.lines().map(|line| line.parse().unwrap()).collect();
     assert!(peaks[1] - peaks[0] <= LIMIT_KB + LIMIT_KB / 2, "{peaks:?}");
 }
+
+#[test]
+fn messages_with_long_texts_take_no_memory_that_is_not_counted() {
+    for failing in [
+        "local function f(depth) if depth == 0 then error('x') end f(depth - 1) end _G[long] = f f(30)",
+        "local rep = string.rep _G[long], string.rep = rep rep()",
+        "os.date(long)",
+        "coroutine.wrap(error)(long)",
+        "error(long, 0)",
+    ] {
+        let script = format!("local long = ('%Q'):rep(8e6) {failing}");
+        let mut command = Command::new("sh");
+        command.args(["-c", r#"ulimit -d 30000 && exec "$0" -E -e "$1" 2>/dev/null"#, PERILUNE, &script]);
+        assert_eq!(command.status().unwrap().code(), Some(1), "{failing}");
+    }
+}

@@ -90,6 +90,7 @@ fn a_budget_stops_one_call_over_many_long_arguments() -> Result<()> {
         "string.pack(('b'):rep(1000), table.unpack(numerals))",
         "warn(table.unpack(numerals))",
         "table.sort(numerals)",
+        "math.max(table.unpack(numerals))",
     ] {
         let lua = Lua::sandboxed();
         lua.load("numerals = {(' '):rep(1 << 20) .. '65'}; for i = 2, 1000 do numerals[i] = numerals[1] end").exec()?;
@@ -97,6 +98,27 @@ fn a_budget_stops_one_call_over_many_long_arguments() -> Result<()> {
         lua.set_work_budget(Some(200_000));
         assert!(is_stopped(&call_it.call::<()>(())), "{call}");
         assert!(!lua.globals().get::<bool>("finished")?, "{call}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_budget_stops_one_call_that_searches_many_tables() -> Result<()> {
+    const BUDGET: u64 = 200_000;
+    for (setup, call) in [
+        ("t = {} for i = 1, 1900 do t = setmetatable({}, {__index = t}) end", "table.unpack(t, 1, 190000)"),
+        (
+            "local names = {} for i = 1, 1e5 do names['k' .. i] = i end
+            for i = 1, 1e5 do package.loaded['m' .. i] = names end
+            nameless, string.rep = string.rep",
+            "pcall(nameless) repeat until false",
+        ),
+    ] {
+        let lua = Lua::sandboxed();
+        lua.load(setup).exec()?;
+        let call_it = lua.load(call).into_function()?;
+        lua.set_work_budget(Some(BUDGET));
+        assert!(is_stopped(&call_it.call::<()>(())), "{call}");
     }
     Ok(())
 }

@@ -14,7 +14,13 @@ impl Lua<'_> {
     /// Throws a message that starts with the position of the caller.
     #[cold]
     pub fn error(&self, message: impl AsRef<[u8]>) -> Error {
-        self.vm.throw_text(&[&self.location(1)[..], message.as_ref()].concat())
+        self.joined_error(&[message.as_ref()])
+    }
+
+    /// Like [`Lua::error`], for a message in parts that may be long.
+    #[cold]
+    pub fn joined_error(&self, parts: &[&[u8]]) -> Error {
+        self.vm.throw_joined(&[&[&self.location(1)[..]], parts].concat())
     }
 
     /// "source:line: " for the frame at a level, or nothing if it has no line.
@@ -30,9 +36,9 @@ impl Lua<'_> {
 
     /// Like [`Lua::argument_error`], for any number that C code gives.
     pub fn numbered_argument_error(&self, mut index: i64, complaint: &[u8]) -> Error {
-        let complaint = [b" (", complaint, b")"].concat();
+        let complain = |subject: &[u8]| self.joined_error(&[subject, b" (", complaint, b")"]);
         let Some(frame) = self.frames(self.thread()).next() else {
-            return self.error([format!("bad argument #{index}").as_bytes(), &complaint].concat());
+            return complain(format!("bad argument #{index}").as_bytes());
         };
         let (kind, name) = frame.name().unzip();
         let name = name.or_else(|| self.global_name(frame.function())).unwrap_or_else(|| b"?".into());
@@ -42,9 +48,9 @@ impl Lua<'_> {
             (role, index) = ("argument", index - extra - i64::from(kind == Some("method")));
         }
         if index == 0 && kind == Some("method") {
-            return self.error([b"calling '", &name[..], b"' on bad self", &complaint].concat());
+            return complain(&[b"calling '", &name[..], b"' on bad self"].concat());
         }
-        self.error([format!("bad {role} #{index} to '").as_bytes(), &name, b"'", &complaint].concat())
+        complain(&[format!("bad {role} #{index} to '").as_bytes(), &name, b"'"].concat())
     }
 
     /// "bad argument #index to 'name' (expected expected, got type)".

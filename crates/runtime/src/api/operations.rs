@@ -161,8 +161,11 @@ impl Lua<'_> {
             (.., Tag::False) => self.text("false"),
             (.., Tag::True) => self.text("true"),
             _ => {
-                let kind = self.vm.name_for_messages(value).unwrap_or(value.type_name().as_bytes());
-                self.string(&[kind, format!(": {:p}", value.pointer()).as_bytes()].concat())?
+                let name = self.metafield(value, Event::Name);
+                self.burn_text(name);
+                let kind = name.as_string().map_or(value.type_name().as_bytes(), Str::as_bytes);
+                let kind = &kind[..memchr::memchr(0, kind).unwrap_or(kind.len())];
+                self.string_of_parts(&[kind, format!(": {:p}", value.pointer()).as_bytes()])?
             }
         })
     }

@@ -1,5 +1,7 @@
 //! Tracebacks, and finding the name under which a module has a function.
 
+use perilune_bytecode::as_quoted;
+
 use super::{Frame, Lua};
 use crate::table::{Position, Table};
 use crate::thread::Thread;
@@ -10,17 +12,20 @@ const FIRST_LEVELS: usize = 10;
 const LAST_LEVELS: usize = 11;
 
 impl Lua<'_> {
-    /// The first thing that `find` makes of a table's entries that have a name.
+    /// The first thing that `find` makes of a table's entries that have a name. It gives up once a limit has been
+    /// passed, and leaves the stop to the caller's next poll.
     #[inline(always)]
     fn find_named<'a, T>(&'a self, table: Table<'a>, find: impl Fn(&'a [u8], Value<'a>) -> Option<T>) -> Option<T> {
         let mut position = Position(Position::KEYED);
-        loop {
+        let is_within_budget = || self.heap.attention.work_done() <= self.vm.limits.budget_end.get();
+        for _ in (0..).take_while(|&step| self.burn_for_chain(step) && is_within_budget()) {
             let (next, key, value) = table.entry_from(self, position)?;
             if let Some(found) = key.as_string().and_then(|name| find(name.as_bytes(), value)) {
                 return Some(found);
             }
             position = next;
         }
+        None
     }
 
     /// Where `package.loaded` has a function, as "module.name", or just "name" for a global.
@@ -29,10 +34,11 @@ impl Lua<'_> {
         let is_function = |value: Value<'_>| value.bits == function.bits && value.tag == function.tag;
         self.find_named(loaded, |module, contents| {
             if is_function(contents) {
-                return Some(module.into());
+                return Some(as_quoted(module).into());
             }
             let name = self.find_named(contents.as_table()?, |name, value| is_function(value).then_some(name))?;
-            Some(if module == b"_G" { name.into() } else { [module, b".", name].concat() })
+            let name = as_quoted(name);
+            Some(if module == b"_G" { name.into() } else { [as_quoted(module), b".", name].concat() })
         })
     }
 

@@ -170,7 +170,7 @@ pub fn report(vm: &State, waiter: Waiter, error: Error) -> Result<Outcome> {
     let error = settle(vm, error);
     match (error, waiter, vm.errors.thrown.get().as_string()) {
         (Error::Fatal, ..) | (Error::Memory, Waiter::Wrap, _) => Err(error),
-        (_, Waiter::Wrap, Some(message)) => Err(vm.throw_text(&[&location(vm, 1), message.as_bytes()].concat())),
+        (_, Waiter::Wrap, Some(message)) => Err(vm.throw_joined(&[&location(vm, 1), message.as_bytes()])),
         (_, Waiter::Wrap, None) => Err(vm.throw(vm.errors.thrown.get())),
         _ => {
             vm.push(false.into());

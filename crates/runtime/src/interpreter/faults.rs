@@ -46,7 +46,7 @@ unsafe fn located(vm: &State, frame: Activation, message: &[u8]) -> Error {
     let prototype = frame.base.proto().prototype();
     let source = prototype.source.as_deref().map_or(b"?".into(), perilune_bytecode::short_source);
     let line = prototype.line(frame.origin()).map_or(vm.version.unknown_line().into(), |line| line.to_string());
-    vm.throw_text(&[&source, &b":"[..], line.as_bytes(), b": ", message].concat())
+    vm.throw_joined(&[&source, b":", line.as_bytes(), b": ", message])
 }
 
 unsafe fn raise_error(pc: Pc, base: Base, vm: &State, error: Error) -> Next {

@@ -1,6 +1,6 @@
 //! Registers, constants, upvalues, and the variables that have to be closed.
 
-use perilune_bytecode::Capture;
+use perilune_bytecode::{Capture, as_quoted};
 
 use super::metamethods::{Then, call_metamethod};
 use super::{Next, dispatch, faults, proceed, via};
@@ -113,7 +113,12 @@ pub unsafe fn declare_closing(pc: Pc, base: Base, vm: &State, register: u16, nex
         return Next { pc: next, base };
     }
     let name = base.proto().prototype().local_name(usize::from(register / 16), faults::origin(pc, base));
-    faults::raise_text(pc, base, vm, &[b"variable '", name.unwrap_or(b"?"), b"' got a non-closable value"].concat())
+    faults::raise_text(
+        pc,
+        base,
+        vm,
+        &[b"variable '", as_quoted(name.unwrap_or(b"?")), b"' got a non-closable value"].concat(),
+    )
 }
 
 pub unsafe extern "C" fn to_be_closed(pc: Pc, base: Base, vm: &State) -> Next {
@@ -128,5 +133,5 @@ pub unsafe extern "C" fn check_undefined(pc: Pc, base: Base, vm: &State) -> Next
         0 => b"?",
         address => Str::from_address(address as usize).as_bytes(),
     };
-    faults::raise_text(pc, base, vm, &[b"global '", name, b"' already defined"].concat())
+    faults::raise_text(pc, base, vm, &[b"global '", as_quoted(name), b"' already defined"].concat())
 }

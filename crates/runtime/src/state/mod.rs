@@ -97,7 +97,11 @@ impl State {
     }
 
     pub(crate) fn throw_text(&self, text: &[u8]) -> Error {
-        self.string(text).map_or(Error::Memory, |text| self.throw(text.into()))
+        self.throw_joined(&[text])
+    }
+
+    pub(crate) fn throw_joined(&self, parts: &[&[u8]]) -> Error {
+        self.string_of_parts(parts).map_or(Error::Memory, |text| self.throw(text.into()))
     }
 
     #[inline(always)]
@@ -109,12 +113,9 @@ impl State {
         }
     }
 
-    /// The `__name` of the value's metatable, cut to a length that a message can be copied with outside the heap.
+    /// The `__name` of the value's metatable.
     pub(crate) fn name_for_messages(&self, value: Value<'_>) -> Option<&[u8]> {
-        const LONGEST: usize = 64 << 10;
-        self.metamethod(value, Event::Name)
-            .as_string()
-            .map(|name| perilune_bytecode::up_to_zero(&name.as_bytes()[..name.len().min(LONGEST)]))
+        self.metamethod(value, Event::Name).as_string().map(|name| perilune_bytecode::as_quoted(name.as_bytes()))
     }
 
     #[inline(always)]

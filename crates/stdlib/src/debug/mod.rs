@@ -193,7 +193,11 @@ fn traceback(lua: &mut Lua<'_>) -> Result<Outcome> {
     if !matches!(lua.arg(first).lua_type(), Type::Nil | Type::String | Type::Number) {
         return lua.give(lua.arg(first));
     }
-    let message = optional_name(lua, first)?.map_or_else(Vec::new, |message| [message, b"\n"].concat());
+    let [message, separator] = optional_name(lua, first)?.map_or([&[][..]; 2], |message| [message, b"\n"]);
     let level = lua.optional_integer(first + 1, (thread == lua.thread()).into())?;
-    lua.give(lua.string(&[message, lua.traceback(thread, level.try_into().unwrap_or(usize::MAX))].concat())?)
+    lua.give(lua.string_of_parts(&[
+        message,
+        separator,
+        &lua.traceback(thread, level.try_into().unwrap_or(usize::MAX)),
+    ])?)
 }

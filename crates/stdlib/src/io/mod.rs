@@ -82,7 +82,7 @@ fn with_descriptors<T>(lua: &mut Lua<'_>, open: impl Fn(&[u8]) -> io::Result<T>)
 /// Replaces the first argument, which is a name, with that file.
 fn open_or_raise(lua: &mut Lua<'_>, mode: &[u8]) -> Result<()> {
     let (opened, path) = (with_descriptors(lua, |path| OwnedFile::open(path, mode))?, check_name(lua, 1)?);
-    let explain = |error| lua.error([b"cannot open file '", path, b"' (", describe(&error).as_bytes(), b")"].concat());
+    let explain = |error| lua.joined_error(&[b"cannot open file '", path, b"' (", describe(&error).as_bytes(), b")"]);
     lua.set(1, stream::from_file(lua, opened.map_err(explain)?)?);
     Ok(())
 }

@@ -121,6 +121,7 @@ fn extreme<const GREATEST: bool>(lua: &mut Lua<'_>) -> Result<Outcome> {
             None => {
                 lua.push(lower);
                 lua.push(higher);
+                lua.charge(1)?;
                 lua.compare(CompareOp::Less)?
             }
         };

@@ -92,7 +92,7 @@ fn find_loader(lua: &mut Lua<'_>) -> Result<()> {
             complaints.bytes.truncate(length);
         }
     }
-    Err(lua.error([b"module '", check_name(lua, NAME)?, b"' not found:", &complaints.bytes].concat()))
+    Err(lua.joined_error(&[b"module '", check_name(lua, NAME)?, b"' not found:", &complaints.bytes]))
 }
 
 fn finish_require(lua: &mut Lua<'_>, _: Continued) -> Result<Outcome> {
@@ -115,7 +115,7 @@ fn search_preload(lua: &mut Lua<'_>) -> Result<Outcome> {
     lua.push(lua.registry().get_named(lua, PRELOAD));
     push_entry(lua, lua.count())?;
     if lua.peek().is_nil() {
-        return lua.give(lua.string(&[b"no field package.preload['", check_name(lua, NAME)?, b"']"].concat())?);
+        return lua.give(lua.string_of_parts(&[b"no field package.preload['", check_name(lua, NAME)?, b"']"])?);
     }
     give_all(lua, [lua.peek(), lua.text(":preload:").into()])
 }
@@ -131,7 +131,7 @@ fn find_file(lua: &mut Lua<'_>, module: &[u8], field: &str) -> Result<Option<Vec
 }
 
 fn failed_to_load(lua: &Lua<'_>, file: &[u8], reason: &[u8]) -> Error {
-    lua.error([b"error loading module '", bytes_at(lua, NAME), b"' from file '", file, b"':\n\t", reason].concat())
+    lua.joined_error(&[b"error loading module '", bytes_at(lua, NAME), b"' from file '", file, b"':\n\t", reason])
 }
 
 fn search_lua(lua: &mut Lua<'_>) -> Result<Outcome> {
@@ -164,7 +164,7 @@ fn search_library(lua: &mut Lua<'_>, library: &[u8], module: &[u8]) -> Result<Ou
     match native::look_up_opener(lua, &file, module)? {
         Lookup::Found => give_all(lua, [lua.peek(), lua.string(&file)?.into()]),
         Lookup::NoFunction if library != module => {
-            lua.give(lua.string(&[b"no module '", module, b"' in file '", &file, b"'"].concat())?)
+            lua.give(lua.string_of_parts(&[b"no module '", module, b"' in file '", &file, b"'"])?)
         }
         _ => Err(failed_to_load(lua, &file, bytes_at(lua, lua.count()))),
     }

@@ -74,7 +74,7 @@ pub fn search(lua: &mut Lua<'_>, name: &[u8], path: &[u8]) -> Result<bool> {
         }
     }
     let tried = replace(lua, &candidates.bytes, b";", b"'\n\tno file '")?;
-    lua.push(lua.string(&[b"no file '", &tried.bytes[..], b"'"].concat())?);
+    lua.push(lua.string_of_parts(&[b"no file '", &tried.bytes[..], b"'"])?);
     Ok(false)
 }
 

@@ -175,13 +175,13 @@ fn unpack(lua: &mut Lua<'_>) -> Result<Outcome> {
     if !lua.reserve_stack(count) {
         return Err(lua.error("too many results to unpack"));
     }
-    lua.charge(count)?;
     let keys = (0..count).map(|offset| first + offset as i64);
     if let Some(table) = plain(lua, 1, &[Event::Index]) {
+        lua.charge(count)?;
         keys.for_each(|key| lua.push(table.get_integer(key)));
     } else {
         lua.resize(1);
-        keys.into_iter().try_for_each(|key| push_item(lua, 1, key))?;
+        keys.into_iter().try_for_each(|key| push_item(lua, 1, key).and_then(|()| lua.charge(1)))?;
     }
     lua.results(count)
 }
