@@ -267,6 +267,10 @@ impl State {
             return self.string(bytes);
         }
         const { assert!(LONGEST_SHORT < 256) };
+        if let Some(whole) = pieces.iter().filter_map(|piece| piece.get().as_string()).find(|text| text.len() == length)
+        {
+            return Ok(whole.erase());
+        }
         self.burn(length / BYTES_PER_UNIT);
         for piece in pieces {
             if let Some(number) = piece.get().as_number() {

@@ -247,3 +247,11 @@ fn a_lower_pause_means_a_smaller_heap() {
     };
     assert!(peak(120) < peak(200) && peak(200) < peak(400));
 }
+
+#[test]
+fn joining_a_long_string_with_empty_ones_copies_nothing() {
+    let source = "local long, empty, kept = ('x'):rep(100000), '', {}
+        for i = 1, 1000 do kept[i] = empty .. long .. empty end
+        assert(kept[1000] == long)";
+    costs_at_most(MB, MB, source);
+}

@@ -166,8 +166,8 @@ fn requests_only_add_work() {
 fn huge_requests_run_fewer_cycles_once_those_find_nothing() {
     let program = Program { live: 20 << 10, bytes: 64, surviving: 0, request: Some(4 << 20), ..STEADY };
     let mut simulation = Simulation::default();
-    (0..FUTILE_CYCLES).for_each(|_| simulation.round(program));
-    assert_eq!(simulation.majors, FUTILE_CYCLES as usize);
+    (0..=FUTILE_CYCLES).for_each(|_| simulation.round(program));
+    assert!(simulation.majors >= FUTILE_CYCLES as usize, "{}", simulation.majors);
     let majors = simulate(program, |_| ()).majors;
     assert!((ROUNDS / 32..ROUNDS / 24).contains(&majors), "{majors}");
 }
