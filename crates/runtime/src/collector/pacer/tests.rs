@@ -84,6 +84,7 @@ impl Simulation {
             self.work_left += std::mem::take(&mut self.queued);
         }
         self.work += work.min(self.work_left);
+        let left_over = work.saturating_sub(self.work_left);
         self.work_left = self.work_left.saturating_sub(work);
         if self.work_left > 0 {
             return;
@@ -94,6 +95,9 @@ impl Simulation {
             self.young = 0;
             self.young_survivors = 0;
             self.pacer.marking_ended(self.sizes(), DENSITY * self.live, Findings::default());
+            if left_over > 0 {
+                self.advance(left_over);
+            }
         } else {
             self.majors += 1;
             self.pacer.major_ended();
@@ -166,8 +170,8 @@ fn requests_only_add_work() {
 fn huge_requests_run_fewer_cycles_once_those_find_nothing() {
     let program = Program { live: 20 << 10, bytes: 64, surviving: 0, request: Some(4 << 20), ..STEADY };
     let mut simulation = Simulation::default();
-    (0..=FUTILE_CYCLES).for_each(|_| simulation.round(program));
-    assert!(simulation.majors >= FUTILE_CYCLES as usize, "{}", simulation.majors);
+    (0..FUTILE_CYCLES).for_each(|_| simulation.round(program));
+    assert_eq!(simulation.majors, FUTILE_CYCLES as usize);
     let majors = simulate(program, |_| ()).majors;
     assert!((ROUNDS / 32..ROUNDS / 24).contains(&majors), "{majors}");
 }
