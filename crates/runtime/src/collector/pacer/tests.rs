@@ -31,6 +31,7 @@ struct Simulation {
     unreported: Usage,
     peak: usize,
     work: usize,
+    /// The major cycles since the live data stopped growing.
     majors: usize,
 }
 
@@ -74,11 +75,11 @@ impl Simulation {
                 self.work_left = DENSITY * self.live + program.stack;
                 self.pacer.major_began(self.sizes());
             }
-            Action::Advance(work) => self.advance(work),
+            Action::Advance(work) => self.advance(work, program),
         }
     }
 
-    fn advance(&mut self, work: usize) {
+    fn advance(&mut self, work: usize, program: Program) {
         assert!(work > 0, "every step advances");
         if self.pacer.phase() == Phase::Marking {
             self.work_left += std::mem::take(&mut self.queued);
@@ -96,10 +97,10 @@ impl Simulation {
             self.young_survivors = 0;
             self.pacer.marking_ended(self.sizes(), DENSITY * self.live, Findings::default());
             if left_over > 0 {
-                self.advance(left_over);
+                self.advance(left_over, program);
             }
         } else {
-            self.majors += 1;
+            self.majors += usize::from(self.live == program.live);
             self.pacer.major_ended();
         }
     }
@@ -161,7 +162,8 @@ fn requests_only_add_work() {
         let majors = |request| simulate(Program { request, ..STEADY }, |pacer| pacer.mode = mode).majors;
         assert!(majors(None) > 3);
         for bytes in [0, 1, 1 << 10, 1 << 20] {
-            assert!(majors(Some(bytes)) >= majors(None), "with steps of {bytes} in {mode:?}");
+            let (with, without) = (majors(Some(bytes)), majors(None));
+            assert!(with >= without, "{with} against {without}, with steps of {bytes} in {mode:?}");
         }
     }
 }
@@ -169,11 +171,11 @@ fn requests_only_add_work() {
 #[test]
 fn huge_requests_run_fewer_cycles_once_those_find_nothing() {
     let program = Program { live: 20 << 10, bytes: 64, surviving: 0, request: Some(4 << 20), ..STEADY };
-    let mut simulation = Simulation::default();
+    let mut simulation = Simulation { live: program.live, ..Simulation::default() };
     (0..FUTILE_CYCLES).for_each(|_| simulation.round(program));
     assert_eq!(simulation.majors, FUTILE_CYCLES as usize);
-    let majors = simulate(program, |_| ()).majors;
-    assert!((ROUNDS / 32..ROUNDS / 24).contains(&majors), "{majors}");
+    (0..ROUNDS).for_each(|_| simulation.round(program));
+    assert!((ROUNDS / 32..ROUNDS / 24).contains(&simulation.majors), "{}", simulation.majors);
 }
 
 #[test]
