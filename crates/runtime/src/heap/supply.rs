@@ -15,6 +15,7 @@ use std::alloc::{Layout, handle_alloc_error};
 use std::cell::{Cell, OnceCell};
 use std::ptr::NonNull;
 
+use super::page::PAGE_SIZE;
 use super::source::{Source, System};
 use super::system;
 
@@ -53,6 +54,11 @@ pub struct Supply {
     deposit: Cell<Option<(NonNull<u8>, Layout)>>,
     /// If the state is starved, how much it held outside when that began.
     starved_at: Cell<Option<usize>>,
+}
+
+/// A chunk of pages says by its alignment whether it wants huge pages. Any other block does if it can fill one.
+fn wants_huge_pages(layout: Layout) -> bool {
+    layout.align() == system::HUGE_PAGE || (layout.align() < PAGE_SIZE && layout.size() >= 2 * system::HUGE_PAGE)
 }
 
 fn bytes_layout(size: usize) -> Option<Layout> {
@@ -143,7 +149,7 @@ impl Supply {
         self.freed.update(|freed| freed.saturating_sub(layout.size()));
         // A block that had a question of its own has paid for itself.
         UNCHECKED_ROOM.set((UNCHECKED_ROOM.get() - layout.size() as isize).max(0));
-        if layout.size() >= 2 * system::HUGE_PAGE || layout.align() == system::HUGE_PAGE {
+        if wants_huge_pages(layout) {
             system::prefer_huge_pages(start.addr().get(), layout.size());
         }
         Some(Block { start, layout, borrowed: false })
@@ -250,5 +256,16 @@ impl Drop for Supply {
     fn drop(&mut self) {
         self.withdraw_deposit();
         self.count_outside(-(self.outside.get() as isize));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_chunk_gets_huge_pages_only_if_it_asks() {
+        let wants = |align| wants_huge_pages(Layout::from_size_align(8 << 20, align).unwrap());
+        assert_eq!([16, PAGE_SIZE, system::HUGE_PAGE].map(wants), [true, false, true]);
     }
 }
