@@ -28,7 +28,7 @@ const SHORTEST_BRIEF_NURSERY: usize = 512 << 10;
 /// The nursery grows until it is this many times the work of a minor collection.
 const NURSERY_PER_WORK: usize = 24;
 /// The most work that a minor collection should take, and the work of one step of a major cycle.
-const PAUSE_WORK: usize = 768 << 10;
+const PAUSE_WORK: usize = 576 << 10;
 /// How much work of a major cycle each allocated byte pays for.
 const WORK_PER_BYTE: usize = 8;
 /// This many new finalizers make a collection due, unless so many survive that it would be in vain.
