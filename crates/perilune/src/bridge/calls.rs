@@ -25,9 +25,10 @@ impl<'a> Stack<'a> {
     ) -> Result<R> {
         failure::push_handler(self);
         let handler = self.count();
+        self.push(rt::Value::NIL);
         push_callee(self)?;
         let count = arguments.push_all(self)?;
-        self.run(|stack| stack.protected_call(count, Some(handler)))?;
+        self.run(|stack| stack.protected_call_over_spare(count, handler))?;
         R::read_all(self, handler + 1, Blame::Nobody)
     }
 

@@ -67,7 +67,8 @@ impl FunctionInfo {
 
 impl Function {
     /// Calls it. Several arguments or results are a tuple, and none is `()`.
-    #[inline]
+    // Inlined in a large caller, it would have to reload the state before each push.
+    #[inline(never)]
     pub fn call<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
         self.0.enter()?.call_with(|stack| stack.push_handle(&self.0), arguments)
     }

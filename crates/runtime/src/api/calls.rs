@@ -2,7 +2,7 @@
 
 use super::{Continuation, Lua, Outcome};
 use crate::error::{Error, Result};
-use crate::interpreter::natives::{call_directly, call_predicate};
+use crate::interpreter::natives::{call_directly, call_over_spare_slot, call_predicate};
 use crate::interpreter::{unwind, variables};
 use crate::state::Request;
 use crate::value::Value;
@@ -54,6 +54,14 @@ impl Lua<'_> {
     #[inline]
     pub fn protected_call(&mut self, arguments: usize, handler: Option<usize>) -> Result<usize> {
         self.call_with(arguments, Some(handler.unwrap_or(0)), None)
+    }
+
+    /// A quicker [`Lua::protected_call`], for a function that was pushed after a spare value. The results replace that too.
+    #[inline(always)]
+    pub fn protected_call_over_spare(&mut self, arguments: usize, handler: usize) -> Result<usize> {
+        assert!(arguments < self.count().saturating_sub(1));
+        // SAFETY: the frame has the spare value, the function and the arguments.
+        unsafe { call_over_spare_slot(self.vm, arguments, handler as u32) }
     }
 
     /// A direct call that a yield may cross, as `lua_callk` makes. After one, the frame goes on in `then`.

@@ -17,7 +17,7 @@
 use crate::heap::{LARGEST_RECYCLED, Spare, Usage};
 
 /// It takes in the standard libraries, so that a state which does little never collects.
-const FIRST_NURSERY: usize = 32 << 10;
+const FIRST_NURSERY: usize = 50 << 10;
 const SMALLEST_NURSERY: usize = 12 << 10;
 const LARGEST_NURSERY: usize = 3 << 20;
 /// The least and the most that a nursery may take beside a small heap, if its survivors call for it.

@@ -126,6 +126,19 @@ pub unsafe fn call_directly(
     vm.errors.halted_by.take().map_or(Ok(count), Err)
 }
 
+/// A protected direct call of a function that has a spare slot under it. That takes the marker, so nothing moves up.
+#[inline(always)]
+pub unsafe fn call_over_spare_slot(vm: &State, arguments: usize, handler: u32) -> Result<usize> {
+    if let Err(error) = check_depth(vm) {
+        return Err(refuse_call(vm, arguments + 1, error, true));
+    }
+    let function = vm.stack.top.get().minus(arguments + 1);
+    function.minus(1).set_marker(vm.stack.base.get(), handler, 0);
+    function.set_link(Link::DirectProtected.pc());
+    let count = unstage(vm, run_staged(vm, function, arguments, false));
+    vm.errors.halted_by.take().map_or(Ok(count), Err)
+}
+
 /// A direct call of the first value with the others, which tells whether its first result is true.
 #[inline(always)]
 pub unsafe fn call_predicate<const COUNT: usize>(vm: &State, values: [Stored; COUNT]) -> Result<bool> {
