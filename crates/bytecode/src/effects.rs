@@ -8,6 +8,12 @@ use crate::{Capture, Count, Instruction, Operand, Prototype, Register};
 const REGISTER_LIMIT: usize = Register::MAX as usize + 1;
 
 impl Instruction {
+    /// Whether it makes a new table, string or function.
+    #[inline]
+    pub fn makes_object(&self) -> bool {
+        matches!(self, Instruction::NewTable { .. } | Instruction::Concat { .. } | Instruction::Closure { .. })
+    }
+
     /// Where the instruction may jump.
     pub fn target(&self) -> Option<u32> {
         match *self {

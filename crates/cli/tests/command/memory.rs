@@ -64,3 +64,22 @@ fn messages_with_long_texts_take_no_memory_that_is_not_counted() {
         assert_eq!(command.status().unwrap().code(), Some(1), "{failing}");
     }
 }
+
+#[test]
+fn a_deep_recursion_that_allocates_on_its_way_back_runs_out_like_any_other() {
+    for call in ["f(depth - 1)", "recursive[depth - 1]", "recursive .. depth - 1"] {
+        let way = format!(
+            "local recursive = {{}}
+            local function f(depth) if depth == 0 then return end local x = {call} {} return x end
+            setmetatable(recursive, {{__index = function(_, n) return f(n) end, __concat = function(_, n) return f(n) end}})
+            for _ = 1, 2000 do f(5) end
+            f(50000)",
+            "x = {x} ".repeat(28)
+        );
+        for jit in ["off", "on"] {
+            let mut command = Command::new("sh");
+            command.args(["-c", r#"ulimit -d 50000 && exec "$0" -E -e "$1""#, PERILUNE, &exhausting(&way)]);
+            assert_eq!(run(command.env("PERILUNE_JIT", jit)).output(), "", "{call}");
+        }
+    }
+}

@@ -179,6 +179,7 @@ impl<'a> Builder<'a> {
                 false if site.saw(seen::SWITCH) => Op::CallAny(call),
                 false => Op::CallNative(call),
             };
+            builder.state.has_called |= !matches!(op, Op::CallNative(_));
             builder.node(op, proto.as_slice());
             builder.after_call(function)
         })
@@ -214,6 +215,7 @@ impl<'a> Builder<'a> {
             Op::CallAny(Call { fragment, frame: frame as u16, function: function as u16, arguments: 2, results: 1 }),
             &[],
         );
+        self.state.has_called = true;
         self.after_call(function)?;
         *self.state.slot_mut(frame + usize::from(to)) = Slot::UNKNOWN;
         self.state.top = Top::None;
@@ -235,6 +237,7 @@ impl<'a> Builder<'a> {
         self.store(Width::Word, tag_place(function), &[], word);
         self.state.facts = Default::default();
         self.node(Op::CallAny(call), &[]);
+        self.state.has_called = true;
         self.after_call(function)
     }
 
@@ -307,6 +310,7 @@ impl<'a> Builder<'a> {
         self.assign(result, values[0], link | COMPILED_CALLER | TAIL_CALLED);
         self.hand_over(result + 1 + count);
         self.node(Op::CallLua(call), proto.as_slice());
+        self.state.has_called = true;
         self.after_call(result)?;
         frame.returns.push(self.park());
         self.frames.push(frame);

@@ -170,6 +170,7 @@ impl Builder<'_> {
             state.facts.intersect(&edge.state.facts);
             state.effects.iter_mut().zip(&edge.state.effects).for_each(|(effects, more)| *effects |= more);
             state.unpolled = state.unpolled.max(edge.state.unpolled);
+            state.has_called |= edge.state.has_called;
             state.uncharged |= edge.state.uncharged;
             state
                 .exit

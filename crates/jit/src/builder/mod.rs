@@ -345,14 +345,14 @@ impl<'a> Builder<'a> {
             if self.is_unreached(pc) {
                 return self.exit(Reason::Unreached);
             }
+            let (instruction, next) = self.instruction();
             self.state.unpolled += 1;
-            if self.state.unpolled > LONGEST_UNPOLLED {
-                self.state.unpolled = 0;
+            if self.state.unpolled > LONGEST_UNPOLLED || (self.state.has_called && instruction.makes_object()) {
+                (self.state.unpolled, self.state.has_called) = (0, false);
                 self.guard_against(u8::MAX)?;
             }
             self.size += 1;
             self.graph[self.block].instructions += 1;
-            let (instruction, next) = self.instruction();
             self.translate(instruction)?;
             if self.frame().pending.first_key_value().is_some_and(|(&first, _)| first <= next)
                 || self.frame().function.analysis.loop_at(next).is_some()

@@ -71,6 +71,8 @@ pub struct Knowledge {
     pub uncharged: bool,
     /// The most instructions since a poll, on any way here.
     pub unpolled: u16,
+    /// Whether a Lua function has returned since then. Returns do not poll, so the next allocation has to.
+    pub has_called: bool,
     /// The exit to the start of this instruction, once one has been needed.
     pub exit: Option<(Rc<Layout>, Rc<[Ref]>)>,
 }
@@ -78,7 +80,17 @@ pub struct Knowledge {
 impl Default for Knowledge {
     fn default() -> Self {
         let (slots, facts, virtuals, effects) = Default::default();
-        Knowledge { slots, top: Top::None, facts, virtuals, effects, uncharged: false, unpolled: 0, exit: None }
+        Knowledge {
+            slots,
+            top: Top::None,
+            facts,
+            virtuals,
+            effects,
+            uncharged: false,
+            unpolled: 0,
+            has_called: false,
+            exit: None,
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Finds where a long run of instructions needs a poll of its own.
 //!
 //! Calls and back-edges poll, but a function may be long and have neither, and every frame of a deep recursion may
-//! have such a run after its call.
+//! have such a run after its call. Returns do not poll, so a frame that allocates after a call polls first: otherwise a
+//! deep recursion could allocate all the way back with no collection and no limit.
 
 use perilune_bytecode::{Count, Instruction};
 
@@ -10,11 +11,24 @@ use crate::heap::OutOfMemory;
 /// The most instructions on any path between two polls, but for those that cannot have one before them.
 const LONGEST_RUN: u8 = 128;
 
+/// What has happened on the way to an instruction, since the last poll.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    length: u8,
+    has_called: bool,
+}
+
+impl Run {
+    fn or(self, other: Run) -> Run {
+        Run { length: self.length.max(other.length), has_called: self.has_called || other.has_called }
+    }
+}
+
 pub(super) struct Polls {
-    /// For each word, the longest run that jumps to it. It is empty in a function too short to need a poll.
-    arriving: Vec<u8>,
+    /// For each word, the worst of the runs that jump to it.
+    arriving: Vec<Run>,
     /// The run that falls through to the next instruction.
-    run: u8,
+    run: Run,
 }
 
 /// Whether the instruction depends on what the one before it left outside the registers, or is one that others find
@@ -34,24 +48,24 @@ fn must_not_follow_poll(instruction: Instruction) -> bool {
 impl Polls {
     pub fn new(words: usize) -> Result<Polls, OutOfMemory> {
         let mut arriving = Vec::new();
-        if words > LONGEST_RUN.into() {
-            arriving.try_reserve_exact(words).map_err(|_| OutOfMemory)?;
-            arriving.resize(words, 0);
-        }
-        Ok(Polls { arriving, run: 0 })
+        arriving.try_reserve_exact(words).map_err(|_| OutOfMemory)?;
+        arriving.resize(words, Run::default());
+        Ok(Polls { arriving, run: Run::default() })
     }
 
     /// Whether a poll goes before an instruction. It is asked about each in order.
     #[inline]
     pub fn comes_before(&mut self, pc: usize, instruction: Instruction) -> bool {
-        let Some(&arriving) = self.arriving.get(pc) else { return false };
-        let before = self.run.max(arriving);
-        let is_due = before >= LONGEST_RUN && !must_not_follow_poll(instruction);
-        let after = if is_due { 1 } else { before.saturating_add(1) };
+        let before = self.run.or(self.arriving[pc]);
+        let is_wanted = before.length >= LONGEST_RUN || (before.has_called && instruction.makes_object());
+        let is_due = is_wanted && !must_not_follow_poll(instruction);
+        let before = if is_due { Run::default() } else { before };
+        let calls = matches!(instruction, Instruction::Call { .. } | Instruction::ForEachCall { .. });
+        let after = Run { length: before.length.saturating_add(1), has_called: before.has_called || calls };
         if let Some(target) = instruction.target() {
-            self.arriving[target as usize] = self.arriving[target as usize].max(after);
+            self.arriving[target as usize] = self.arriving[target as usize].or(after);
         }
-        self.run = if instruction.falls_through() { after } else { 0 };
+        self.run = if instruction.falls_through() { after } else { Run::default() };
         is_due
     }
 }

@@ -1,9 +1,10 @@
 //! Calling a metamethod in the middle of an instruction, and finishing the instruction when it returns.
 
 use super::calls::{ensure_stack, invoke};
-use super::{Next, dispatch, faults, poll, proceed};
+use super::{Next, dispatch, faults, poll, via};
 use crate::error::Error;
 use crate::frame::{Base, Link, Pc};
+use crate::heap::attention::reason;
 use crate::operations::{Fault, Step};
 use crate::state::State;
 use crate::value::Stored;
@@ -103,19 +104,34 @@ pub unsafe extern "C" fn after_metamethod(_: Pc, marker: Base, vm: &State) -> Pc
     match Then::unpack(context) {
         Then::Store => base.at(pc.instr().a).set(result),
         Then::Discard => {}
-        Then::JumpIf(truth) if result.is_truthy() == truth => return dispatch(pc.target(), base, vm),
+        Then::JumpIf(truth) if result.is_truthy() == truth => return poll_and_dispatch(pc.target(), base, vm),
         Then::JumpIf(_) => {}
         Then::Concat(count) => {
             base.at(pc.instr().a).plus(count as usize - 1).set(result);
             let next = concat_rest(pc, base, vm, count as usize);
-            return dispatch(next.pc, next.base, vm);
+            if next.base.0 != base.0 || next.pc.0 != pc.next().0 {
+                return dispatch(next.pc, next.base, vm);
+            }
         }
         Then::Retry(top) => {
             vm.stack.top.set(base.plus(top as usize));
             return super::run_unwatched(pc, base, vm);
         }
     }
-    proceed(pc, base, vm)
+    poll_and_dispatch(pc.next(), base, vm)
+}
+
+/// Returns do not poll, so a deep recursion of metamethods would otherwise allocate all the way back unchecked.
+#[inline(always)]
+unsafe fn poll_and_dispatch(pc: Pc, base: Base, vm: &State) -> Pc {
+    unsafe extern "C" fn attend(pc: Pc, base: Base, vm: &State) -> Next {
+        poll::attend_in_lua(vm, Next { pc, base }, base.proto().frame_slots(), |_| Ok(()))
+    }
+    if vm.heap.attention.reasons() & reason::COLLECT != 0 {
+        std::hint::cold_path();
+        return via(pc, base, vm, attend);
+    }
+    dispatch(pc, base, vm)
 }
 
 pub unsafe extern "C" fn concat(pc: Pc, base: Base, vm: &State) -> Next {
