@@ -84,12 +84,13 @@ pub fn plain_length(pattern: &[u8]) -> usize {
 /// The offset of the first occurrence of `needle`, in time linear in the two lengths.
 #[inline]
 pub fn find_plain(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    /// Preparing a full search costs about as much as this many false starts.
-    const FALSE_STARTS: usize = 8;
     let Some((&first, rest)) = needle.split_first() else { return Some(0) };
+    let starts = &haystack[..haystack.len().checked_sub(rest.len())?];
+    // Preparing a full search costs about as much as this many false starts.
+    let false_starts = 8 + needle.len().min(512) / 2;
     let mut start = 0;
-    for _ in 0..FALSE_STARTS {
-        start += memchr::memchr(first, &haystack[start..])? + 1;
+    for _ in 0..false_starts {
+        start += memchr::memchr(first, &starts[start..])? + 1;
         if rest.is_empty() || haystack[start..].starts_with(rest) {
             return Some(start - 1);
         }
