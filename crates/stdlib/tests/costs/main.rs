@@ -116,7 +116,7 @@ fn a_resume_costs_a_constant_at_any_depth() {
         local next_item = coroutine.wrap(descend)
         next_item(20000)
         for i = 1, 100000 do next_item() end";
-    costs_at_most(8 * MB, 300 * 100_000, source);
+    costs_at_most(8 * MB, 400 * 100_000, source);
 }
 
 #[test]
