@@ -71,7 +71,7 @@ impl Lua<'_> {
 
     /// Returns the limit before.
     pub fn set_memory_limit(&self, bytes: Option<usize>) -> Option<usize> {
-        let before = self.heap.limit.replace(bytes.unwrap_or(usize::MAX));
+        let before = self.heap.replace_limit(bytes.unwrap_or(usize::MAX));
         self.heap.forget_runs();
         self.vm.collection().grant();
         Some(before).filter(|&limit| limit != usize::MAX)

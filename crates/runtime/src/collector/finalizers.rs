@@ -25,7 +25,7 @@ impl Finalizers {
     pub fn list(&self, heap: &Heap, object: Object) {
         if !self.closing.get() {
             object.set(state::FINALIZABLE);
-            push_sparingly(&mut self.listed.borrow_mut(), object);
+            push_sparingly(heap, &mut self.listed.borrow_mut(), object);
             self.count_lists(heap);
             heap.count_finalizer();
         }
@@ -51,6 +51,7 @@ impl Finalizers {
             if waiting.len() == waiting.capacity() {
                 let more = 32 + waiting.len() / 4;
                 waiting.reserve_exact(more);
+                heap.count_outgrown(size_of::<Object>() * waiting.len());
             }
             waiting.push_back(object);
         });

@@ -10,7 +10,7 @@ use super::Collection;
 use super::prefetch::PrefetchQueue;
 use super::weak::{Place, WeakLists, Weakness};
 use crate::function::Upvalue;
-use crate::heap::{Kind, Object, state};
+use crate::heap::{Heap, Kind, Object, state};
 use crate::table::{ITEM_WORK, NODE_WORK, Node, Part, Slice, Table};
 use crate::thread::Thread;
 use crate::value::{Tag, Value};
@@ -27,11 +27,12 @@ pub(super) const KEPT_ENTRIES: usize = 512;
 /// Adds a word to a list that may get one for every object. Such lists live on the supply's reserve, which would not
 /// cover their doubling.
 #[inline(always)]
-pub(super) fn push_sparingly<T>(list: &mut Vec<T>, entry: T) {
+pub(super) fn push_sparingly<T>(heap: &Heap, list: &mut Vec<T>, entry: T) {
     const { assert!(size_of::<T>() == size_of::<usize>()) };
     if list.len() == list.capacity() {
         std::hint::cold_path();
         list.reserve_exact(32 + list.len() / 4);
+        heap.count_outgrown(size_of_val(list.as_slice()));
     }
     list.push(entry);
 }
@@ -122,7 +123,7 @@ impl<'a> Marker<'a> {
             self.work += OBJECT_WORK;
             self.on.world.heap.mark(object);
             if object.kind() != Kind::String {
-                push_sparingly(&mut self.gray, object);
+                push_sparingly(&self.on.world.heap, &mut self.gray, object);
             }
         }
     }

@@ -58,7 +58,7 @@ impl Marker<'_> {
     /// Notes a marked upvalue that is open, if it may outlive its thread.
     pub(super) fn note_open_upvalue(&mut self, upvalue: Upvalue<'static>) {
         if !self.is_marked(upvalue.thread()) {
-            push_sparingly(&mut self.lists.open_upvalues, upvalue);
+            push_sparingly(&self.on.world.heap, &mut self.lists.open_upvalues, upvalue);
         }
     }
 

@@ -134,7 +134,7 @@ impl Marker<'_> {
         self.on.world.announce_change(table.object());
         if !table.has(flag::LISTED) {
             table.set_flag(flag::LISTED, true);
-            push_sparingly(&mut self.lists.weak.tables, Listed::new(table, weakness));
+            push_sparingly(&self.on.world.heap, &mut self.lists.weak.tables, Listed::new(table, weakness));
         }
     }
 

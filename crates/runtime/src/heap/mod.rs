@@ -40,6 +40,8 @@ use supply::{Block, Supply};
 const REMOVED_BATCH: i32 = 16 << 10;
 const REMOVED_BYTES: usize = 8;
 
+/// A few huge pages that are hardly used would take much of the margin that a smaller limit leaves.
+const LEAST_LIMIT_FOR_HUGE_PAGES: usize = 128 << 20;
 /// How far small objects may pass a limit, which lets a program handle the error and let go of what it holds.
 const OVERDRAFT: usize = 256 << 10;
 
@@ -281,7 +283,28 @@ impl Heap {
         self.supply.count_outside(bytes);
         if bytes > 0 {
             self.spend(bytes as usize);
+        } else {
+            self.trim_allocator();
         }
+    }
+
+    /// Notes that one of the collector's lists has grown, and may have left a copy of this size with the allocator.
+    #[cold]
+    pub(crate) fn count_outgrown(&self, bytes: usize) {
+        self.supply.count_freed(bytes);
+        self.trim_allocator();
+    }
+
+    /// Sets the limit, and returns the one before.
+    pub(crate) fn replace_limit(&self, limit: usize) -> usize {
+        self.supply.allow_huge_pages(limit >= LEAST_LIMIT_FOR_HUGE_PAGES);
+        self.limit.replace(limit)
+    }
+
+    /// Under a limit, what the allocator keeps must not come on top of pages that are used again. A sweep frees in many
+    /// steps between which the program allocates, so this cannot wait for the end of the cycle.
+    fn trim_allocator(&self) {
+        self.supply.trim_allocator((self.limit.get() / 16).max(1 << 20));
     }
 
     /// The bytes that a program sees in use.
@@ -368,8 +391,7 @@ impl Heap {
         if pages > 0 && self.supply.is_budgeted() {
             pool.release_cold_chunks(&self.supply);
         }
-        // Under a limit, what the allocator keeps must not come on top of pages that are used again.
-        self.supply.trim_allocator((self.limit.get() / 8).max(1 << 20));
+        self.trim_allocator();
         blocks + pages * PAGE_SIZE
     }
 

@@ -51,6 +51,7 @@ pub struct Supply {
     outside: Cell<usize>,
     /// The bytes that have been freed since the allocator was last trimmed, less those that have been taken since.
     freed: Cell<usize>,
+    allows_huge_pages: Cell<bool>,
     deposit: Cell<Option<(NonNull<u8>, Layout)>>,
     /// If the state is starved, how much it held outside when that began.
     starved_at: Cell<Option<usize>>,
@@ -73,6 +74,7 @@ impl Supply {
             inside: Cell::new(0),
             outside: Cell::new(0),
             freed: Cell::new(0),
+            allows_huge_pages: Cell::new(true),
             deposit: Cell::new(None),
             starved_at: Cell::new(None),
         }
@@ -86,6 +88,10 @@ impl Supply {
     /// The wrapper can release the blocks that the source has given.
     pub unsafe fn wrap_source(&self, wrapper: Box<dyn Source>) {
         self.wrapper.get_or_init(|| wrapper);
+    }
+
+    pub fn allow_huge_pages(&self, allowed: bool) {
+        self.allows_huge_pages.set(allowed);
     }
 
     pub fn is_budgeted(&self) -> bool {
@@ -149,7 +155,7 @@ impl Supply {
         self.freed.update(|freed| freed.saturating_sub(layout.size()));
         // A block that had a question of its own has paid for itself.
         UNCHECKED_ROOM.set((UNCHECKED_ROOM.get() - layout.size() as isize).max(0));
-        if wants_huge_pages(layout) {
+        if self.allows_huge_pages.get() && wants_huge_pages(layout) {
             system::prefer_huge_pages(start.addr().get(), layout.size());
         }
         Some(Block { start, layout, borrowed: false })
@@ -177,7 +183,7 @@ impl Supply {
             return unsafe { System.release(start, layout) };
         }
         self.inside.update(|inside| inside - layout.size());
-        self.freed.update(|freed| freed + layout.size());
+        self.count_freed(layout.size());
         UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().saturating_add_unsigned(layout.size()));
         // SAFETY: the caller's promise.
         unsafe { self.source().release(start, layout) }
@@ -233,6 +239,10 @@ impl Supply {
         if self.deposited() > outside + 2 * DEPOSIT_STEP.max(outside / 16) {
             self.renew_deposit();
         }
+    }
+
+    pub fn count_freed(&self, bytes: usize) {
+        self.freed.update(|freed| freed + bytes);
     }
 
     /// Gives the system what the allocator has kept of the state's memory, if that may be more than `tolerated`.
