@@ -15,6 +15,8 @@ mod exit;
 mod feedback;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod function;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod install;
 mod ir;
 mod machine;
 #[cfg(all(target_arch = "x86_64", unix))]

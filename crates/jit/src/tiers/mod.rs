@@ -9,7 +9,6 @@
 //! as long in the interpreter as compiling it would take. None of this looks at a clock, so a run can be repeated.
 
 use std::cell::{Cell, RefCell};
-use std::num::NonZeroUsize;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
@@ -20,16 +19,15 @@ use perilune_runtime::{Closure, Proto};
 
 use crate::budget::{Budget, GivenUp};
 use crate::builder::{self, Built, Daring, Request};
-use crate::exit::{Exit, Found};
+use crate::exit::Exit;
 use crate::feedback::Observer;
 use crate::function::Function;
+use crate::install::{install, optimise};
 use crate::ir::snapshot::Reason;
-use crate::ir::{Graph, simplify, verify};
-use crate::machine::{ExitPoint, Settings};
 use crate::memory::CodeSpace;
 use crate::report::{self, Report};
-use crate::unit::{Attachment, Code, ExitListener, Unit};
-use crate::{Mode, Options, backend};
+use crate::unit::{Attachment, ExitListener, Unit};
+use crate::{Mode, Options};
 
 struct Thresholds {
     /// Samples that make a function hot.
@@ -253,7 +251,13 @@ impl Jit {
         });
         let parameters =
             (is_call && proto.prototype().varargs != Varargs::Table).then_some(proto.prototype().parameters);
-        let (address, length) = self.install(vm, &unit, &graph, is_call, parameters)?;
+        let installed = install(&self.space, self.options.mode, vm, &unit, &graph, is_call, parameters);
+        if installed == Err(GivenUp::NoExecutableMemory) {
+            // Code that shares the page may have lost its right to run.
+            self.refused.set(true);
+            self.broken(Watch::Everything);
+        }
+        let (address, length) = installed?;
         attachment.add(unit.clone());
         self.register(&unit, watches);
         let head = (!is_call).then_some(pc);
@@ -268,83 +272,6 @@ impl Jit {
         Ok(unit)
     }
 
-    /// Gives a unit its machine code, and returns where that is and how long.
-    fn install(
-        &self,
-        vm: &State,
-        unit: &Rc<Unit>,
-        graph: &Graph,
-        is_call: bool,
-        parameters: Option<u8>,
-    ) -> Result<(usize, usize), GivenUp> {
-        let (metered, fails_guards) = (vm.is_metered(), self.options.mode == Mode::FailGuards);
-        let has_varargs = unit.entries.len() > 1;
-        let settings = Settings {
-            has_varargs,
-            unit: Rc::as_ptr(unit) as usize,
-            fragments: &unit.fragments,
-            parameters,
-            reach: unit.reach,
-            metered,
-            counts: vm.counts_instructions(),
-            fails_guards,
-        };
-        let assembled = backend::assemble(graph, &settings).ok_or(GivenUp::TooManyValues)?;
-        let piece = self.space.add(vm, &assembled.code).inspect_err(|&reason| {
-            if reason == GivenUp::NoExecutableMemory {
-                // Code that shares the page may have lost its right to run.
-                self.refused.set(true);
-                self.broken(Watch::Everything);
-            }
-        })?;
-        let address = piece.address();
-        let exit = |ExitPoint { snapshot, homes, back }| {
-            let (snapshot, mut homes, mut constants) =
-                (&graph.snapshots[snapshot.0 as usize], homes.into_iter(), Vec::new());
-            let found = |&value| match graph.constant(value) {
-                None => Found::At(homes.next().expect("each value has a home")),
-                Some(bits) => {
-                    constants.push(bits);
-                    Found::Constant(constants.len() as u16 - 1)
-                }
-            };
-            let (values, back) = (
-                snapshot.values.iter().map(found).collect(),
-                back.and_then(|offset| NonZeroUsize::new(address + offset)),
-            );
-            Exit {
-                reason: snapshot.reason,
-                layout: snapshot.layout.clone(),
-                values,
-                constants: constants.into(),
-                back,
-                taken: Cell::new(0),
-            }
-        };
-        vm.note_reach(unit.reach);
-        let exits: Box<[_]> = assembled.exits.into_iter().map(exit).collect();
-        let described: usize = exits.iter().map(Exit::bytes).sum();
-        unit.code.replace(Some(Code { exits, bytes: described, _piece: piece }));
-        // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
-        unsafe {
-            for &(fragment, offset) in &assembled.returns {
-                unit.fragments[fragment].set_return_address(address + offset);
-            }
-            assembled
-                .resumes
-                .iter()
-                .for_each(|&(fragment, way, offset)| unit.fragments[fragment].resume_at(way, address + offset));
-            unit.entries.iter().for_each(|entry| entry.resume_at(0, address + assembled.entry));
-            if let Some(entry) = unit.entries.last().filter(|_| is_call) {
-                let direct = assembled
-                    .call_entry
-                    .map_or(backend::stubs::call_interpreted as *const () as usize, |offset| address + offset);
-                unit.proto().set_entry(entry.start(), direct, unit.reach);
-            }
-        }
-        Ok((address, assembled.code.len()))
-    }
-
     fn register(&self, unit: &Rc<Unit>, watches: Vec<Watch>) {
         self.units.borrow_mut().push(Rc::downgrade(unit));
         for watch in watches {
@@ -355,20 +282,6 @@ impl Jit {
             }
         }
     }
-}
-
-fn optimise(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
-    let check = |graph: &Graph| {
-        if cfg!(self_checks) {
-            verify::verify(graph);
-        }
-    };
-    check(graph);
-    simplify::merge_parameters(graph, budget)?;
-    check(graph);
-    simplify::remove_dead(graph);
-    check(graph);
-    Ok(())
 }
 
 impl ExitListener for Jit {
