@@ -121,7 +121,15 @@ unsafe extern "C" fn show_engine(pc: Pc, base: Base, vm: &State) -> Next {
     vm.engine.get().and_then(|engine| engine.observe(vm, pc, base)).unwrap_or(Next { pc: Pc::NONE, base })
 }
 
+/// Enters machine code. Its polls are not the interpreter's, so this is where a run that alternates between the two
+/// goes back to the loop now and then, for the reason that [`via_loop`] gives.
 unsafe extern "C" fn resume(pc: Pc, base: Base, vm: &State) -> Pc {
+    vm.machine.entries.update(|entries| entries.wrapping_add(1));
+    if vm.machine.entries.get() == 0 {
+        std::hint::cold_path();
+        vm.dispatch.next.set(Next { pc, base });
+        return pc;
+    }
     let code = std::mem::transmute::<usize, Handler>(pc.instr().k.get() as usize);
     if cfg!(sibling_calls) { code(pc, base, vm) } else { vm.dispatch.trampoline.get()(pc, base, vm, code) }
 }

@@ -39,6 +39,8 @@ pub(crate) struct MachineArea {
     pub results: [Slot; 2],
     /// A counter that is the engine's to use.
     pub countdown: Cell<u32>,
+    /// How often the interpreter has entered machine code. It wraps.
+    pub entries: Cell<u8>,
     /// Room to spill registers.
     pub spills: [Cell<MaybeUninit<u64>>; SPILL_WORDS],
 }
@@ -49,6 +51,7 @@ impl Default for MachineArea {
             invoke: Pc::invoke(),
             results: [Value::NIL; 2].map(Slot::new),
             countdown: Cell::new(1),
+            entries: Cell::new(0),
             spills: [const { Cell::new(MaybeUninit::uninit()) }; _],
         }
     }
