@@ -1,7 +1,7 @@
 //! Leaving compiled code: writing back what the interpreter needs.
 
 use std::cell::Cell;
-use std::num::NonZeroUsize;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use perilune_runtime::engine::{Base, Next, State};
@@ -9,40 +9,47 @@ use perilune_runtime::{Proto, Value};
 use smallvec::SmallVec;
 
 use crate::backend::stubs::Saved;
+use crate::codegen::exits::{ExitPoint, ExitTable, Found};
+use crate::codegen::registers::Home;
+use crate::ir::Graph;
 use crate::ir::snapshot::{Layout, Pair, Reason, Source};
-use crate::machine::Home;
 use crate::types::tag_numbered;
 
 /// Added to an exit's number when it is taken only to test it.
 pub const FORCED: u32 = 1 << 31;
 
-#[derive(Clone, Copy)]
-pub enum Found {
-    At(Home),
-    /// An index into the exit's constants.
-    Constant(u16),
-}
-
 pub struct Exit {
     pub reason: Reason,
     pub layout: Rc<Layout>,
-    /// For each of the layout's values.
-    pub values: Box<[Found]>,
-    pub constants: Box<[u64]>,
-    /// For a poll, the address at which the code goes on.
-    pub back: Option<NonZeroUsize>,
     pub taken: Cell<u32>,
+    /// Where its part starts in each of the lists of its [`Exits`].
+    first_value: u32,
+    first_constant: u32,
+    /// For a poll, the offset in the code at which that goes on.
+    back: Option<NonZeroU32>,
+}
+
+/// All the exits of a unit, by number.
+pub struct Exits {
+    exits: Box<[Exit]>,
+    /// For each exit in turn, where each of its layout's values is.
+    values: Box<[Found]>,
+    constants: Box<[u64]>,
 }
 
 impl Exit {
-    /// Its size, with its share of its layout.
-    pub fn bytes(&self) -> usize {
+    /// The size of its share of its layout.
+    fn layout_bytes(&self) -> usize {
         let parts = self.layout.tables.iter().map(|table| size_of_val(table) + size_of_val(&table.contents[..]));
         let layout = size_of::<Layout>()
             + size_of_val(&*self.layout.writes)
             + size_of_val(&*self.layout.constants)
             + parts.sum::<usize>();
-        size_of::<Exit>() + size_of_val(&*self.values) + layout / Rc::strong_count(&self.layout)
+        layout / Rc::strong_count(&self.layout)
+    }
+
+    pub fn back(&self) -> Option<usize> {
+        self.back.map(|offset| offset.get() as usize)
     }
 
     /// The innermost function at the exit.
@@ -50,13 +57,43 @@ impl Exit {
         // SAFETY: an exit is looked at only while its unit is valid or its frames are on the stack.
         unsafe { Proto::from_address(self.layout.proto) }
     }
+}
+
+impl Exits {
+    /// `polls` has the exits that come back, and their offsets in the code.
+    pub fn new(graph: &Graph, table: ExitTable, polls: &[(u32, usize)]) -> Self {
+        let exit = |point: &ExitPoint| Exit {
+            reason: graph[point.snapshot].reason,
+            layout: graph[point.snapshot].layout.clone(),
+            taken: Cell::new(0),
+            first_value: point.first_value,
+            first_constant: point.first_constant,
+            back: None,
+        };
+        let mut exits: Box<[_]> = table.points.iter().map(exit).collect();
+        for &(number, offset) in polls {
+            exits[number as usize].back = NonZeroU32::new(offset as u32);
+        }
+        Exits { exits, values: table.values.into(), constants: table.constants.into() }
+    }
+
+    pub fn get(&self, number: u32) -> &Exit {
+        &self.exits[number as usize]
+    }
+
+    pub fn bytes(&self) -> usize {
+        let layouts: usize = self.exits.iter().map(Exit::layout_bytes).sum();
+        size_of_val(&*self.exits) + size_of_val(&*self.values) + size_of_val(&*self.constants) + layouts
+    }
 
     /// Makes the stack what the interpreter would have had, and returns where it goes on.
     ///
     /// # Safety
-    /// The code has just left off at this exit, in the frame at `base`, with its registers in `saved`.
-    pub unsafe fn write_back(&self, vm: &State, base: Base, saved: &Saved) -> Next {
-        let layout = &self.layout;
+    /// The code has just left off at this one of them, in the frame at `base`, with its registers in `saved`.
+    pub unsafe fn write_back(&self, exit: &Exit, vm: &State, base: Base, saved: &Saved) -> Next {
+        let layout = &exit.layout;
+        let values = &self.values[exit.first_value as usize..];
+        let constants = &self.constants[exit.first_constant as usize..];
         // SAFETY: the function that is running owns the templates.
         let tables: SmallVec<[_; 4]> =
             layout.tables.iter().map(|table| unsafe { vm.restore_table(table.template) }).collect();
@@ -64,9 +101,9 @@ impl Exit {
             Source::Small(bits) => bits.into(),
             Source::Constant(index) => layout.constants[usize::from(index)],
             Source::Table(index) => tables[usize::from(index)].address() as u64,
-            Source::Value(index) => match self.values[usize::from(index)] {
-                Found::Constant(index) => self.constants[usize::from(index)],
-                Found::At(Home::Register(number)) => saved[usize::from(number)],
+            Source::Value(index) => match values[usize::from(index)] {
+                Found::Constant(index) => constants[usize::from(index)],
+                Found::At(Home::Register(register)) => saved[usize::from(register.0)],
                 // SAFETY: the allocator has put the value there.
                 Found::At(Home::Spill(index)) => unsafe { vm.spilled(index.into()) },
             },
@@ -87,7 +124,7 @@ impl Exit {
             layout.top.into_iter().for_each(|top| vm.restore_top(origin, top.into()));
         }
         Next {
-            pc: self.proto().instruction_at(layout.pc as usize),
+            pc: exit.proto().instruction_at(layout.pc as usize),
             base: Base(origin.0.wrapping_add(layout.frame.into())),
         }
     }

@@ -1,29 +1,37 @@
 //! From a graph that has been built to machine code that the interpreter enters.
 
-use std::cell::Cell;
-use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use perilune_runtime::engine::State;
 
 use crate::budget::{Budget, GivenUp};
-use crate::exit::{Exit, Found};
-use crate::ir::{Graph, simplify, verify};
-use crate::machine::{ExitPoint, Settings};
+use crate::exit::Exits;
+use crate::ir::{Graph, lower, simplify, verify};
+use crate::machine::Settings;
 use crate::memory::CodeSpace;
 use crate::unit::{Code, Unit};
 use crate::{Mode, backend};
 
-pub fn optimise(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
-    let check = |graph: &Graph| {
-        if cfg!(self_checks) {
-            verify::verify(graph);
-        }
-    };
+fn check(graph: &Graph) {
+    if cfg!(self_checks) {
+        verify::verify(graph);
+    }
+}
+
+/// Takes out what the builder has left that does nothing.
+pub fn tidy(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     check(graph);
     simplify::merge_parameters(graph, budget)?;
     check(graph);
     simplify::remove_dead(graph);
+    check(graph);
+    Ok(())
+}
+
+/// Runs every pass, which leaves only operations that a back end knows.
+pub fn optimise(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+    tidy(graph, budget)?;
+    lower::lower(graph);
     check(graph);
     Ok(())
 }
@@ -50,34 +58,12 @@ pub fn install(
         counts: vm.counts_instructions(),
         fails_guards,
     };
-    let assembled = backend::assemble(graph, &settings).ok_or(GivenUp::TooManyValues)?;
+    let assembled = backend::assemble(graph, &settings, &mut Budget::new(vm))?;
     let piece = space.add(vm, &assembled.code)?;
     let address = piece.address();
-    let exit = |ExitPoint { snapshot, homes, back }| {
-        let (snapshot, mut homes, mut constants) =
-            (&graph.snapshots[snapshot.0 as usize], homes.into_iter(), Vec::new());
-        let found = |&value| match graph.constant(value) {
-            None => Found::At(homes.next().expect("each value has a home")),
-            Some(bits) => {
-                constants.push(bits);
-                Found::Constant(constants.len() as u16 - 1)
-            }
-        };
-        let (values, back) =
-            (snapshot.values.iter().map(found).collect(), back.and_then(|offset| NonZeroUsize::new(address + offset)));
-        Exit {
-            reason: snapshot.reason,
-            layout: snapshot.layout.clone(),
-            values,
-            constants: constants.into(),
-            back,
-            taken: Cell::new(0),
-        }
-    };
     vm.note_reach(unit.reach);
-    let exits: Box<[_]> = assembled.exits.into_iter().map(exit).collect();
-    let described: usize = exits.iter().map(Exit::bytes).sum();
-    unit.code.replace(Some(Code { exits, bytes: described, _piece: piece }));
+    let exits = Exits::new(graph, assembled.exits, &assembled.polls);
+    unit.code.replace(Some(Code { bytes: exits.bytes(), exits, piece }));
     // SAFETY: the code was made for these places, and the unit undoes this when it becomes invalid.
     unsafe {
         for &(fragment, offset) in &assembled.returns {

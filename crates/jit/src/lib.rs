@@ -10,6 +10,7 @@ mod analysis;
 mod budget;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod builder;
+mod codegen;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod exit;
 mod feedback;

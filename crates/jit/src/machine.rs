@@ -2,7 +2,7 @@
 
 use perilune_runtime::engine::Fragment;
 
-use crate::ir::SnapshotId;
+use crate::codegen::exits::ExitTable;
 
 pub struct Settings<'a> {
     /// The address of the unit, which its exits pass on.
@@ -22,22 +22,6 @@ pub struct Settings<'a> {
     pub fails_guards: bool,
 }
 
-/// Where an exit finds a value.
-#[derive(Clone, Copy)]
-pub enum Home {
-    /// An index into the registers that the exit has saved.
-    Register(u8),
-    Spill(u8),
-}
-
-pub struct ExitPoint {
-    pub snapshot: SnapshotId,
-    /// For each of the snapshot's values that is not a constant.
-    pub homes: Box<[Home]>,
-    /// For a poll, where the code goes on.
-    pub back: Option<usize>,
-}
-
 /// Code that can run at any address, and offsets into it.
 pub struct Assembled {
     pub code: Vec<u8>,
@@ -47,5 +31,7 @@ pub struct Assembled {
     pub resumes: Vec<(usize, usize, usize)>,
     /// A call's fragment, and where a compiled callee returns.
     pub returns: Vec<(usize, usize)>,
-    pub exits: Vec<ExitPoint>,
+    /// A poll's exit, and where the code goes on after it.
+    pub polls: Vec<(u32, usize)>,
+    pub exits: ExitTable,
 }

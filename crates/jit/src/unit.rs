@@ -14,7 +14,7 @@ use perilune_runtime::engine::{Base, Fragment, Next, Pc, Reference, State};
 use crate::analysis::Analysis;
 use crate::backend::stubs::{self, Saved};
 use crate::budget::{Budget, GivenUp};
-use crate::exit::{Exit, FORCED};
+use crate::exit::{Exit, Exits, FORCED};
 use crate::function::Function;
 use crate::memory::Piece;
 
@@ -49,10 +49,10 @@ pub struct Unit {
 }
 
 pub struct Code {
-    pub exits: Box<[Exit]>,
+    pub exits: Exits,
     /// The size of the exits.
     pub bytes: usize,
-    pub _piece: Piece,
+    pub piece: Piece,
 }
 
 impl Unit {
@@ -99,16 +99,17 @@ pub unsafe extern "C" fn take_exit(
         (Rc::from_raw(unit), &*saved)
     };
     let code = unit.code.borrow();
-    let exit = &code.as_ref().expect("the code is running").exits[(number & !FORCED) as usize];
+    let Code { exits, piece, .. } = code.as_ref().expect("the code is running");
+    let exit = exits.get(number & !FORCED);
     let back = exit
-        .back
+        .back()
         .filter(|_| number & FORCED == 0)
-        .map(|address| Next { pc: Pc(std::ptr::null()), base: Base(address.get() as *mut _) });
+        .map(|offset| Next { pc: Pc(std::ptr::null()), base: Base((piece.address() + offset) as *mut _) });
     if let Some(back) = back.filter(|_| vm.refuel()) {
         return back;
     }
     // SAFETY: the code has just left off at this exit.
-    let next = unsafe { exit.write_back(vm, base, saved) };
+    let next = unsafe { exits.write_back(exit, vm, base, saved) };
     let live = usize::from(exit.layout.live);
     match (back, unit.listener.upgrade()) {
         // SAFETY: `next` is the top frame now, and a collection in place does not move the stack.

@@ -32,7 +32,9 @@ fn calls_are_inlined_and_invariants_and_temporaries_leave_the_loop() {
         local sum, one = 0, {x = 1}
         for i = 1, 1000000 do sum = sum + add(one, one).x end",
     );
-    assert_eq!(operations, ["Word(Add)", "Branch", "Word(Add)", "Charge", "Poll"]);
+    // The removed allocations are still counted, and reported to the collector now and then.
+    let charge = ["Load(Half,", "Branch", "Word(Add)", "Store(Half,", "Jump", "Call", "Jump"];
+    assert_eq!(operations, [&["Word(Add)", "Branch", "Word(Add)"][..], &charge, &["Poll"]].concat());
 }
 
 const CHANGING_TYPE: &str = "local values, total = {}, 0

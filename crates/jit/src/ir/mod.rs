@@ -1,26 +1,41 @@
 //! The intermediate form: SSA over words and floats, in blocks with parameters.
 //!
 //! Lua's values are gone by this point. A tag is a word like any other, and tables are loads and stores. The few
-//! larger operations are those whose slow path has to keep every register.
+//! larger operations on the heap last only until [`lower`] has made blocks of them.
 //!
 //! Invariants, which [`verify`] checks:
 //! - Blocks are in `order` so that definitions come before uses. Constants are in no block.
 //! - No value lives across a call of Lua or native code. What is live there is in the Lua stack.
 //! - A block with several successors is their only predecessor.
 
+pub mod edit;
+pub mod flow;
+pub mod lower;
 mod print;
 pub mod simplify;
 pub mod snapshot;
 pub mod verify;
 
 use smallvec::SmallVec;
-use snapshot::Snapshot;
+use snapshot::{Reason, Snapshot};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Ref(pub u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct BlockId(pub u32);
+
+impl Ref {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SnapshotId(pub u32);
@@ -32,6 +47,8 @@ pub struct FragmentId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
     Byte,
+    /// 16 bits.
+    Quarter,
     /// 32 bits.
     Half,
     Word,
@@ -75,9 +92,11 @@ pub enum Relation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
     Words(Relation),
+    /// Two words have no bit in common.
+    Disjoint,
     /// False if either is NaN.
     Floats(Relation),
-    /// Between what is in a place and the last argument.
+    /// Between what is in a place and as many low bits of the last argument. Both have signs, except for `Below`.
     Memory(Width, Place, Relation),
     /// The byte in a place has none of these bits.
     Clear(Place, u8),
@@ -297,8 +316,13 @@ pub struct Graph {
 
 impl Graph {
     pub fn add(&mut self, op: Op, arguments: &[Ref], exit: Option<SnapshotId>) -> Ref {
-        self.nodes.push(Node { op, arguments: arguments.into(), exit });
+        self.nodes.push(Node { op, arguments: Arguments::from_slice(arguments), exit });
         Ref(self.nodes.len() as u32 - 1)
+    }
+
+    /// Changes what a node does. Whatever uses it gets the new result.
+    pub fn replace(&mut self, value: Ref, op: Op, arguments: &[Ref]) {
+        self.nodes[value.index()] = Node { op, arguments: Arguments::from_slice(arguments), exit: None };
     }
 
     pub fn add_block(&mut self) -> BlockId {
@@ -324,6 +348,18 @@ impl Graph {
         }
     }
 
+    /// Whether a guard checks what a helper has just done, so that taking its exit for no reason would do that twice.
+    pub fn follows_effect(&self, guard: Ref) -> bool {
+        let node = &self[guard];
+        node.exit.is_some_and(|exit| self[exit].reason == Reason::Declined)
+            || node.arguments.iter().any(|&argument| matches!(self[argument].op, Op::Call(_)))
+    }
+
+    /// About how much memory it takes, with the tables that passes keep for its nodes and blocks.
+    pub fn bytes(&self) -> usize {
+        2 * (size_of_val(&self.nodes[..]) + size_of_val(&self.blocks[..]) + size_of_val(&self.snapshots[..]))
+    }
+
     /// What an exit needs.
     pub fn exit_values(&self, exit: Option<SnapshotId>) -> &[Ref] {
         exit.map_or(&[], |exit| &self.snapshots[exit.0 as usize].values)
@@ -341,6 +377,14 @@ impl std::ops::Index<Ref> for Graph {
 
     fn index(&self, value: Ref) -> &Node {
         &self.nodes[value.0 as usize]
+    }
+}
+
+impl std::ops::Index<SnapshotId> for Graph {
+    type Output = Snapshot;
+
+    fn index(&self, exit: SnapshotId) -> &Snapshot {
+        &self.snapshots[exit.0 as usize]
     }
 }
 

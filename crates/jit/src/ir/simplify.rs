@@ -1,20 +1,12 @@
 //! Removes block parameters that say nothing new, and then whatever nothing uses.
 
-use super::{BlockId, End, Graph, Ref};
+use super::flow::Predecessors;
+use super::{BlockId, End, Graph, Op, Ref};
 use crate::budget::{Budget, GivenUp};
-
-/// For each block, those that jump to it.
-fn jumps_to(graph: &Graph) -> Vec<Vec<BlockId>> {
-    let mut sources = vec![Vec::new(); graph.blocks.len()];
-    for &block in graph.order.iter().filter(|&&block| graph[block].end == End::Jump) {
-        sources[graph[block].successors[0].0 as usize].push(block);
-    }
-    sources
-}
 
 /// Replaces a parameter that always gets one value, or the same values as an earlier one.
 pub fn merge_parameters(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
-    let sources = jumps_to(graph);
+    let sources = Predecessors::new(graph);
     let mut same: Vec<Ref> = (0..graph.nodes.len() as u32).map(Ref).collect();
     let resolve = |same: &[Ref], mut value: Ref| {
         while same[value.0 as usize] != value {
@@ -22,16 +14,19 @@ pub fn merge_parameters(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<()
         }
         value
     };
+    let joins: Vec<_> = graph.order.iter().copied().filter(|&block| !graph[block].parameters.is_empty()).collect();
+    let mut rounds = 0;
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for &block in &graph.order {
+        rounds += 1;
+        for &block in &joins {
             let parameters = graph[block].parameters.len();
-            budget.spend(1 + parameters * (parameters + sources[block.0 as usize].len()) / 8)?;
+            budget.spend(1 + parameters * (parameters + sources.of(block).len()) / 8)?;
             for (index, &parameter) in graph[block].parameters.iter().enumerate() {
                 if same[parameter.0 as usize] != parameter {
                     continue;
                 }
-                let inputs = |index| sources[block.0 as usize].iter().map(move |&source| (source, index));
+                let inputs = |index| sources.of(block).iter().map(move |&source| (source, index));
                 let input = |(source, index): (BlockId, usize)| resolve(&same, graph[source].arguments[index]);
                 let mut others = inputs(index).map(input).filter(|&value| value != parameter);
                 let only = others.next().filter(|&first| others.all(|value| value == first));
@@ -44,6 +39,9 @@ pub fn merge_parameters(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<()
             }
         }
     }
+    if rounds == 1 {
+        return Ok(());
+    }
     let of_nodes = graph.nodes.iter_mut().flat_map(|node| &mut node.arguments);
     let of_blocks = graph.blocks.iter_mut().flat_map(|block| &mut block.arguments);
     let of_exits = graph.snapshots.iter_mut().flat_map(|snapshot| &mut snapshot.values);
@@ -51,35 +49,64 @@ pub fn merge_parameters(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<()
     Ok(())
 }
 
+/// The values that have been found to be needed.
+struct Needed {
+    flags: Vec<bool>,
+    /// Those whose own needs have yet to be followed.
+    pending: Vec<Ref>,
+}
+
+impl Needed {
+    fn add<'a>(&mut self, values: impl IntoIterator<Item = &'a Ref>) {
+        for &value in values {
+            if !std::mem::replace(&mut self.flags[value.index()], true) {
+                self.pending.push(value);
+            }
+        }
+    }
+
+    fn has(&self, value: Ref) -> bool {
+        self.flags[value.index()]
+    }
+}
+
 pub fn remove_dead(graph: &mut Graph) {
-    let sources = jumps_to(graph);
-    let (mut live, mut queue) = (vec![false; graph.nodes.len()], Vec::new());
-    let mut owner = vec![None; graph.nodes.len()];
+    let sources = Predecessors::new(graph);
+    let mut needed = Needed { flags: vec![false; graph.nodes.len()], pending: Vec::with_capacity(graph.nodes.len()) };
+    // For each parameter, its block and its index there.
+    let mut owners = vec![(BlockId(0), 0); graph.nodes.len()];
     for &id in &graph.order {
         let block = &graph[id];
-        block.parameters.iter().enumerate().for_each(|(index, value)| owner[value.0 as usize] = Some((id, index)));
-        queue.extend(block.nodes.iter().filter(|&&value| !graph[value].op.is_pure()));
+        for (parameter, index) in block.parameters.iter().zip(0u32..) {
+            owners[parameter.index()] = (id, index);
+        }
+        needed.add(block.nodes.iter().filter(|&&value| !graph[value].op.is_pure()));
         if block.end != End::Jump {
-            queue.extend(block.arguments.iter().chain(graph.exit_values(block.end.exit())));
+            needed.add(&block.arguments);
+            needed.add(graph.exit_values(block.end.exit()));
         }
     }
-    while let Some(value) = queue.pop() {
-        let value: Ref = value;
-        if std::mem::replace(&mut live[value.0 as usize], true) {
+    while let Some(value) = needed.pending.pop() {
+        let node = &graph[value];
+        needed.add(&node.arguments);
+        needed.add(graph.exit_values(node.exit));
+        if let Op::Parameter { .. } = node.op {
+            let (block, index) = owners[value.index()];
+            needed.add(sources.of(block).iter().map(|&source| &graph[source].arguments[index as usize]));
+        }
+    }
+    for rank in 0..graph.order.len() {
+        let block = graph.order[rank];
+        graph[block].nodes.retain(|&value| needed.has(value));
+        if graph[block].parameters.iter().all(|&value| needed.has(value)) {
             continue;
         }
-        queue.extend(graph[value].arguments.iter().chain(graph.exit_values(graph[value].exit)));
-        if let Some((block, index)) = owner[value.0 as usize] {
-            queue.extend(sources[block.0 as usize].iter().map(|&source| graph[source].arguments[index]));
-        }
-    }
-    for (index, sources) in sources.iter().enumerate() {
-        let parameters = std::mem::take(&mut graph.blocks[index].parameters);
-        for &source in sources {
-            let mut kept = parameters.iter().map(|value| live[value.0 as usize]);
+        let mut parameters = std::mem::take(&mut graph[block].parameters);
+        for &source in sources.of(block) {
+            let mut kept = parameters.iter().map(|&value| needed.has(value));
             graph[source].arguments.retain(|_| kept.next() == Some(true));
         }
-        graph.blocks[index].parameters = parameters.into_iter().filter(|value| live[value.0 as usize]).collect();
-        graph.blocks[index].nodes.retain(|value| live[value.0 as usize]);
+        parameters.retain(|&value| needed.has(value));
+        graph[block].parameters = parameters;
     }
 }

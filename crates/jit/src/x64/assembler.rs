@@ -1,18 +1,22 @@
 //! The few x86-64 instructions that the back end uses, each in its shortest encoding.
 
+use std::ops::{Deref, DerefMut};
+
+use foldhash::HashMap;
+
+use super::buffer::{Buffer, Flags, Label, Linked};
+
 pub type Register = u8;
 
 pub const RAX: Register = 0;
 pub const RCX: Register = 1;
 pub const RDX: Register = 2;
 pub const RBX: Register = 3;
+pub const RSP: Register = 4;
 pub const RSI: Register = 6;
 pub const RDI: Register = 7;
 pub const R8: Register = 8;
 pub const R15: Register = 15;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Label(u32);
 
 /// What the ModRM byte can name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +32,17 @@ pub enum Location {
     Relative(Label),
 }
 
+impl Location {
+    /// The base and the index, with 0 for one that it lacks.
+    pub fn registers(self) -> (Register, Register) {
+        match self {
+            Location::Register(base) | Location::Memory { base, index: None, .. } => (base, 0),
+            Location::Memory { base, index: Some((index, _)), .. } => (base, index),
+            Location::Relative(_) => (0, 0),
+        }
+    }
+}
+
 pub fn at(base: Register, offset: i32) -> Location {
     Location::Memory { base, index: None, offset }
 }
@@ -35,6 +50,7 @@ pub fn at(base: Register, offset: i32) -> Location {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Size {
     Byte,
+    Word,
     Dword,
     Qword,
 }
@@ -64,30 +80,6 @@ pub enum Shift {
     RightSigned = 7,
 }
 
-/// A condition code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Flags(u8);
-
-impl Flags {
-    pub const BELOW: Flags = Flags(2);
-    pub const ABOVE_EQUAL: Flags = Flags(3);
-    pub const EQUAL: Flags = Flags(4);
-    pub const ABOVE: Flags = Flags(7);
-    pub const SIGN: Flags = Flags(8);
-    pub const LESS: Flags = Flags(12);
-    pub const GREATER_EQUAL: Flags = Flags(13);
-    pub const LESS_EQUAL: Flags = Flags(14);
-    pub const GREATER: Flags = Flags(15);
-}
-
-impl std::ops::Not for Flags {
-    type Output = Flags;
-
-    fn not(self) -> Flags {
-        Flags(self.0 ^ 1)
-    }
-}
-
 /// A scalar double instruction, as its prefix and the opcode after `0F`.
 pub mod sse {
     pub const LOAD: [u8; 2] = [0xF2, 0x10];
@@ -108,90 +100,117 @@ pub mod sse {
     pub const TO_BITS: [u8; 2] = [0x66, 0x7E];
 }
 
-#[derive(Default)]
+/// A buffer, which has the labels and the jumps, with all other instructions added.
 pub struct Assembler {
-    code: Vec<u8>,
-    labels: Vec<Option<u32>>,
-    /// Where each 32-bit distance ends, and what it leads to.
-    uses: Vec<(u32, Label)>,
+    buffer: Buffer,
+    /// Words that the code reads, such as floats and the addresses of functions. They go after it, in this order.
+    pool: Vec<(u64, Label)>,
+    pooled: HashMap<u64, Label>,
+}
+
+impl Deref for Assembler {
+    type Target = Buffer;
+
+    fn deref(&self) -> &Buffer {
+        &self.buffer
+    }
+}
+
+impl DerefMut for Assembler {
+    fn deref_mut(&mut self) -> &mut Buffer {
+        &mut self.buffer
+    }
 }
 
 impl Assembler {
-    pub fn label(&mut self) -> Label {
-        self.labels.push(None);
-        Label(self.labels.len() as u32 - 1)
+    pub fn with_capacity(bytes: usize) -> Self {
+        Assembler { buffer: Buffer::with_capacity(bytes), pool: Vec::new(), pooled: HashMap::default() }
     }
 
-    pub fn bind(&mut self, label: Label) {
-        self.labels[label.0 as usize] = Some(self.code.len() as u32);
-    }
-
-    pub fn here(&mut self) -> Label {
-        let label = self.label();
-        self.bind(label);
-        label
-    }
-
-    pub fn offset_of(&self, label: Label) -> usize {
-        self.labels[label.0 as usize].expect("the label is bound") as usize
-    }
-
-    pub fn finish(&mut self) -> Vec<u8> {
-        for (end, label) in std::mem::take(&mut self.uses) {
-            let distance = self.offset_of(label) as i32 - end as i32;
-            self.code[end as usize - 4..end as usize].copy_from_slice(&distance.to_le_bytes());
+    pub fn link(self) -> Linked {
+        let mut buffer = self.buffer;
+        if !self.pool.is_empty() {
+            buffer.switch_section();
+            buffer.align(8);
+            for (word, label) in self.pool {
+                buffer.bind(label);
+                buffer.bytes(&word.to_le_bytes());
+            }
+            buffer.switch_section();
         }
-        std::mem::take(&mut self.code)
+        buffer.link()
     }
 
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.code.extend_from_slice(bytes);
+    /// Where the code can read a constant.
+    pub fn pooled(&mut self, word: u64) -> Location {
+        let label = self.pooled.entry(word).or_insert_with(|| {
+            let label = self.buffer.label();
+            self.pool.push((word, label));
+            label
+        });
+        Location::Relative(*label)
     }
 
-    fn distance(&mut self, label: Label) {
-        self.bytes(&[0; 4]);
-        self.uses.push((self.code.len() as u32, label));
-    }
-
-    pub fn align(&mut self, boundary: usize) {
-        const NOPS: [&[u8]; 6] =
-            [&[], &[0x90], &[0x66, 0x90], &[0x0F, 0x1F, 0], &[0x0F, 0x1F, 0x40, 0], &[0x0F, 0x1F, 0x44, 0, 0]];
-        while !self.code.len().is_multiple_of(boundary) {
-            self.bytes(NOPS[(boundary - self.code.len() % boundary).min(5)]);
+    /// An immediate of an operand's size. One for 64 bits has 32.
+    fn immediate(&mut self, size: Size, value: i32) {
+        match size {
+            Size::Byte => self.byte(value as u8),
+            Size::Word => self.bytes(&(value as u16).to_le_bytes()),
+            Size::Dword | Size::Qword => self.bytes(&value.to_le_bytes()),
         }
     }
 
-    /// An instruction with a ModRM byte. `register` may be an extension of the opcode instead.
-    fn encode(&mut self, size: Size, opcode: &[u8], register: Register, other: Location) {
-        let (base, index) = match other {
-            Location::Register(base) => (base, 0),
-            Location::Memory { base, index, .. } => (base, index.map_or(0, |index| index.0)),
-            Location::Relative(_) => (0, 0),
-        };
+    /// An instruction with a ModRM byte, whose middle field names a register.
+    #[inline]
+    fn encode<const N: usize>(&mut self, size: Size, opcode: [u8; N], register: Register, other: Location) {
+        self.prefixes(size, register, other, register >= 4);
+        self.bytes(&opcode);
+        self.operand(register, other);
+    }
+
+    /// One whose middle field extends the opcode.
+    #[inline]
+    fn encode_extended(&mut self, size: Size, opcode: u8, extension: u8, operand: Location) {
+        self.prefixes(size, 0, operand, false);
+        self.byte(opcode);
+        self.operand(extension, operand);
+    }
+
+    fn prefixes(&mut self, size: Size, register: Register, other: Location, is_high_byte: bool) {
+        let (base, index) = other.registers();
+        if size == Size::Word {
+            self.byte(0x66);
+        }
         let rex = u8::from(size == Size::Qword) << 3 | (register >> 3) << 2 | (index >> 3) << 1 | base >> 3;
         // Without a prefix, the byte registers from 4 to 7 are the high halves of the first four.
-        if rex != 0 || (size == Size::Byte && (register >= 4 || matches!(other, Location::Register(4..)))) {
-            self.code.push(0x40 | rex);
+        if rex != 0 || (size == Size::Byte && (is_high_byte || matches!(other, Location::Register(4..)))) {
+            self.byte(0x40 | rex);
         }
-        self.bytes(opcode);
-        let middle = (register & 7) << 3;
+    }
+
+    /// The ModRM byte, and what follows from it.
+    pub(super) fn operand(&mut self, middle: u8, other: Location) {
+        let middle = (middle & 7) << 3;
         match other {
-            Location::Register(_) => self.code.push(0xC0 | middle | base & 7),
+            Location::Register(register) => self.byte(0xC0 | middle | register & 7),
             Location::Relative(label) => {
-                self.code.push(middle | 5);
+                self.byte(middle | 5);
                 self.distance(label);
             }
-            Location::Memory { index, offset, .. } => {
-                let (mode, length) = match i8::try_from(offset) {
-                    Ok(0) if base & 7 != 5 => (0, 0),
-                    Ok(_) => (0x40, 1),
-                    Err(_) => (0x80, 4),
+            Location::Memory { base, index, offset } => {
+                let (mode, displacement) = match i8::try_from(offset) {
+                    Ok(0) if base & 7 != 5 => (0, None),
+                    Ok(_) => (0x40, Some(Size::Byte)),
+                    Err(_) => (0x80, Some(Size::Dword)),
                 };
-                match index.or((base & 7 == 4).then_some((4, 0))) {
+                match index {
                     Some((index, scale)) => self.bytes(&[mode | middle | 4, scale << 6 | (index & 7) << 3 | base & 7]),
-                    None => self.code.push(mode | middle | base & 7),
+                    None if base & 7 == RSP => self.bytes(&[mode | middle | 4, 0x24]),
+                    None => self.byte(mode | middle | base & 7),
                 }
-                self.bytes(&offset.to_le_bytes()[..length]);
+                if let Some(size) = displacement {
+                    self.immediate(size, offset);
+                }
             }
         }
     }
@@ -201,14 +220,13 @@ impl Assembler {
         match size {
             Size::Qword if from == Location::Register(to) => {}
             Size::Byte => {
-                self.encode(if let Location::Register(_) = from { size } else { Size::Dword }, &[0x0F, 0xB6], to, from)
+                self.prefixes(size, to, from, false);
+                self.bytes(&[0x0F, 0xB6]);
+                self.operand(to, from);
             }
-            _ => self.encode(size, &[0x8B], to, from),
+            Size::Word => self.encode(Size::Dword, [0x0F, 0xB7], to, from),
+            Size::Dword | Size::Qword => self.encode(size, [0x8B], to, from),
         }
-    }
-
-    pub fn load_16(&mut self, to: Register, from: Location) {
-        self.encode(Size::Dword, &[0x0F, 0xB7], to, from);
     }
 
     pub fn copy(&mut self, to: Register, from: Register) {
@@ -217,74 +235,82 @@ impl Assembler {
 
     /// Leaves the flags alone.
     pub fn constant(&mut self, to: Register, bits: u64) {
-        let fits = u32::try_from(bits).is_ok();
-        if let (false, Ok(small)) = (fits, i32::try_from(bits as i64)) {
-            return self.store_constant(Size::Qword, Location::Register(to), small);
+        if let Ok(low) = u32::try_from(bits) {
+            self.with_register(Size::Dword, 0xB8, to);
+            self.bytes(&low.to_le_bytes());
+        } else if let Ok(negative) = i32::try_from(bits as i64) {
+            self.store_constant(Size::Qword, Location::Register(to), negative);
+        } else {
+            self.with_register(Size::Qword, 0xB8, to);
+            self.bytes(&bits.to_le_bytes());
         }
-        self.code.extend(Some(u8::from(!fits) << 3 | to >> 3).filter(|&rex| rex != 0).map(|rex| 0x40 | rex));
-        self.code.push(0xB8 | to & 7);
-        self.bytes(&bits.to_le_bytes()[..if fits { 4 } else { 8 }]);
+    }
+
+    pub fn set_low_byte(&mut self, register: Register, value: u8) {
+        self.with_register(Size::Byte, 0xB0, register);
+        self.byte(value);
+    }
+
+    /// An opcode that has a register in its low bits.
+    fn with_register(&mut self, size: Size, opcode: u8, register: Register) {
+        self.prefixes(size, 0, Location::Register(register), false);
+        self.byte(opcode | register & 7);
     }
 
     pub fn store(&mut self, size: Size, to: Location, from: Register) {
-        self.encode(size, &[if size == Size::Byte { 0x88 } else { 0x89 }], from, to);
+        self.encode(size, [if size == Size::Byte { 0x88 } else { 0x89 }], from, to);
     }
 
     pub fn store_constant(&mut self, size: Size, to: Location, value: i32) {
-        self.encode(size, &[if size == Size::Byte { 0xC6 } else { 0xC7 }], 0, to);
-        self.bytes(&value.to_le_bytes()[..if size == Size::Byte { 1 } else { 4 }]);
+        self.encode_extended(size, if size == Size::Byte { 0xC6 } else { 0xC7 }, 0, to);
+        self.immediate(size, value);
     }
 
     pub fn address(&mut self, to: Register, of: Location) {
         if of == at(to, 0) {
             return;
         }
-        self.encode(Size::Qword, &[0x8D], to, of);
+        self.encode(Size::Qword, [0x8D], to, of);
     }
 
     /// `left = left op right`
     pub fn alu(&mut self, op: Alu, size: Size, left: Register, right: Location) {
-        self.encode(size, &[(op as u8) << 3 | if size == Size::Byte { 2 } else { 3 }], left, right);
+        self.encode(size, [(op as u8) << 3 | if size == Size::Byte { 2 } else { 3 }], left, right);
     }
 
     pub fn compare_memory(&mut self, size: Size, left: Location, right: Register) {
-        self.encode(size, &[if size == Size::Byte { 0x38 } else { 0x39 }], right, left);
+        self.encode(size, [if size == Size::Byte { 0x38 } else { 0x39 }], right, left);
     }
 
     pub fn alu_constant(&mut self, op: Alu, size: Size, left: Location, right: i32) {
-        let (opcode, length) = match i8::try_from(right) {
-            _ if size == Size::Byte => (0x80, 1),
-            Ok(_) => (0x83, 1),
-            Err(_) => (0x81, 4),
+        let (opcode, immediate) = match i8::try_from(right) {
+            _ if size == Size::Byte => (0x80, size),
+            Ok(_) => (0x83, Size::Byte),
+            Err(_) => (0x81, size),
         };
-        self.encode(
-            if size == Size::Byte && !matches!(left, Location::Register(_)) { Size::Dword } else { size },
-            &[opcode],
-            op as u8,
-            left,
-        );
-        self.bytes(&right.to_le_bytes()[..length]);
+        self.encode_extended(size, opcode, op as u8, left);
+        self.immediate(immediate, right);
     }
 
     pub fn test(&mut self, size: Size, left: Location, right: Register) {
-        self.encode(size, &[if size == Size::Byte { 0x84 } else { 0x85 }], right, left);
+        self.encode(size, [if size == Size::Byte { 0x84 } else { 0x85 }], right, left);
     }
 
     pub fn test_constant(&mut self, size: Size, left: Location, mask: u32) {
-        self.encode(size, &[if size == Size::Byte { 0xF6 } else { 0xF7 }], 0, left);
-        self.bytes(&mask.to_le_bytes()[..if size == Size::Byte { 1 } else { 4 }]);
+        self.encode_extended(size, if size == Size::Byte { 0xF6 } else { 0xF7 }, 0, left);
+        self.immediate(size, mask as i32);
     }
 
     pub fn unary(&mut self, op: Unary, operand: Register) {
-        self.encode(Size::Qword, &[0xF7], op as u8, Location::Register(operand));
+        self.encode_extended(Size::Qword, 0xF7, op as u8, Location::Register(operand));
     }
 
     pub fn multiply(&mut self, left: Register, right: Location) {
-        self.encode(Size::Qword, &[0x0F, 0xAF], left, right);
+        self.encode(Size::Qword, [0x0F, 0xAF], left, right);
     }
 
     pub fn multiply_constant(&mut self, to: Register, left: Register, right: i32) {
-        self.encode(Size::Qword, &[0x69], to, Location::Register(left));
+        self.encode(Size::Qword, [0x69], to, Location::Register(left));
         self.bytes(&right.to_le_bytes());
     }
 
@@ -295,84 +321,70 @@ impl Assembler {
 
     /// By `cl` if no distance is given.
     pub fn shift(&mut self, op: Shift, operand: Register, distance: Option<u8>) {
-        self.encode(
-            Size::Qword,
-            &[if distance.is_some() { 0xC1 } else { 0xD3 }],
-            op as u8,
-            Location::Register(operand),
-        );
-        self.code.extend(distance);
+        let opcode = if distance.is_some() { 0xC1 } else { 0xD3 };
+        self.encode_extended(Size::Qword, opcode, op as u8, Location::Register(operand));
+        distance.into_iter().for_each(|distance| self.byte(distance));
     }
 
     pub fn copy_if(&mut self, flags: Flags, to: Register, from: Register) {
-        self.encode(Size::Qword, &[0x0F, 0x40 | flags.0], to, Location::Register(from));
+        self.encode(Size::Qword, [0x0F, 0x40 | flags.code()], to, Location::Register(from));
     }
 
     pub fn sse(&mut self, [prefix, opcode]: [u8; 2], register: Register, other: Location) {
         let is_wide = [sse::FROM_INTEGER, sse::TRUNCATE, sse::FROM_BITS, sse::TO_BITS].contains(&[prefix, opcode]);
-        self.code.extend((prefix != 0).then_some(prefix));
-        self.encode(if is_wide { Size::Qword } else { Size::Dword }, &[0x0F, opcode], register, other);
+        if prefix != 0 {
+            self.byte(prefix);
+        }
+        self.encode(if is_wide { Size::Qword } else { Size::Dword }, [0x0F, opcode], register, other);
     }
 
     /// Makes `left` all ones if it equals `right`, and otherwise zero.
     pub fn float_equality_mask(&mut self, left: Register, right: Register) {
         self.sse([0xF2, 0xC2], left, Location::Register(right));
-        self.code.push(0);
+        self.byte(0);
     }
 
     pub fn round(&mut self, to: Register, from: Register, upwards: bool) {
-        self.code.push(0x66);
-        self.encode(Size::Dword, &[0x0F, 0x3A, 0x0B], to, Location::Register(from));
-        self.code.push(if upwards { 10 } else { 9 });
-    }
-
-    pub fn jump(&mut self, label: Label) {
-        self.code.push(0xE9);
-        self.distance(label);
-    }
-
-    pub fn jump_if(&mut self, flags: Flags, label: Label) {
-        self.bytes(&[0x0F, 0x80 | flags.0]);
-        self.distance(label);
-    }
-
-    /// Starts a jump over fewer than 128 bytes, which [`Assembler::land`] ends.
-    #[must_use]
-    pub fn skip_if(&mut self, flags: Flags) -> usize {
-        self.bytes(&[0x70 | flags.0, 0]);
-        self.code.len()
-    }
-
-    pub fn land(&mut self, skip: usize) {
-        self.code[skip - 1] = i8::try_from(self.code.len() - skip).expect("a skip is short") as u8;
+        self.byte(0x66);
+        self.encode(Size::Dword, [0x0F, 0x3A, 0x0B], to, Location::Register(from));
+        self.byte(if upwards { 10 } else { 9 });
     }
 
     pub fn jump_through(&mut self, target: Location) {
-        self.encode(Size::Dword, &[0xFF], 4, target);
+        self.encode_extended(Size::Dword, 0xFF, 4, target);
     }
 
     pub fn call(&mut self, label: Label) {
-        self.code.push(0xE8);
+        self.byte(0xE8);
         self.distance(label);
     }
 
     pub fn call_through(&mut self, target: Location) {
-        self.encode(Size::Dword, &[0xFF], 2, target);
+        self.encode_extended(Size::Dword, 0xFF, 2, target);
+    }
+
+    pub fn call_address(&mut self, address: usize) {
+        let target = self.pooled(address as u64);
+        self.call_through(target);
+    }
+
+    pub fn jump_to_address(&mut self, address: usize) {
+        let target = self.pooled(address as u64);
+        self.jump_through(target);
     }
 
     pub fn push(&mut self, value: Location) {
         match value {
-            Location::Register(register @ 0..8) => self.code.push(0x50 | register),
-            _ => self.encode(Size::Dword, &[0xFF], 6, value),
+            Location::Register(register) => self.with_register(Size::Dword, 0x50, register),
+            _ => self.encode_extended(Size::Dword, 0xFF, 6, value),
         }
     }
 
-    /// Into one of the first eight registers, in one byte.
     pub fn pop(&mut self, register: Register) {
-        self.code.push(0x58 | register);
+        self.with_register(Size::Dword, 0x58, register);
     }
 
     pub fn leave(&mut self) {
-        self.code.push(0xC3);
+        self.byte(0xC3);
     }
 }

@@ -3,9 +3,36 @@
 use perilune_runtime::Tag;
 use perilune_runtime::engine::{ALL, COMPILED_CALLER, FLAG_BITS, MOVED, layout};
 
-use super::assembler::{Alu, Flags, Label, Location, R15, RAX, RBX, RCX, RDI, RDX, RSI, Register, Shift, Size, at};
-use super::{Emitter, Input, Operands, stubs};
+use super::assembler::{Alu, Assembler, Location, R15, RAX, RBX, RCX, RDI, RDX, RSI, Register, Shift, Size, at};
+use super::buffer::{Flags, Label};
+use super::operands::Input;
+use super::{Emitter, Operands, stubs};
 use crate::ir::{Call, End};
+
+/// The places where control comes into a unit's code, and the one where its returns leave for the interpreter.
+pub struct Entries {
+    pub from_interpreter: Label,
+    pub call: Label,
+    tail_call: Label,
+    /// A fragment, one of its ways out, and where that leads.
+    pub resumes: Vec<(usize, usize, Label)>,
+    /// A call's fragment, and where a compiled callee returns.
+    pub returns: Vec<(usize, Label)>,
+    return_to_interpreter: Option<Label>,
+}
+
+impl Entries {
+    pub fn new(code: &mut Assembler) -> Self {
+        Entries {
+            from_interpreter: code.label(),
+            call: code.label(),
+            tail_call: code.label(),
+            resumes: Vec::new(),
+            returns: Vec::new(),
+            return_to_interpreter: None,
+        }
+    }
+}
 
 /// The distance from the outermost frame's base to a slot.
 fn distance(slot: u16) -> i32 {
@@ -17,23 +44,41 @@ fn above_arguments(offset: i32) -> Location {
 }
 
 impl Emitter<'_> {
-    fn jump_to(&mut self, address: usize) {
-        let target = self.pooled(address as u64);
-        self.code.jump_through(target);
-    }
-
-    /// Jumps to `attend` if something needs attention.
-    pub(super) fn poll(&mut self, attend: Label) {
+    /// Jumps to `attend` if a count hook is due, and returns the flags that mean that anything else needs attention.
+    fn poll(&mut self, attend: Label) -> Flags {
         if self.settings.counts {
             self.code.alu_constant(Alu::Compare, Size::Qword, at(R15, layout::HOOK_COUNTDOWN), 0);
             self.code.jump_if(Flags::LESS_EQUAL, attend);
         }
         if self.settings.metered {
             self.code.alu_constant(Alu::Sub, Size::Dword, at(R15, layout::FUEL), 1);
-            self.code.jump_if(Flags::SIGN, attend);
+            Flags::SIGN
         } else {
             self.code.alu_constant(Alu::Compare, Size::Byte, at(R15, layout::REASONS), 0);
-            self.code.jump_if(!Flags::EQUAL, attend);
+            !Flags::EQUAL
+        }
+    }
+
+    pub(super) fn poll_and_go_on(&mut self, exit: u32) {
+        let attend = self.stubs.label(&mut self.code, exit);
+        let is_needed = self.poll(attend);
+        self.code.jump_if(is_needed, attend);
+        self.stubs.note_poll(exit, self.code.here());
+    }
+
+    pub(super) fn poll_and_jump(&mut self, exit: u32, target: Label) {
+        let attend = self.stubs.label(&mut self.code, exit);
+        let is_needed = self.poll(attend);
+        self.code.jump_if(!is_needed, target);
+        self.code.jump(attend);
+        self.stubs.note_poll(exit, target);
+    }
+
+    /// The code that all the unit's returns share.
+    pub(super) fn shared_endings(&mut self) {
+        if let Some(label) = self.entries.return_to_interpreter {
+            self.code.bind(label);
+            self.code.jump_to_address(stubs::return_to_interpreter as *const () as usize);
         }
     }
 
@@ -52,28 +97,32 @@ impl Emitter<'_> {
     /// Makes nil the slots from `ecx` up to `wanted`, counting from the one at an offset.
     fn fill_nil(&mut self, first: i32, wanted: u16) {
         self.code.alu_constant(Alu::Compare, Size::Dword, Location::Register(RCX), wanted.into());
-        self.aside_if(Flags::BELOW, move |emitter| {
-            emitter.code.shift(Shift::Left, RCX, Some(4));
-            let again = emitter.code.here();
+        let back = self.code.label();
+        let fill = self.out_of_line(|Emitter { code, .. }| {
+            code.shift(Shift::Left, RCX, Some(4));
+            let again = code.here();
             let tag = Location::Memory { base: RBX, index: Some((RCX, 0)), offset: first + layout::SLOT_TAG };
-            emitter.code.store_constant(Size::Byte, tag, Tag::Nil as i32);
-            emitter.code.address(RCX, at(RCX, 16));
-            emitter.code.alu_constant(Alu::Compare, Size::Dword, Location::Register(RCX), 16 * i32::from(wanted));
-            emitter.code.jump_if(Flags::BELOW, again);
+            code.store_constant(Size::Byte, tag, Tag::Nil as i32);
+            code.address(RCX, at(RCX, 16));
+            code.alu_constant(Alu::Compare, Size::Dword, Location::Register(RCX), 16 * i32::from(wanted));
+            code.jump_if(Flags::BELOW, again);
+            code.jump(back);
         });
+        self.code.jump_if(Flags::BELOW, fill);
+        self.code.bind(back);
     }
 
-    /// Returns where the interpreter enters. The first block follows.
-    pub(super) fn prologue(&mut self) -> Label {
+    /// The first block follows.
+    pub(super) fn prologue(&mut self) {
         let Some(parameters) = self.settings.parameters else {
-            let entry = self.code.here();
-            self.take_over(1);
-            return entry;
+            self.code.bind(self.entries.from_interpreter);
+            return self.take_over(1);
         };
-        self.code.bind(self.call_entry);
+        self.code.bind(self.entries.call);
         self.code.pop(RAX);
-        self.code.bind(self.tail_entry);
-        let slowly = self.defer(|emitter| emitter.jump_to(stubs::call_interpreted as *const () as usize + 1));
+        self.code.bind(self.entries.tail_call);
+        let slowly =
+            self.out_of_line(|emitter| emitter.code.jump_to_address(stubs::call_interpreted as *const () as usize + 1));
         let mut reach = at(RBX, 16 * self.settings.reach as i32);
         if self.settings.has_varargs {
             self.code.copy(RDX, RCX);
@@ -83,7 +132,8 @@ impl Emitter<'_> {
         self.code.address(RAX, reach);
         self.code.alu(Alu::Compare, Size::Qword, RAX, at(R15, layout::STACK_LIMIT));
         self.code.jump_if(Flags::ABOVE, slowly);
-        self.poll(slowly);
+        let is_needed = self.poll(slowly);
+        self.code.jump_if(is_needed, slowly);
         if parameters > 0 {
             self.fill_nil(0, parameters.into());
         }
@@ -91,10 +141,10 @@ impl Emitter<'_> {
             self.move_frame(16 * i32::from(parameters));
         }
         let body = self.code.here();
-        self.defer(move |emitter| {
+        self.entries.from_interpreter = self.out_of_line(|emitter| {
             emitter.take_over(1);
             emitter.code.jump(body);
-        })
+        });
     }
 
     /// Copies the function and this many bytes of parameters above the arguments, whose size is in `rdx`.
@@ -139,9 +189,9 @@ impl Emitter<'_> {
         let (callee, fragment) = (distance(call.function + 1), call.fragment.0 as usize);
         self.code.address(RBX, at(RBX, callee));
         self.count(RCX, call.arguments, RBX, 0);
-        match proto.map(|proto| self.register(proto, RAX)) {
+        match proto.map(|proto| self.code.register(proto, RAX)) {
             Some(proto) => self.code.call_through(at(proto, layout::PROTO_MACHINE_CODE)),
-            None => self.code.call(self.call_entry),
+            None => self.code.call(self.entries.call),
         }
         let back = self.code.here();
         self.code.address(RBX, at(RBX, -callee));
@@ -154,7 +204,7 @@ impl Emitter<'_> {
             self.fill_nil(distance(call.function), call.results);
         }
         // The interpreter's return comes by a `ret` too, which keeps the processor's stack of predictions in step.
-        let from_interpreter = self.defer(move |emitter| {
+        let from_interpreter = self.out_of_line(|emitter| {
             emitter.code.copy(R15, RDX);
             emitter.code.address(RBX, at(RSI, callee - distance(call.frame)));
             emitter.count(RCX, call.results, RBX, -1);
@@ -162,24 +212,23 @@ impl Emitter<'_> {
             emitter.code.push(Location::Register(RAX));
             emitter.code.leave();
         });
-        self.returns.push((fragment, back));
-        self.resumes.push((fragment, 0, from_interpreter));
+        self.entries.returns.push((fragment, back));
+        self.entries.resumes.push((fragment, 0, from_interpreter));
     }
 
     pub(super) fn call_native(&mut self, call: Call, comes_back: bool) {
         self.code.address(RSI, at(RBX, distance(call.function)));
         self.count(RDX, call.arguments, RSI, 1);
         if comes_back {
-            let stub = self.pooled(stubs::call_native as *const () as u64);
-            self.code.call_through(stub);
+            self.code.call_address(stubs::call_native as *const () as usize);
         } else {
-            self.jump_to(stubs::call_any as *const () as usize);
+            self.code.jump_to_address(stubs::call_any as *const () as usize);
         }
-        self.resumes.push((call.fragment.0 as usize, 0, self.code.here()));
+        self.entries.resumes.push((call.fragment.0 as usize, 0, self.code.here()));
         self.take_over(call.frame);
     }
 
-    fn jump_unless_next(&mut self, target: Label, next: Option<Label>) {
+    pub(super) fn jump_unless_next(&mut self, target: Label, next: Option<Label>) {
         if Some(target) != next {
             self.code.jump(target);
         }
@@ -196,26 +245,29 @@ impl Emitter<'_> {
                 self.code.jump_if(if falls { !holds } else { holds }, successors[usize::from(falls)]);
                 self.jump_unless_next(successors[usize::from(!falls)], next);
             }
-            End::Exit(_) => self.take_exit(operands.exit),
+            End::Exit(_) => {
+                let stub = self.stubs.label(&mut self.code, operands.exit);
+                self.code.jump(stub);
+            }
             End::Return => {
-                let link = self.register(inputs[0], RDX);
+                let link = self.code.register(inputs[0], RDX);
                 self.code.copy(RAX, link);
                 self.code.shift(Shift::Right, RAX, Some(8 + FLAG_BITS as u8));
-                self.load_word(RCX, inputs[1]);
-                if let Some(&Input::At(Location::Register(function))) = inputs.get(2) {
+                self.code.load_word(RCX, inputs[1]);
+                if let Some(&function) = inputs.get(2) {
+                    let function = self.code.register(function, RBX);
                     self.code.address(RBX, at(function, 16));
                 }
                 self.code.test_constant(Size::Dword, Location::Register(link), (COMPILED_CALLER << 8) as u32);
-                let interpreted =
-                    self.defer(|emitter| emitter.jump_to(stubs::return_to_interpreter as *const () as usize));
+                let interpreted = *self.entries.return_to_interpreter.get_or_insert_with(|| self.code.label());
                 self.code.jump_if(Flags::EQUAL, interpreted);
                 self.code.push(at(RAX, layout::INSTR_K));
                 self.code.leave();
             }
             End::TailCall { arguments } => {
                 self.code.constant(RCX, arguments.into());
-                let Some(&proto) = inputs.first() else { return self.code.jump(self.tail_entry) };
-                let proto = self.register(proto, RAX);
+                let Some(&proto) = inputs.first() else { return self.code.jump(self.entries.tail_call) };
+                let proto = self.code.register(proto, RAX);
                 self.code.load(Size::Qword, RAX, at(proto, layout::PROTO_MACHINE_CODE));
                 self.code.address(RAX, at(RAX, 1));
                 self.code.jump_through(Location::Register(RAX));
@@ -227,7 +279,7 @@ impl Emitter<'_> {
                 self.code.load(Size::Byte, RAX, at(RDI, 0));
                 self.code.jump_through(Location::Memory { base: R15, index: Some((RAX, 3)), offset: layout::HANDLERS });
                 for (way, &successor) in successors.iter().enumerate().rev() {
-                    self.resumes.push((back.0 as usize, way, self.code.here()));
+                    self.entries.resumes.push((back.0 as usize, way, self.code.here()));
                     self.take_over(back_frame);
                     self.jump_unless_next(successor, next.filter(|_| way == 0));
                 }

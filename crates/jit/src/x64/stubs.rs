@@ -18,17 +18,6 @@ macro_rules! dispatch {
     };
 }
 
-/// Repeats an instruction for each register that a C function may change and that compiled code uses.
-macro_rules! for_volatile_registers {
-    ($general:literal, $float:literal) => {
-        concat!(
-            ".set place, 0\n.irp register, rsi, rdi, r8, r9, r10, r11\n", $general, "\n.set place, place + 8\n.endr\n",
-            ".irp register, xmm0, xmm1, xmm2, xmm3, xmm4, xmm5, xmm6, xmm7, xmm8, xmm9, xmm10, xmm11, xmm12, xmm13, xmm14\n",
-            $float, "\n.set place, place + 8\n.endr"
-        )
-    };
-}
-
 /// Calls a handler, which may go on to code that uses every register.
 #[unsafe(naked)]
 pub unsafe extern "C" fn trampoline(_: Pc, _: Base, _: &State, _: Handler) -> Pc {
@@ -164,34 +153,6 @@ pub unsafe extern "C" fn call_any() {
         hooks = const layout::HOOKS,
         handlers = const layout::HANDLERS,
     )
-}
-
-macro_rules! preserving {
-    ($(#[$doc:meta])* $name:ident, $save:literal, $restore:literal) => {
-        $(#[$doc])*
-        #[unsafe(naked)]
-        pub unsafe extern "C" fn $name() {
-            naked_asm!(
-                "sub rsp, 176",
-                for_volatile_registers!(r"mov [rsp + place], \register", $save),
-                "mov rdi, r15",
-                "mov rsi, rcx",
-                "call rax",
-                for_volatile_registers!(r"mov \register, [rsp + place]", $restore),
-                "add rsp, 176",
-                "ret",
-            )
-        }
-    };
-}
-
-preserving! {
-    /// Calls the helper in `rax` with the state, `rcx` and `rdx`, and changes no other register.
-    call_preserving, r"movsd [rsp + place], \register", r"movsd \register, [rsp + place]"
-}
-preserving! {
-    /// The same for code without floats.
-    call_preserving_words, "", ""
 }
 
 /// Takes the exit numbered `eax` of the unit at `rcx`.

@@ -1,0 +1,272 @@
+//! Carrying the allocation over the edges between blocks.
+//!
+//! A block with one predecessor goes on with that one's registers. Any other is a *join*, whose edges are all jumps.
+//! Its entries have been allocated before it, so it takes its registers from the best of them, and each edge then gets
+//! moves at the end of its own block. A back-edge gets its moves when the allocator comes to it.
+
+use std::ops::Range;
+
+use super::Step;
+use super::hints::Hints;
+use super::occupancy::{Occupancy, Whereabouts};
+use crate::budget::GivenUp;
+use crate::codegen::liveness::{DEAD, FAR, LiveValue, Liveness};
+use crate::codegen::moves::{Move, ParallelMove};
+use crate::codegen::registers::{Class, Register, RegisterFile, RegisterSet};
+use crate::ir::flow::{ControlFlow, Frequency};
+use crate::ir::{BlockId, Graph, Ref};
+
+/// A value that is live into a join, while its place there is being chosen.
+struct Arrival {
+    live: LiveValue,
+    class: Class,
+    /// Where the best entry has it.
+    offered: Option<Register>,
+    /// Whether every entry that is not cold has it in a register, and whether every one has it stored.
+    always_in_register: bool,
+    always_stored: bool,
+    wants_register: bool,
+    chosen: Option<Register>,
+}
+
+impl Arrival {
+    fn is_used_soon(&self) -> bool {
+        self.live.distance < FAR
+    }
+}
+
+/// Lists of where the live values are, at the start of each join and at the end of each block.
+struct Boundaries {
+    starts: Vec<Range<u32>>,
+    ends: Vec<Range<u32>>,
+    lists: Vec<(Ref, Whereabouts)>,
+}
+
+impl Boundaries {
+    fn add(&mut self, list: impl Iterator<Item = (Ref, Whereabouts)>) -> Range<u32> {
+        let first = self.lists.len() as u32;
+        self.lists.extend(list);
+        first..self.lists.len() as u32
+    }
+
+    fn list(&self, range: &Range<u32>) -> impl Iterator<Item = (Ref, Whereabouts)> {
+        self.lists[range.start as usize..range.end as usize].iter().copied()
+    }
+
+    fn at_start(&self, block: BlockId) -> impl Iterator<Item = (Ref, Whereabouts)> {
+        self.list(&self.starts[block.index()])
+    }
+
+    fn at_end(&self, block: BlockId) -> impl Iterator<Item = (Ref, Whereabouts)> {
+        self.list(&self.ends[block.index()])
+    }
+}
+
+/// Tells what a jump passes for each of the values that are live into its target, when asked in their order.
+struct Passed<'a> {
+    pairs: std::iter::Zip<std::slice::Iter<'a, Ref>, std::slice::Iter<'a, Ref>>,
+}
+
+impl<'a> Passed<'a> {
+    fn new(graph: &'a Graph, source: BlockId, target: BlockId) -> Self {
+        Passed { pairs: graph[target].parameters.iter().zip(graph[source].arguments.iter()) }
+    }
+
+    fn source_of(&mut self, live: LiveValue) -> Ref {
+        if !live.is_parameter {
+            return live.value;
+        }
+        *self.pairs.find(|&(&parameter, _)| parameter == live.value).expect("each parameter has an argument").1
+    }
+}
+
+pub struct Joins<'a> {
+    graph: &'a Graph,
+    flow: &'a ControlFlow,
+    file: &'a RegisterFile,
+    boundaries: Boundaries,
+    arrivals: Vec<Arrival>,
+    moves: ParallelMove,
+    constants: Vec<Step>,
+}
+
+impl<'a> Joins<'a> {
+    pub fn new(graph: &'a Graph, flow: &'a ControlFlow, file: &'a RegisterFile) -> Self {
+        let boundaries = Boundaries {
+            starts: vec![0..0; graph.blocks.len()],
+            ends: vec![0..0; graph.blocks.len()],
+            lists: Vec::with_capacity(4 * graph.blocks.len()),
+        };
+        Joins { graph, flow, file, boundaries, arrivals: Vec::new(), moves: ParallelMove::new(), constants: Vec::new() }
+    }
+
+    /// Records where the values are at the end of the block that has just been allocated.
+    pub fn leave(&mut self, block: BlockId, liveness: &Liveness<'_>, occupancy: &Occupancy) {
+        let list = liveness.live_out().iter().map(|&value| (value, occupancy.whereabouts(value)));
+        self.boundaries.ends[block.index()] = self.boundaries.add(list);
+    }
+
+    /// Starts the scanned block from its only predecessor.
+    pub fn inherit(&self, source: BlockId, liveness: &Liveness<'_>, occupancy: &mut Occupancy) {
+        occupancy.restore(self.boundaries.at_end(source).filter(|&(value, _)| liveness.next_use(value) != DEAD));
+    }
+
+    /// Starts a join from what has been chosen for it.
+    pub fn enter(&self, join: BlockId, occupancy: &mut Occupancy) {
+        occupancy.restore(self.boundaries.at_start(join));
+    }
+
+    /// Chooses where the values are at the start of a join.
+    pub fn choose(&mut self, join: BlockId, liveness: &Liveness<'_>, hints: &mut Hints, occupancy: &mut Occupancy) {
+        self.survey(join, liveness, occupancy);
+        let mut free = self.file.words | self.file.floats;
+        let is_header = self.flow.is_header(join);
+        if is_header {
+            for class in Class::ALL {
+                self.plan_loop(join, class, liveness, &mut free);
+            }
+        }
+        self.assign(free, hints, is_header);
+        for arrival in self.arrivals.iter().filter(|arrival| arrival.live.is_parameter) {
+            let Some(register) = arrival.chosen else { continue };
+            hints.note(arrival.live.value, register);
+            if is_header {
+                hints.note_loop_parameter(join, register);
+            }
+        }
+        let list = self.arrivals.iter().map(|arrival| {
+            let is_stored = arrival.always_stored || arrival.chosen.is_none();
+            (arrival.live.value, Whereabouts { register: arrival.chosen, is_stored })
+        });
+        self.boundaries.starts[join.index()] = self.boundaries.add(list);
+    }
+
+    /// Finds out what the entries have.
+    fn survey(&mut self, join: BlockId, liveness: &Liveness<'_>, occupancy: &mut Occupancy) {
+        self.arrivals.clear();
+        self.arrivals.extend(liveness.live_in(join).iter().map(|&live| Arrival {
+            live,
+            class: liveness.class(live.value).expect("a constant is not live"),
+            offered: None,
+            always_in_register: true,
+            always_stored: !live.is_parameter,
+            wants_register: false,
+            chosen: None,
+        }));
+        if self.arrivals.is_empty() {
+            return;
+        }
+        let is_cold = |block| self.flow.frequency(block) == Frequency::Cold;
+        let entries = self.flow.entries(join);
+        let has_warm_entry = !entries.iter().all(|&entry| is_cold(entry));
+        let entries = || entries.iter().copied().filter(|&entry| !has_warm_entry || !is_cold(entry));
+        // An entry that has lost its registers to a call is slow already, so it is the one to pay for the moves. Of
+        // equals, one that is aside is best left without moves, since then it needs no code at all.
+        let merit = |&entry: &BlockId| {
+            let in_registers = self.boundaries.at_end(entry).filter(|(_, at)| at.register.is_some()).count();
+            (in_registers, self.graph[entry].nodes.is_empty())
+        };
+        let best = entries().max_by_key(merit);
+        for entry in entries() {
+            occupancy.restore(self.boundaries.at_end(entry));
+            let mut passed = Passed::new(self.graph, entry, join);
+            for arrival in &mut self.arrivals {
+                let whereabouts = occupancy.whereabouts(passed.source_of(arrival.live));
+                arrival.always_in_register &= whereabouts.register.is_some();
+                arrival.always_stored &= whereabouts.is_stored;
+                if Some(entry) == best {
+                    arrival.offered = whereabouts.register;
+                }
+            }
+        }
+        for arrival in &mut self.arrivals {
+            let is_worth_loading = arrival.offered.is_some() && arrival.is_used_soon();
+            arrival.wants_register = arrival.live.is_parameter || arrival.always_in_register || is_worth_loading;
+        }
+    }
+
+    /// Decides which values of a class a loop starts with in registers, so that its body stores and loads as little as
+    /// it can.
+    fn plan_loop(&mut self, header: BlockId, class: Class, liveness: &Liveness<'_>, free: &mut RegisterSet) {
+        let pressure = liveness.pressure(header);
+        let registers = self.file.of_class(class);
+        let mut ranked: Vec<_> = self.arrivals.iter_mut().filter(|arrival| arrival.class == class).collect();
+        // A parameter in memory costs a store as well as a load.
+        ranked.sort_by_key(|arrival| (!arrival.live.is_parameter, arrival.live.distance, arrival.offered.is_none()));
+        let mut excess = (pressure.values[class as usize] as usize).saturating_sub(registers.len());
+        let mut refuges = if pressure.calls { registers & self.file.preserved } else { RegisterSet::EMPTY };
+        for (rank, arrival) in ranked.iter_mut().enumerate().rev() {
+            let is_idle = !arrival.is_used_soon() && !arrival.live.is_parameter;
+            let is_in_the_way = excess > 0 || (pressure.calls && rank >= refuges.len());
+            let stays_out = is_idle && (is_in_the_way || arrival.offered.is_none());
+            arrival.wants_register = rank < registers.len() && !stays_out;
+            if !arrival.wants_register {
+                excess = excess.saturating_sub(1);
+            }
+        }
+        ranked.retain(|arrival| arrival.wants_register);
+
+        let sheltered = refuges.len().min(ranked.len());
+        for arrival in &mut ranked[..sheltered] {
+            arrival.chosen = arrival.offered.filter(|&register| refuges.contains(register));
+            arrival.chosen.into_iter().for_each(|register| refuges.remove(register));
+        }
+        for (rank, arrival) in ranked.into_iter().enumerate() {
+            if rank < sheltered {
+                let register = arrival.chosen.or(refuges.first()).expect("there is a refuge for each");
+                refuges.remove(register);
+                free.remove(register);
+                arrival.chosen = Some(register);
+            }
+            // What the body may evict is stored once, before the loop.
+            let may_be_evicted = excess > 0 || (pressure.calls && rank >= sheltered);
+            arrival.always_stored |= may_be_evicted && !arrival.live.is_parameter;
+        }
+    }
+
+    /// Gives registers to the arrivals that want one, leaving as many as it can where they are.
+    fn assign(&mut self, mut free: RegisterSet, hints: &Hints, is_header: bool) {
+        let mut round = |choose: &dyn Fn(&Arrival, RegisterSet) -> Option<Register>| {
+            for arrival in self.arrivals.iter_mut().filter(|arrival| arrival.wants_register && arrival.chosen.is_none())
+            {
+                arrival.chosen = choose(arrival, free & self.file.of_class(arrival.class));
+                arrival.chosen.into_iter().for_each(|register| free.remove(register));
+            }
+        };
+        let offered =
+            |arrival: &Arrival, free: RegisterSet| arrival.offered.filter(|&register| free.contains(register));
+        round(&|arrival, free| if arrival.live.is_parameter { None } else { offered(arrival, free) });
+        if !is_header {
+            round(&|arrival, free| hints.destination(arrival.live.value, free));
+        }
+        round(&offered);
+        round(&|_, free| free.first());
+    }
+
+    /// Adds the steps that take the values from where a block leaves them to where a join expects them.
+    pub fn connect(
+        &mut self,
+        source: BlockId,
+        join: BlockId,
+        liveness: &Liveness<'_>,
+        occupancy: &mut Occupancy,
+        steps: &mut Vec<Step>,
+    ) -> Result<(), GivenUp> {
+        occupancy.restore(self.boundaries.at_end(source));
+        let mut passed = Passed::new(self.graph, source, join);
+        for (&live, (value, wanted)) in liveness.live_in(join).iter().zip(self.boundaries.at_start(join)) {
+            let origin = passed.source_of(live);
+            let needs_storing = wanted.is_stored && !(origin == value && occupancy.is_stored(value));
+            let slot = if needs_storing { Some(occupancy.slot(value, liveness)?) } else { None };
+            for to in wanted.register.map(super::Home::Register).into_iter().chain(slot) {
+                match liveness.class(origin) {
+                    Some(class) => self.moves.add(Move { from: occupancy.home(origin), to, class }),
+                    None => self.constants.push(Step::Materialise { constant: origin, to }),
+                }
+            }
+        }
+        self.moves.sequence(self.file.scratch, |copy| steps.push(Step::Move(copy)));
+        steps.append(&mut self.constants);
+        Ok(())
+    }
+}
