@@ -3,7 +3,7 @@
 use perilune_bytecode::{Varargs, short_source};
 
 use super::faults::callee_name;
-use crate::frame::{Activation, Base, CHAIN_SHIFT, MOVED, Pc, TAIL_CALLED};
+use crate::frame::{Activation, Base, CHAIN_SHIFT, FLAG_BITS, MOVED, Pc, TAIL_CALLED};
 use crate::function::{Intrinsic, Proto};
 use crate::state::State;
 use crate::thread::Thread;
@@ -102,8 +102,7 @@ impl<'a> Frame<'a> {
     pub fn transfer(self) -> (u32, u32) {
         let is_hooked = self.thread.data().in_hook.get()
             && self.thread.slots().get(self.top + 1).is_some_and(|above| {
-                above.get().is_nil()
-                    && above.spare() >> crate::frame::FLAG_BITS == crate::frame::Link::Hook.pc().0 as u64
+                above.get().is_nil() && above.spare() >> FLAG_BITS == crate::frame::Link::Hook.pc().0 as u64
             });
         if is_hooked { self.vm.hooks.transfer.get() } else { (0, 0) }
     }
@@ -170,6 +169,13 @@ impl<'a> Iterator for Frames<'a> {
     }
 }
 
+/// Whether the function of the frame at `base` is this many slots above its original, as extra arguments put it.
+#[inline(always)]
+unsafe fn has_moved_by(base: Base, slots: usize) -> bool {
+    let link = base.minus(1).slot().spare();
+    if slots == 0 { link & MOVED == 0 } else { link == ((slots * size_of::<Slot>()) as u64) << FLAG_BITS | MOVED }
+}
+
 /// The first frame that is shown, from `frame` outwards, after `levels` others. The error is the thread's base frame.
 #[inline]
 unsafe fn skip_levels(thread: Thread<'_>, mut frame: Activation, mut levels: usize) -> Result<Activation, Activation> {
@@ -183,15 +189,17 @@ unsafe fn skip_levels(thread: Thread<'_>, mut frame: Activation, mut levels: usi
         }
         let caller = frame.caller();
         let size = frame.base.slots_above(caller.base);
+        let moved = frame.base.slots_above(caller.top) - 1;
         frame = caller;
         // Deep stacks come of recursion, whose frames are of one size. Guessing so lets the processor go on to the
         // next frame without waiting for this one's link, and then its instruction, to load.
-        while levels > 0 && frame.is_lua() && frame.base.minus(1).slot().spare() & MOVED == 0 {
-            let call = frame.base.minus(1).call();
-            if call.link().is_some() || usize::from(call.instr().a) / size_of::<Slot>() + 1 != size {
+        while levels > 0 && frame.is_lua() && has_moved_by(frame.base, moved) {
+            let function = frame.base.minus(1 + moved);
+            let call = function.call();
+            if call.link().is_some() || usize::from(call.instr().a) / size_of::<Slot>() + 1 + moved != size {
                 break;
             }
-            frame = Activation { base: frame.base.minus(size), top: frame.base.minus(1), pc: call };
+            frame = Activation { base: frame.base.minus(size), top: function, pc: call };
             levels -= 1;
         }
     }
