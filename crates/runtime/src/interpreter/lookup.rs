@@ -10,13 +10,24 @@ use crate::value::{Stored, Tag, Value};
 /// A value, or else the table from which the [general rule](State::index) has to go on.
 pub type Found = Result<Stored, Table<'static>>;
 
-/// The `__index` of a metatable.
-#[inline(always)]
-unsafe fn index_handler(vm: &State, metatable: Table<'static>) -> Stored {
-    match vm.shapes.get(metatable.shape()).index_slot {
-        NO_SLOT if metatable.is_dictionary() => metatable.get_short(vm, vm.event_name(Event::Index)),
-        NO_SLOT => Value::NIL,
-        slot => metatable.field(slot.into()),
+/// Finds `__index` in each metatable along a chain. Those mostly have one shape, and remembering its slot lets the
+/// processor go on to the next table without waiting for the shape to load.
+struct IndexHandlers {
+    shape: ShapeId,
+    slot: usize,
+}
+
+impl IndexHandlers {
+    #[inline(always)]
+    unsafe fn of(&mut self, vm: &State, metatable: Table<'static>) -> Stored {
+        if metatable.shape() != self.shape {
+            match vm.shapes.get(metatable.shape()).index_slot {
+                NO_SLOT if metatable.is_dictionary() => return metatable.get_short(vm, vm.event_name(Event::Index)),
+                NO_SLOT => return Value::NIL,
+                slot => *self = IndexHandlers { shape: metatable.shape(), slot: slot.into() },
+            }
+        }
+        metatable.field(self.slot)
     }
 }
 
@@ -30,13 +41,14 @@ unsafe fn look_up_by(
     find: impl Fn(ShapeId) -> Option<usize>,
 ) -> Found {
     let mut table = first;
+    let mut handlers = IndexHandlers { shape: ShapeId::NONE, slot: 0 };
     for step in 0..LONGEST_CHAIN {
         let value = match table.hash_part() {
             Some(part) => part.find(name.into()).map_or(Value::NIL, Node::value),
             None => field_or_nil(table, find(table.shape()).ok_or(table)?),
         };
         let Some(metatable) = table.metatable().filter(|_| value.is_nil()) else { return Ok(value) };
-        match index_handler(vm, metatable) {
+        match handlers.of(vm, metatable) {
             handler if handler.tag == Tag::Table => table = Table::from_address(handler.bits as usize),
             handler if handler.is_nil() => return Ok(Value::NIL),
             _ => return Err(table),
