@@ -16,6 +16,9 @@ type Found = Result<Option<Range<usize>>, PatternError>;
 /// How much work, beyond reading its pattern once, a search does before the pattern is compiled.
 const PATIENCE: usize = 8;
 
+/// In a shorter subject, trying each place is quicker than reading the first step once more.
+const WORTH_SKIPPING: usize = 4;
+
 /// Finds matches of one pattern, and holds the captures of the last.
 pub struct Matcher {
     compiled: Option<Rc<Pattern>>,
@@ -76,7 +79,8 @@ impl Matcher {
             let mut give_up = |_| false;
             let steps = Reader::new(source, self.caret);
             let anchored = self.caret.anchors(source);
-            let skip = if anchored { Scan::NOTHING } else { skip_to_first(steps.clone()) };
+            let is_short = subject.len() - start < WORTH_SKIPPING;
+            let skip = if anchored || is_short { Scan::NOTHING } else { skip_to_first(steps.clone()) };
             let mut captures = [Bounds::default(); MAX_CAPTURES];
             let mut search = if may_compile {
                 Search::new(subject, &[], &mut captures, self.work, &mut give_up, source.len() + PATIENCE)
