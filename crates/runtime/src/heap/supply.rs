@@ -26,6 +26,10 @@ const LEAST_RESERVE: usize = 8 << 20;
 /// A deposit changes in steps of at least this much. A buffer smaller than this is not put to a budgeted source.
 const DEPOSIT_STEP: usize = 4 << 10;
 
+/// The allocator keeps a freed block in memory, and seldom has a request that fits so large a one. So the system is given
+/// its pages.
+const LEAST_DISCARDED: usize = 6 << 20;
+
 thread_local! {
     /// How much more this thread's states may take before the system is asked again. What they free is added back,
     /// because the allocator may keep that for them while the system has no more to give.
@@ -186,7 +190,12 @@ impl Supply {
         self.count_freed(layout.size());
         UNCHECKED_ROOM.set(UNCHECKED_ROOM.get().saturating_add_unsigned(layout.size()));
         // SAFETY: the caller's promise.
-        unsafe { self.source().release(start, layout) }
+        unsafe {
+            if layout.size() >= LEAST_DISCARDED && !self.is_budgeted() {
+                system::discard(start.addr().get(), layout.size());
+            }
+            self.source().release(start, layout);
+        }
     }
 
     /// Notes memory that the state has taken, or given up, outside the source's blocks.
