@@ -25,7 +25,14 @@ impl Prototype {
         })
     }
 
+    #[inline(never)]
     pub(crate) fn try_decode(&self, pc: usize) -> Option<(Instruction, usize)> {
+        self.try_decode_inline(pc)
+    }
+
+    /// Decodes in the caller's own code, for a loop over every instruction of each function that is loaded.
+    #[inline(always)]
+    pub fn try_decode_inline(&self, pc: usize) -> Option<(Instruction, usize)> {
         let mut decoder = Decoder { prototype: self, next: pc };
         Some((decoder.instruction()?, decoder.next))
     }
@@ -37,6 +44,7 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
+    #[inline(always)]
     fn instruction(&mut self) -> Option<Instruction> {
         use Instruction as I;
         let (opcode, word) = self.word()?;

@@ -17,13 +17,13 @@ pub struct Prototype {
     /// How many registers the code uses.
     pub frame_size: u8,
     /// Instructions in the reference's encoding for `version`.
-    pub code: Vec<u32>,
-    pub constants: Vec<Constant>,
-    pub upvalues: Vec<Upvalue>,
-    pub children: Vec<Arc<Prototype>>,
+    pub code: Box<[u32]>,
+    pub constants: Box<[Constant]>,
+    pub upvalues: Box<[Upvalue]>,
+    pub children: Box<[Arc<Prototype>]>,
     /// The line of each word of `code`. Empty in a stripped chunk.
-    pub lines: Vec<u32>,
-    pub locals: Vec<Local>,
+    pub lines: Box<[u32]>,
+    pub locals: Box<[Local]>,
 }
 
 /// How a function receives its extra arguments.

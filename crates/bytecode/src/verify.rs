@@ -16,11 +16,15 @@ use crate::Prototype;
 
 /// Checks a function and those inside it. The error is a few words on what is wrong.
 pub fn verify(main: &Prototype) -> Result<(), &'static str> {
-    let mut unchecked = vec![main];
-    while let Some(function) = unchecked.pop() {
-        let is_target = structure::check(function)?;
-        open::check(function, &is_target)?;
+    let mut unchecked = Vec::new();
+    let mut places = Vec::new();
+    let mut next = Some(main);
+    while let Some(function) = next {
+        if structure::check(function, &mut places)?.opens_variables {
+            open::check(function, &places)?;
+        }
         unchecked.extend(function.children.iter().map(|child| &**child));
+        next = unchecked.pop();
     }
     Ok(())
 }

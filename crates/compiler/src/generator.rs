@@ -402,12 +402,12 @@ impl Generator {
             parameters: code.parameters,
             varargs: code.varargs,
             frame_size: code.frame_size,
-            code: code.words,
-            constants: self.emitter.constants.close_function(symbols),
-            upvalues,
-            children: mem::take(&mut self.children),
-            lines: code.lines,
-            locals,
+            code: code.words.into(),
+            constants: self.emitter.constants.close_function(symbols).into(),
+            upvalues: upvalues.into(),
+            children: mem::take(&mut self.children).into(),
+            lines: code.lines.into(),
+            locals: locals.into(),
         })
     }
 }

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use perilune_bytecode::Version;
 
 use crate::event::Event;
+use crate::function::Lowered;
 use crate::heap::{Heap, Object, OutOfMemory, Source, state};
-use crate::string::{Interner, LONGEST_SHORT, Str};
+use crate::string::{Interner, LONGEST_SHORT, Str, write_pieces};
 use crate::table::{Lookups, RememberedSet, ShapeId, Shapes};
 use crate::value::{Tag, Type, Value};
 
@@ -44,6 +45,7 @@ pub struct World {
     pub(crate) remembered: RememberedSet,
     /// Objects that own memory outside the heap, oldest first.
     pub(crate) owners: RefCell<Vec<Object>>,
+    pub(crate) lowered: Lowered,
     pub(crate) watcher: OnceCell<Rc<dyn Watcher>>,
     /// Where machine code jumps to call a function that has none.
     pub(crate) interpreted_entry: Cell<usize>,
@@ -72,6 +74,7 @@ impl World {
             strings,
             remembered: RememberedSet::default(),
             owners: RefCell::default(),
+            lowered: Lowered::default(),
             watcher: OnceCell::new(),
             interpreted_entry: Cell::new(0),
             compiled_reach: Cell::new(0),
@@ -90,10 +93,24 @@ impl World {
 
     /// The parts as one string. A long one is put together in the heap, where it counts.
     pub fn string_of_parts(&self, parts: &[&[u8]]) -> Result<Str<'_>, OutOfMemory> {
-        match parts.iter().map(|part| part.len()).sum() {
-            ..=LONGEST_SHORT => self.string(&parts.concat()),
-            length => Str::join_long(&self.heap, length, parts.iter().copied()),
-        }
+        self.string_of_pieces(parts.iter().map(|part| part.len()).sum(), parts.iter().copied())
+    }
+
+    /// The pieces, of `length` bytes in all, as one string.
+    ///
+    /// # Panics
+    /// If that is not their length.
+    #[inline]
+    pub fn string_of_pieces<'p>(
+        &self,
+        length: usize,
+        pieces: impl Iterator<Item = &'p [u8]>,
+    ) -> Result<Str<'_>, OutOfMemory> {
+        let mut buffer = [0; LONGEST_SHORT];
+        let Some(bytes) = buffer.get_mut(..length) else { return Str::join_long(&self.heap, length, pieces) };
+        // SAFETY: the slice is that long.
+        unsafe { write_pieces(bytes.as_mut_ptr(), length, pieces) };
+        self.string(bytes)
     }
 
     /// A string for a name or a message of the program's own, which is cut at 2,000 bytes and never refused.

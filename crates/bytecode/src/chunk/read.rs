@@ -141,12 +141,12 @@ impl<'a, I: Input> Reader<'a, I> {
             return Err("functions nested too deeply");
         }
         self.code(function)?;
-        for _ in 0..self.count()? {
-            self.hold(size_of::<Prototype>() + 6 * BLOCK_OVERHEAD)?;
+        function.children = self.list(|reader| {
+            reader.hold(size_of::<Prototype>() + 6 * BLOCK_OVERHEAD)?;
             let mut child = Prototype { source: function.source.clone(), ..Prototype::default() };
-            self.function(&mut child, depth + 1)?;
-            function.children.push(Arc::new(child));
-        }
+            reader.function(&mut child, depth + 1)?;
+            Ok(Arc::new(child))
+        })?;
         self.debug_information(function)
     }
 
@@ -217,21 +217,22 @@ impl<'a, I: Input> Reader<'a, I> {
         Ok(())
     }
 
-    fn lines(&mut self, mut line: u32) -> Read<Vec<u32>> {
+    fn lines(&mut self, mut line: u32) -> Read<Box<[u32]>> {
         let count = self.count()? as usize;
-        let distances = self.take_to_keep(count, count * (1 + size_of::<u32>()))?.to_vec();
+        // Each distance becomes a line in its place.
+        let distances = self.take_to_keep(count, count.saturating_mul(size_of::<u32>()))?;
+        let mut lines: Box<[u32]> = distances.iter().map(|&distance| distance.into()).collect();
         let number = |reader: &mut Self| {
             reader.align()?;
             if reader.version.has_compact_chunks() { reader.array().map(u32::from_ne_bytes) } else { reader.count() }
         };
         let mut absolute = self.list(|reader| Ok((number(reader)?, number(reader)?)))?.into_iter();
-        let mut lines = Vec::with_capacity(distances.len());
-        for (pc, &distance) in (0..).zip(&distances) {
-            line = match distance as i8 {
+        for (pc, place) in (0..).zip(&mut lines) {
+            line = match *place as i8 {
                 ABSOLUTE_LINE => absolute.next().filter(|(at, _)| *at == pc).ok_or(CORRUPTED)?.1,
                 distance => line.checked_add_signed(distance.into()).ok_or(CORRUPTED)?,
             };
-            lines.push(line);
+            *place = line;
         }
         Ok(lines)
     }
@@ -255,7 +256,7 @@ impl<'a, I: Input> Reader<'a, I> {
         }
     }
 
-    fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
+    fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Read<T>) -> Read<Box<[T]>> {
         let count = self.count()? as usize;
         let mut list = Vec::new();
         for index in 0..count {
@@ -267,7 +268,7 @@ impl<'a, I: Input> Reader<'a, I> {
             }
             list.push(read(self)?);
         }
-        Ok(list)
+        Ok(list.into())
     }
 
     /// Takes bytes that are to become `kept` bytes of memory, which count only if the chunk has them.

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::structure::ensure;
+use super::structure::{Place, ensure};
 use crate::{Count, Instruction, Prototype, Register};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -99,12 +99,12 @@ impl Targets {
 }
 
 /// The function's structure has been checked.
-pub fn check(function: &Prototype, is_target: &[bool]) -> Result<(), &'static str> {
+pub fn check(function: &Prototype, places: &[Place]) -> Result<(), &'static str> {
     let mut targets = Targets::default();
-    walk(function, is_target, &mut targets, 0, Open::default())?;
+    walk(function, places, &mut targets, 0, Open::default())?;
     while let Some(pc) = targets.changed.pop_first() {
         let open = targets.open[&pc];
-        walk(function, is_target, &mut targets, pc, open)?;
+        walk(function, places, &mut targets, pc, open)?;
     }
     Ok(())
 }
@@ -112,7 +112,7 @@ pub fn check(function: &Prototype, is_target: &[bool]) -> Result<(), &'static st
 /// Follows the code from `pc` until it leaves or comes to a jump's target.
 fn walk(
     function: &Prototype,
-    is_target: &[bool],
+    places: &[Place],
     targets: &mut Targets,
     mut pc: usize,
     mut open: Open,
@@ -127,7 +127,7 @@ fn walk(
         if !instruction.falls_through() {
             return Ok(());
         }
-        if is_target[pc] {
+        if places[pc].is_target {
             targets.reach(pc, open);
             return Ok(());
         }

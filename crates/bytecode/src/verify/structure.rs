@@ -6,21 +6,74 @@ pub fn ensure(condition: bool, fault: &'static str) -> Result<(), &'static str> 
     if condition { Ok(()) } else { Err(fault) }
 }
 
-/// Returns, for each word, whether a jump goes to it.
-pub fn check(function: &Prototype) -> Result<Vec<bool>, &'static str> {
+/// What is known of one word of the code.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    /// A jump goes to it.
+    pub is_target: bool,
+    start: Start,
+}
+
+/// What starts at a word.
+#[derive(Clone, Copy, Default)]
+enum Start {
+    #[default]
+    Nothing,
+    Instruction,
+    /// The instruction that takes in the extra arguments.
+    Prologue,
+    /// The second of two instructions that only work as a pair.
+    SecondOfPair,
+}
+
+const STRAY_JUMP: &str = "invalid jump";
+const MISUSED_VARARGS: &str = "invalid use of varargs";
+const OUT_OF_SEQUENCE: &str = "instruction out of sequence";
+
+impl Start {
+    fn check_as_target(self) -> Result<(), &'static str> {
+        match self {
+            Start::Nothing => Err(STRAY_JUMP),
+            Start::Instruction => Ok(()),
+            Start::Prologue => Err(MISUSED_VARARGS),
+            Start::SecondOfPair => Err(OUT_OF_SEQUENCE),
+        }
+    }
+}
+
+pub struct Findings {
+    /// Some instruction captures a variable, or has one closed.
+    pub opens_variables: bool,
+}
+
+/// Also proves that all the code decodes, and fills in a place for each word.
+pub fn check(function: &Prototype, places: &mut Vec<Place>) -> Result<Findings, &'static str> {
     ensure(has_valid_heading(function), "invalid function")?;
-    let is_target = targets(function)?;
+    places.clear();
+    places.resize(function.code.len(), Place::default());
+    let mut findings = Findings { opens_variables: false };
     let mut previous = None;
-    for (pc, instruction) in function.instructions() {
+    let mut pc = 0;
+    while pc < places.len() {
+        let (instruction, next) = function.try_decode_inline(pc).ok_or("invalid instruction")?;
+        if let Some(target) = instruction.target() {
+            places.get_mut(target as usize).ok_or(STRAY_JUMP)?.is_target = true;
+        }
         ensure(has_valid_indices(function, instruction), "index out of range")?;
         ensure(fits_frame(function, instruction), "register out of range")?;
-        ensure(fits_varargs(function, pc, instruction, is_target[pc]), "invalid use of varargs")?;
+        ensure(fits_varargs(function, pc, instruction), MISUSED_VARARGS)?;
         ensure(is_paired(function, pc, instruction), "unmatched loop")?;
-        ensure(may_follow(previous, instruction, is_target[pc]), "instruction out of sequence")?;
+        places[pc].start = start_of(previous, instruction).ok_or(OUT_OF_SEQUENCE)?;
+        findings.opens_variables |= matches!(
+            instruction,
+            Instruction::Closure { .. } | Instruction::ToBeClosed { .. } | Instruction::ForEachPrepare { .. }
+        );
         previous = Some(instruction);
+        pc = next;
     }
     ensure(previous.is_some_and(|last| !last.falls_through()), "code runs past its end")?;
-    Ok(is_target)
+    places.iter().filter(|place| place.is_target).try_for_each(|place| place.start.check_as_target())?;
+    Ok(findings)
 }
 
 fn has_valid_heading(function: &Prototype) -> bool {
@@ -35,24 +88,6 @@ fn has_valid_heading(function: &Prototype) -> bool {
                     Capture::Upvalue(index) => usize::from(index) < function.upvalues.len(),
                 })
         })
-}
-
-/// Also proves that all the code decodes.
-fn targets(function: &Prototype) -> Result<Vec<bool>, &'static str> {
-    const STRAY_JUMP: &str = "invalid jump";
-    let length = function.code.len();
-    let (mut is_start, mut is_target) = (vec![false; length], vec![false; length]);
-    let mut pc = 0;
-    while pc < length {
-        is_start[pc] = true;
-        let instruction;
-        (instruction, pc) = function.try_decode(pc).ok_or("invalid instruction")?;
-        if let Some(target) = instruction.target() {
-            *is_target.get_mut(target as usize).ok_or(STRAY_JUMP)? = true;
-        }
-    }
-    ensure(is_target.iter().zip(is_start).all(|(is_target, is_start)| is_start || !is_target), STRAY_JUMP)?;
-    Ok(is_target)
 }
 
 fn has_valid_indices(function: &Prototype, instruction: Instruction) -> bool {
@@ -84,10 +119,10 @@ fn fits_frame(function: &Prototype, instruction: Instruction) -> bool {
     end <= function.frame_size.into()
 }
 
-fn fits_varargs(function: &Prototype, pc: usize, instruction: Instruction, is_target: bool) -> bool {
+fn fits_varargs(function: &Prototype, pc: usize, instruction: Instruction) -> bool {
     let is_prologue = pc == 0 && function.varargs != Varargs::None;
     match instruction {
-        Instruction::VarargPrepare => is_prologue && !is_target,
+        Instruction::VarargPrepare => is_prologue,
         _ if is_prologue => false,
         Instruction::Vararg { table: Some(table), .. } => {
             function.varargs == Varargs::Table && table == function.parameters
@@ -110,7 +145,7 @@ fn is_paired(function: &Prototype, pc: usize, instruction: Instruction) -> bool 
             is_at(body.wrapping_sub(1), Instruction::ForPrepare { base, variable, exit: pc + 1 })
         }
         Instruction::ForEachPrepare { registers, call } => {
-            matches!(function.decode(call as usize).0, Instruction::ForEachCall { .. })
+            matches!(function.try_decode(call as usize), Some((Instruction::ForEachCall { .. }, _)))
                 && is_at(call + 1, Instruction::ForEachLoop { registers, body: pc + 1 })
         }
         Instruction::ForEachLoop { registers, body } => {
@@ -120,8 +155,10 @@ fn is_paired(function: &Prototype, pc: usize, instruction: Instruction) -> bool 
     }
 }
 
-/// Whether instructions that only work as a pair are one, with no way in between them.
-fn may_follow(previous: Option<Instruction>, instruction: Instruction, is_target: bool) -> bool {
+/// How an instruction stands to the one before it, unless it may not follow that.
+#[inline(always)]
+fn start_of(previous: Option<Instruction>, instruction: Instruction) -> Option<Start> {
+    let joined_if = |fits: bool| fits.then_some(Start::SecondOfPair);
     let takes_all_from = match instruction {
         Instruction::Call { function: head, arguments: Count::All, .. }
         | Instruction::TailCall { function: head, arguments: Count::All, .. }
@@ -131,19 +168,21 @@ fn may_follow(previous: Option<Instruction>, instruction: Instruction, is_target
     };
     match (previous, instruction) {
         (Some(Instruction::ForEachCall { registers: called, results }), next) => {
-            results > 0
-                && !is_target
-                && matches!(next, Instruction::ForEachLoop { registers, .. } if registers == called)
+            joined_if(results > 0 && matches!(next, Instruction::ForEachLoop { registers, .. } if registers == called))
         }
-        (Some(Instruction::TailCall { .. }), Instruction::Return { count: Count::All, .. }) => !is_target,
+        (Some(Instruction::TailCall { .. }), Instruction::Return { count: Count::All, .. }) => {
+            Some(Start::SecondOfPair)
+        }
         (
             Some(
                 Instruction::Call { function: made_at, results: Count::All, .. }
                 | Instruction::Vararg { to: made_at, count: Count::All, .. },
             ),
             _,
-        ) => !is_target && takes_all_from.is_some_and(|first| first <= made_at.into()),
-        (_, Instruction::ForEachLoop { .. }) => false,
-        _ => takes_all_from.is_none(),
+        ) => joined_if(takes_all_from.is_some_and(|first| first <= made_at.into())),
+        (_, Instruction::ForEachLoop { .. }) => None,
+        _ if takes_all_from.is_some() => None,
+        (_, Instruction::VarargPrepare) => Some(Start::Prologue),
+        _ => Some(Start::Instruction),
     }
 }

@@ -23,15 +23,15 @@ fn jump(offset: i64) -> Word {
 fn function(words: &[Word]) -> Prototype {
     let upvalue = |register| Upvalue { capture: Capture::Register(register), kind: 0, name: None };
     let child = |register| Prototype {
-        code: vec![op(ReturnNone, 0, 1, 0).0],
-        upvalues: vec![upvalue(register)],
+        code: [op(ReturnNone, 0, 1, 0).0].into(),
+        upvalues: [upvalue(register)].into(),
         ..Prototype::default()
     };
     Prototype {
         frame_size: 8,
         code: words.iter().chain([&op(Return, 0, 1, 0).with_k(true)]).map(|word| word.0).collect(),
-        constants: vec![Constant::String(b"name"[..].into()), Constant::Integer(1)],
-        upvalues: vec![upvalue(0)],
+        constants: [Constant::String(b"name"[..].into()), Constant::Integer(1)].into(),
+        upvalues: [upvalue(0)].into(),
         children: [1, 5].map(child).map(Arc::new).into(),
         ..Prototype::default()
     }
@@ -83,7 +83,7 @@ fn indices_and_registers_are_in_range() {
             &[op(ForEachCall, 2, 0, 1)],
         ],
     );
-    let changes: [fn(&mut Prototype); 3] = [|f| f.frame_size = 5, |f| f.parameters = 9, |f| f.lines = vec![1, 1]];
+    let changes: [fn(&mut Prototype); 3] = [|f| f.frame_size = 5, |f| f.parameters = 9, |f| f.lines = [1, 1].into()];
     for change in changes {
         let mut function = function(&[]);
         change(&mut function);
@@ -95,7 +95,7 @@ fn indices_and_registers_are_in_range() {
 fn control_stays_on_instructions() {
     assert_verdict(Err("invalid jump"), &[&[jump(1)], &[jump(1), op(Add, 0, 0, 0), op(Fallback, 0, 0, 6)]]);
     for code in [vec![], vec![op(Move, 0, 0, 0).0]] {
-        assert_eq!(verify(&Prototype { code, ..function(&[]) }), Err("code runs past its end"));
+        assert_eq!(verify(&Prototype { code: code.into(), ..function(&[]) }), Err("code runs past its end"));
     }
 }
 

@@ -63,7 +63,7 @@ fn a_chunk_is_for_one_version() {
 fn nesting_is_limited() {
     let empty = compile("", Version::Lua54);
     let nested =
-        (0..300).fold(empty.clone(), |child, _| Prototype { children: vec![Arc::new(child)], ..empty.clone() });
+        (0..300).fold(empty.clone(), |child, _| Prototype { children: [Arc::new(child)].into(), ..empty.clone() });
     let result = load(&dump(&nested, true), b"=deep", Version::Lua54);
     assert_eq!(result.map(drop), Err("deep: bad binary format (functions nested too deeply)".into()));
 }

@@ -38,14 +38,17 @@ fn strings_are_decoded() {
         (b"--[=[ ]] ]=] [==[]]]=]]==]", b"]]]=]"),
     ];
     for (literal, value) in cases {
-        assert_eq!(compile([b"return ", literal].concat(), Version::Lua54).constants, [Constant::String(value.into())]);
+        assert_eq!(
+            *compile([b"return ", literal].concat(), Version::Lua54).constants,
+            [Constant::String(value.into())]
+        );
     }
 }
 
 #[test]
 fn every_kind_of_line_break_counts_once() {
     let main = compile("a=a\nb=b\rc=c\r\nd=d\n\re=e\n\nf=f", Version::Lua54);
-    assert_eq!(main.lines, [1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 7, 7, 7]);
+    assert_eq!(*main.lines, [1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 7, 7, 7]);
 }
 
 /// The reference's 5.4 closes only from above `skipped` here, and so shares `left` between the closures.
@@ -63,6 +66,6 @@ fn a_goto_past_a_declaration_closes_what_it_leaves() {
 fn global_is_a_name_where_it_starts_no_declaration() {
     for version in VERSIONS {
         let main = compile("global = global; global()", version);
-        assert_eq!(main.constants, [Constant::String(b"global"[..].into())]);
+        assert_eq!(*main.constants, [Constant::String(b"global"[..].into())]);
     }
 }

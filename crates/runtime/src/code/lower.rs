@@ -160,6 +160,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// If the instruction can jump, the last one emitted is the one that does.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn instruction(&mut self, instruction: Instruction) {
         let prototype = self.proto.prototype();
         let parameters = u16::from(prototype.parameters);
@@ -305,7 +306,9 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
     let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
     make_room(world, &mut emitter.instrs, &mut sites, prototype.code.len() + MOST_PER_BYTECODE)?;
     let mut polls = Polls::new(prototype.code.len())?;
-    for (pc, instruction) in prototype.instructions() {
+    let mut next = 0;
+    while let Some((instruction, after)) = prototype.try_decode_inline(next) {
+        let pc = std::mem::replace(&mut next, after);
         make_room(world, &mut emitter.instrs, &mut sites, MOST_PER_BYTECODE)?;
         let start = emitter.instrs.len();
         if polls.comes_before(pc, instruction) {
@@ -320,7 +323,9 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
             jumps.try_reserve(1).map_err(|_| OutOfMemory)?;
             jumps.push((last as u32, target));
         }
-        records.finish(instruction.writes(), &emitter.instrs);
+        if records.has_open() {
+            records.finish(instruction.writes(), &emitter.instrs);
+        }
         match instruction {
             Instruction::NewTable { to, hash, .. } if !Template::needs_reserving(0, hash as usize) => {
                 records.begin(to, first)
@@ -353,7 +358,7 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
         instrs[index].set_jump(distance(index, target));
     }
     pair_up(&instrs[..in_order]);
-    Ok(Code { instrs: instrs.into(), sites: sites.into(), in_order })
+    Code::new(instrs, &sites, in_order)
 }
 
 /// Joins instructions two by two, from the end, since a run of copies mostly leads up to a call.

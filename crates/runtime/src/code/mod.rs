@@ -11,12 +11,13 @@ mod op;
 mod polls;
 mod records;
 
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 
 pub(crate) use lower::{fragment, lower};
 pub use op::Op;
 pub(crate) use op::{PAIR_FIRSTS, PAIR_SECONDS, cache, comparand, form, source};
 
+use crate::heap::OutOfMemory;
 use crate::table::{ShapeId, Template};
 
 /// As a count of values: as many as there are.
@@ -82,6 +83,7 @@ impl Instr {
 }
 
 /// What is known of an instruction besides what running it needs.
+#[repr(transparent)]
 pub(crate) struct Site(Cell<u32>);
 
 impl Site {
@@ -117,36 +119,61 @@ impl Site {
 }
 
 pub struct Code {
-    instrs: Box<[Instr]>,
-    sites: Box<[Site]>,
+    /// The instructions, and after them their sites, several in the space of each further one.
+    block: Box<[UnsafeCell<Instr>]>,
+    count: u32,
     /// How many instructions are in bytecode order. The rest are the back-edges of conditional jumps.
-    in_order: usize,
+    in_order: u32,
 }
 
 impl Code {
+    /// Each instruction has a site.
+    fn new(mut instrs: Vec<Instr>, sites: &[Site], in_order: usize) -> Result<Code, OutOfMemory> {
+        const SITES_EACH: usize = size_of::<Instr>() / size_of::<Site>();
+        let count = instrs.len();
+        assert_eq!(count, sites.len());
+        let room = count.div_ceil(SITES_EACH);
+        instrs.try_reserve_exact(room).map_err(|_| OutOfMemory)?;
+        instrs.resize(count + room, Instr::new(Op::HALT, 0, 0, 0, 0));
+        // SAFETY: the sites fit in the room, and any bytes make an instruction.
+        unsafe { instrs.as_mut_ptr().add(count).cast::<Site>().copy_from_nonoverlapping(sites.as_ptr(), count) };
+        // SAFETY: a cell has the layout of what it holds.
+        let block = unsafe { Box::from_raw(Box::into_raw(instrs.into_boxed_slice()) as *mut [UnsafeCell<Instr>]) };
+        Ok(Code { block, count: count as u32, in_order: in_order as u32 })
+    }
+
     pub(crate) fn bytes(&self) -> usize {
-        size_of_val(&*self.instrs) + size_of_val(&*self.sites)
+        size_of_val(&*self.block)
     }
 
     #[inline(always)]
     pub(crate) fn start(&self) -> *const Instr {
-        self.instrs.as_ptr()
+        self.block.as_ptr().cast()
     }
 
+    #[inline(always)]
     pub(crate) fn instrs(&self) -> &[Instr] {
-        &self.instrs
+        // SAFETY: the block starts with them, and they change only through their own cells.
+        unsafe { std::slice::from_raw_parts(self.start(), self.count as usize) }
+    }
+
+    #[inline(always)]
+    fn sites(&self) -> &[Site] {
+        let count = self.count as usize;
+        // SAFETY: `new` has put them there.
+        unsafe { std::slice::from_raw_parts(self.start().add(count).cast(), count) }
     }
 
     /// The index of an instruction, unless it is in a fragment.
     #[inline]
     pub(crate) fn index_of(&self, instr: *const Instr) -> Option<usize> {
         Some((instr as usize).wrapping_sub(self.start() as usize) / size_of::<Instr>())
-            .filter(|&i| i < self.instrs.len())
+            .filter(|&i| i < self.count as usize)
     }
 
     #[inline]
     pub(crate) fn site(&self, instr: *const Instr) -> Option<&Site> {
-        self.index_of(instr).map(|index| &self.sites[index])
+        self.index_of(instr).map(|index| &self.sites()[index])
     }
 
     /// The index in the bytecode of an instruction of this code, or of one of its fragments.
@@ -164,22 +191,22 @@ impl Code {
                 (*instr).jump() as usize
             }
         });
-        self.sites[index].origin()
+        self.sites()[index].origin()
     }
 
     /// The index of the first instruction for the bytecode at `origin`.
     pub(crate) fn index_for(&self, origin: usize) -> usize {
-        self.sites[..self.in_order].partition_point(|site| site.origin() < origin)
+        self.sites()[..self.in_order as usize].partition_point(|site| site.origin() < origin)
     }
 
     /// The first instruction for the bytecode at `origin`.
     pub fn instr_for(&self, origin: usize) -> &Instr {
-        &self.instrs[self.index_for(origin)]
+        &self.instrs()[self.index_for(origin)]
     }
 
     /// The template that the `NewTable` at `origin` has learnt. A poll may come before its instruction.
     pub(crate) fn template_for(&self, origin: usize) -> Template {
         let first = self.index_for(origin);
-        self.instrs[first + usize::from(self.instrs[first].real.get() == Op::LOOP)].template()
+        self.instrs()[first + usize::from(self.instrs()[first].real.get() == Op::LOOP)].template()
     }
 }

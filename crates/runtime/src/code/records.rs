@@ -38,6 +38,10 @@ impl<'a> Records<'a> {
         Records { world, proto, open: Vec::new() }
     }
 
+    pub fn has_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub fn begin(&mut self, register: u8, made_at: usize) {
         let register = register.into();
         self.open.push(Record {

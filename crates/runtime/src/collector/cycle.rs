@@ -44,6 +44,7 @@ impl Collection<'_> {
         world.heap.begin_major();
         world.remembered.clear();
         world.shapes.mark_pinned(&world.heap);
+        self.collector.idle_code.begin_major(world);
         let mut marker = Marker::new(self);
         self.for_each_lasting_root(|object| marker.object(object));
         marker.mark_roots();
@@ -95,9 +96,14 @@ impl Collection<'_> {
     fn finish_marking(self, mut marker: Marker<'_>) -> Findings {
         let heap = &self.world.heap;
         let reachable = heap.marked_bytes();
-        // An object that is about to be finalized leaves weak values first, but stays as a weak key.
-        marker.clear_weak_values();
-        let finalizers = self.collector.finalizers.separate_dead(heap, |object| marker.object(object));
+        let mut is_first = true;
+        let finalizers = self.collector.finalizers.separate_dead(heap, |object| {
+            // An object that is about to be finalized leaves weak values first, but stays as a weak key.
+            if std::mem::take(&mut is_first) {
+                marker.clear_weak_values();
+            }
+            marker.object(object);
+        });
         marker.drain(usize::MAX);
         let resurrected = heap.marked_bytes().saturating_sub(reachable);
         let vacant = marker.clear_weak_entries();
@@ -106,6 +112,8 @@ impl Collection<'_> {
         drop(marker);
         self.world.strings.promote(heap, |string| heap.is_marked(string.object()));
         self.mutator.forget_dead(heap.marking.get());
+        // SAFETY: marking has ended.
+        unsafe { self.collector.idle_code.take_away(self.world) };
         Findings { lingering: resurrected + vacant, finalizers }
     }
 

@@ -246,6 +246,9 @@ impl<'a> Marker<'a> {
     #[inline(always)]
     fn scan_table(&mut self, table: Table<'static>) {
         let world = self.on.world;
+        if table.capacity() > SLICE as usize && self.is_major() && table.trim_drained_array(world) {
+            self.on.collector.disturbed.set(true);
+        }
         let [array, keyed] = table.storage();
         self.mark_storage(array);
         self.mark_storage(keyed);
@@ -254,7 +257,7 @@ impl<'a> Marker<'a> {
         if let Some(metatable) = table.metatable() {
             self.mark(metatable.object());
             weakness = Weakness::given_by(world, metatable);
-            if weakness.is_weak() {
+            if weakness.is_weak() && !self.has_nothing_to_lose(table) {
                 self.list_weak_table(table, weakness);
             }
         }

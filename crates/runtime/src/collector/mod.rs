@@ -18,6 +18,7 @@
 
 mod cycle;
 mod finalizers;
+mod idle_code;
 mod mark;
 mod owners;
 mod pacer;
@@ -32,6 +33,7 @@ mod weak;
 use std::cell::{Cell, RefCell};
 
 use finalizers::Finalizers;
+use idle_code::IdleCode;
 use mark::Lists;
 use owners::Owners;
 pub use pacer::Mode;
@@ -55,12 +57,13 @@ pub(crate) struct Collector {
     pub roots: RefCell<Roots>,
     pub finalizers: Finalizers,
     pub owners: Owners,
+    idle_code: IdleCode,
     /// How many turns the stress mode has taken, if it is on.
     pub stress: Cell<Option<usize>>,
     /// Compiled code is waiting with pointers into the running thread's stack.
     pub stack_pinned: Cell<bool>,
     /// Since this was last reset, the collector has changed something that compiled code may have read: it has cleared
-    /// a weak table's entry, moved a stack or closed an upvalue.
+    /// a weak table's entry, moved a stack or an array part, or closed an upvalue.
     pub disturbed: Cell<bool>,
     /// All the units of work done so far, and those done before this major cycle.
     pub work_done: Cell<u64>,
@@ -158,6 +161,7 @@ impl Collection<'_> {
 
     /// Does the work that allocating `bytes` would bring on, or one step for zero. Returns whether a cycle ended.
     pub fn step_on_request(self, bytes: usize) -> bool {
+        self.read_meter();
         self.pacer().request(bytes);
         let ended = self.do_what_is_due();
         self.resume();

@@ -193,7 +193,8 @@ impl Pacer {
     pub fn request(&mut self, bytes: usize) {
         let paid = if bytes == 0 { BASIC_STEP } else { bytes };
         self.requested = paid.saturating_mul(WORK_PER_BYTE);
-        if self.has_minors() {
+        // If nothing has been allocated since the last minor collection, there is nothing young for another to find.
+        if self.has_minors() && (bytes > 0 || self.since_minor.bytes > 0) {
             self.since_minor.bytes = if bytes == 0 { usize::MAX } else { self.since_minor.bytes.saturating_add(bytes) };
         }
         let is_whole_cycle = bytes >= self.live.max(LARGEST_TOLERATED);
@@ -229,7 +230,9 @@ impl Pacer {
         }
         // A program that allocates in great leaps has taken time over each, and can wait as long for the collector.
         let longest = PAUSE_WORK.max(self.since_step.bytes.saturating_mul(2)).saturating_add(self.since_step.work);
-        let repaid = self.debt.min(longest);
+        // If it allocates in no other way, it would still outrun the cycle, and all that it made meanwhile would stay.
+        let most_debt = (self.marking_work / 4).max(8 * PAUSE_WORK);
+        let repaid = self.debt.min(longest).max(self.debt.saturating_sub(most_debt));
         self.debt -= repaid;
         self.since_step = Usage::default();
         Some(Action::Advance(repaid.saturating_add(std::mem::take(&mut self.requested))))

@@ -1,5 +1,6 @@
 //! What marking does for threads: it shrinks their stacks, and frees closures from the stacks of the dead.
 
+use super::idle_code::note_running;
 use super::mark::{Marker, push_sparingly};
 use crate::function::Upvalue;
 use crate::thread::{FIRST_CAPACITY, HEADROOM, SHALLOW_SLOTS, SLOT_WORK, Thread};
@@ -20,6 +21,7 @@ impl Marker<'_> {
         let (block, size) = thread.block();
         // SAFETY: the thread owns the block.
         unsafe { self.on.world.heap.mark_storage(block, size) };
+        note_running(&thread.slots()[..used]);
         thread.slots()[used..].iter().for_each(|slot| slot.tag.set(Tag::Nil));
         let work = SLOT_WORK * used + UNUSED_SLOT_WORK * (thread.capacity() - used);
         self.work += work;

@@ -1,6 +1,7 @@
 //! Weak tables and ephemerons.
 //!
-//! A weak table that is scanned whole is listed to be cleared whole. A minor collection scans only the places of a big
+//! A weak table that is scanned whole is listed to be cleared whole, unless it is small and holds nothing unmarked.
+//! A minor collection scans only the places of a big
 //! one that have been written, and lists just those, so young garbage leaves it at a constant cost.
 //!
 //! The value for an unmarked weak key *waits* on that key, and is marked when the key is. So a chain of ephemerons takes
@@ -24,6 +25,8 @@ use crate::world::World;
 
 /// A bit of a link: the node that it leads to is the last, and has the key's own word.
 const LAST: u64 = 1;
+/// A table with more slots than this is listed without a look at them.
+const WORTH_A_LOOK: usize = 8;
 /// A table with fewer nodes is not worth two entries in the remembered set.
 const WORTH_REQUEUEING: usize = 64;
 
@@ -66,6 +69,7 @@ impl Place {
         Place::Slot(table.items(), slot)
     }
 
+    #[inline(always)]
     fn value(self) -> Stored {
         match self {
             // SAFETY: the slot has been written.
@@ -129,6 +133,33 @@ fn tag_of(key: Object) -> Tag {
 }
 
 impl Marker<'_> {
+    /// Whether a table is small, and refers only to what is marked already. The barrier tells of whatever it gets later.
+    #[inline(never)]
+    pub(super) fn has_nothing_to_lose(&self, table: Table<'static>) -> bool {
+        if table.array_length() + table.field_capacity() + table.node_count() > WORTH_A_LOOK {
+            return false;
+        }
+        let is_marked = |value: Stored| value.object().is_none_or(|object| self.is_marked(object));
+        let mut is_safe = true;
+        self.for_each_place(table, |place| {
+            is_safe &= match place {
+                Place::Node(node) if node.value().is_nil() => true,
+                Place::Node(node) => {
+                    node.key_tag.get() != Tag::DeadKey && is_marked(node.key()) && is_marked(node.value())
+                }
+                Place::Slot(..) => is_marked(place.value()),
+            }
+        });
+        is_safe
+    }
+
+    #[inline(always)]
+    fn for_each_place(&self, table: Table<'static>, mut visit: impl FnMut(Place)) {
+        let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
+        (0..table.array_length()).for_each(|slot| visit(Place::Slot(table.items(), slot)));
+        (0..fields).for_each(|slot| visit(Place::Slot(table.fields(), slot)));
+        table.hash_part().map_or(&[][..], |part| part.nodes()).iter().for_each(|node| visit(Place::Node(node)));
+    }
     #[inline(never)]
     pub(super) fn list_weak_table(&mut self, table: Table<'static>, weakness: Weakness) {
         self.on.world.announce_change(table.object());
@@ -203,10 +234,7 @@ impl Marker<'_> {
     fn for_each_weak_place(&self, wanted: impl Fn(Weakness) -> bool, mut visit: impl FnMut(Place)) {
         let lists = &self.lists.weak;
         for (table, _) in lists.tables.iter().map(Listed::parts).filter(|(_, weakness)| wanted(*weakness)) {
-            let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
-            (0..table.array_length()).for_each(|slot| visit(Place::Slot(table.items(), slot)));
-            (0..fields).for_each(|slot| visit(Place::Slot(table.fields(), slot)));
-            table.hash_part().map_or(&[][..], |part| part.nodes()).iter().for_each(|node| visit(Place::Node(node)));
+            self.for_each_place(table, &mut visit);
         }
         lists.places.iter().filter(|(_, weakness)| wanted(*weakness)).for_each(|&(place, _)| visit(place));
     }

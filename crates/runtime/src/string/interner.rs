@@ -11,7 +11,7 @@ use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 use hashbrown::HashTable;
 
-use super::{LONGEST_SHORT, Str};
+use super::{LONGEST_SHORT, Str, copy_bytes};
 use crate::heap::Heap;
 
 /// What a table of 4,096 buckets holds before it would grow.
@@ -206,7 +206,7 @@ impl Interner {
         }
         let string = Str::uninitialised(heap.allocate(Str::size_for(bytes.len())), bytes.len(), Some(hash));
         // SAFETY: the new string has room for exactly these bytes.
-        unsafe { string.start().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe { copy_bytes(string.start(), bytes) };
         sets.young.insert_unique(spread(hash), string, rehash);
         heap.spend(YOUNG_BYTES);
         heap.queue_work(YOUNG_WORK);

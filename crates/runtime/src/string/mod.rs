@@ -7,10 +7,12 @@
 //! Short strings are interned, so two are equal only if they are the same object. Long ones are compared by
 //! content, and hashed when first used as a key.
 
+mod copy;
 mod interner;
 
 use std::cell::Cell;
 
+pub(crate) use copy::{copy_bytes, write_pieces};
 pub(crate) use interner::Interner;
 
 use crate::heap::{Header, Heap, Kind, OutOfMemory, handle};
@@ -65,14 +67,8 @@ impl<'a> Str<'a> {
     ) -> Result<Self, OutOfMemory> {
         debug_assert!(length > LONGEST_SHORT);
         let string = Str::uninitialised(heap.try_allocate(Str::size_for(length))?, length, None);
-        let mut written = 0;
-        for part in parts {
-            assert!(part.len() <= length - written);
-            // SAFETY: the part fits in what is left of the new string.
-            unsafe { string.start().add(written).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
-            written += part.len();
-        }
-        assert_eq!(written, length);
+        // SAFETY: the new string has that much room.
+        unsafe { write_pieces(string.start(), length, parts) };
         Ok(string)
     }
 

@@ -8,7 +8,7 @@
 
 use super::frontier::{Frontier, SHORT_STRETCH};
 use super::hash::MIRRORED_BITS;
-use super::{Columns, Table, Template, flag, release};
+use super::{Columns, ShapeId, Table, Template, flag, release};
 use crate::heap::OutOfMemory;
 use crate::value::{Slot, Tag, Value};
 use crate::world::World;
@@ -237,6 +237,37 @@ impl<'a> Table<'a> {
         self.data().length.set(length as u32);
         self.set_flag(flag::INLINE_ARRAY | flag::SKIPS | flag::FROM_MIDDLE, false);
         Ok(())
+    }
+
+    /// Gives up the array part's unused end, if it is a record's and nearly all of it. Says whether it did.
+    ///
+    /// A dictionary does so at a rehash, but a record's new keys bring none on. Only a list without holes is cut, so
+    /// that its length and the order of its keys do not depend on when this happens.
+    #[cold]
+    pub(crate) fn trim_drained_array(self, world: &World) -> bool {
+        const PART_IN_USE: usize = 16;
+        let length = self.array_length();
+        // Room that was asked for may have yet to be filled.
+        let is_reserved = self.has(flag::EXACT) && length <= self.capacity() / 2;
+        if self.is_dictionary() || self.shape() == ShapeId::EMPTY || is_reserved {
+            return false;
+        }
+        let most = self.capacity() / PART_IN_USE;
+        // SAFETY: the tags are within the length.
+        let tags = |start: usize, end: usize| unsafe { self.items().tags(start, end) };
+        let checked = length.min(most + 1);
+        let used = memchr::memrchr(Tag::Nil as u8, tags(0, checked)).map_or(checked, |offset| checked - 1 - offset);
+        let is_empty = |tags: &[u8]| tags.iter().fold(0, |all, tag| all | tag) == Tag::Nil as u8;
+        if used > most || !tags(used, length).rchunks(1024).all(is_empty) {
+            return false;
+        }
+        let capacity = if used == 0 { 0 } else { used.next_power_of_two() };
+        if self.resize_array(world, capacity).is_err() {
+            return false;
+        }
+        self.data().length.set(used as u32);
+        self.set_flag(flag::TRIMMED, true);
+        true
     }
 
     fn frontier_address(self) -> usize {

@@ -68,6 +68,8 @@ pub mod flag {
     pub const EXACT: u8 = 32;
     /// The array part may have holes, and the version of Lua looks for a border from its middle.
     pub const FROM_MIDDLE: u8 = 64;
+    /// The collector has cut the array part short, perhaps under a traversal that was beyond its new end.
+    pub const TRIMMED: u8 = 128;
     /// With any of these, the array's length need not be the border even if the last item is there.
     pub const HIDES_BORDER: u8 = INTEGER_KEYS | FROM_MIDDLE;
 }
@@ -143,7 +145,11 @@ impl<'a> Table<'a> {
         if others > record::MOST_RESERVED && self.shape() == ShapeId::EMPTY {
             self.rebuild(world, self.capacity(), others)?;
         }
-        self.reserve_array(world, items)
+        self.reserve_array(world, items)?;
+        if items > Template::MOST_ITEMS {
+            self.set_flag(flag::EXACT, true);
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -12,8 +12,11 @@ use crate::heap::OutOfMemory;
 use crate::value::{Tag, Value};
 use crate::world::World;
 
-/// The fewest nodes for keys whose order no program can rely on.
-const FIRST_NODES: usize = 4;
+/// The nodes for this many keys, of which `key` is the newest, if no program can rely on their order. A few spare ones
+/// save the first rehashes, but tables that only ever have one object or name as a key are common.
+fn roomy(key: Value<'_>, keys: usize) -> usize {
+    if keys <= 1 && key.tag.is_object() { 2 } else { keys.max(4) }
+}
 
 /// The slot that a key would have in a large enough array part.
 #[inline(always)]
@@ -182,11 +185,11 @@ impl<'a> Table<'a> {
         let had_removals = self.hash_part().is_some_and(|part| keyed <= part.nodes().len() && part.bits > 0);
         if had_removals {
             // Spare nodes keep the next rehash far off.
-            (others + others / 2).max(FIRST_NODES)
+            roomy(key, others + others / 2)
         } else if key.tag == Tag::Integer {
             others
         } else {
-            others.max(FIRST_NODES)
+            roomy(key, others)
         }
     }
 

@@ -1,7 +1,7 @@
 //! Traversal: the array part in order, and then the fields or the nodes in theirs.
 
 use super::frontier::SHORT_STRETCH;
-use super::{Table, normalise};
+use super::{Table, flag, normalise};
 use crate::limits::VALUES_PER_UNIT;
 use crate::value::{Tag, Value};
 use crate::world::World;
@@ -90,6 +90,9 @@ impl<'a> Table<'a> {
         let key = normalise(world, key);
         if let Some(index) = key.as_integer().filter(|&index| (index.wrapping_sub(1) as u64) < self.capacity() as u64) {
             return Ok(Position(index as u64));
+        }
+        if self.has(flag::TRIMMED) && !self.is_dictionary() && key.as_integer().is_some_and(i64::is_positive) {
+            return Ok(Position(Position::KEYED));
         }
         let index = match self.hash_part() {
             Some(part) => self.find_node(key).or_else(|| part.find_dead(key)).map(|node| part.index_of(node)),

@@ -1,21 +1,19 @@
 //! The table library.
 
 mod access;
+mod concat;
 mod quicksort;
 mod sort;
 
 pub use access::push_item;
-use access::{READ, READ_AND_WRITE, check_length, check_list, copy_items, plain, pop_into};
+use access::{READ_AND_WRITE, check_length, check_list, copy_items, plain, pop_into};
 use perilune_bytecode::CompareOp;
 use perilune_runtime::{Event, Intrinsic, Lua, Native, Outcome, Result, Table, Value};
 
-use crate::buffer::Buffer;
-use crate::support::{
-    Function, bytes_at, function, integer, intrinsic, optional_bytes, require, reserve_string, table_of, with_memory,
-};
+use crate::support::{Function, function, integer, intrinsic, require, table_of, with_memory};
 
 const FUNCTIONS: &[Function] = &[
-    function("concat", concat),
+    function("concat", concat::concat),
     intrinsic("insert", insert, Intrinsic::TableInsert),
     function("move", move_items),
     function("pack", pack),
@@ -43,61 +41,6 @@ fn create_sized(lua: &mut Lua<'_>) -> Result<Outcome> {
     }
     lua.charge(sizes[1] as usize)?;
     with_memory(lua, |lua| lua.give(Table::with_capacity(lua, sizes[0] as usize, sizes[1] as usize)?))
-}
-
-fn concat(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let length = check_length(lua, READ)?;
-    let separator = optional_bytes(lua, 2, b"")?.len();
-    let (first, last) = (lua.optional_integer(3, 1)?, lua.optional_integer(4, length)?);
-    if let Some(length) = joined_length(lua, first, last, separator) {
-        lua.charge((last - first) as usize)?;
-        reserve_string(lua, length)?;
-        // A collection may have taken items from a weak table, and then the general way reports it.
-        if lua.metatable(lua.arg(1)).is_none() || joined_length(lua, first, last, separator) == Some(length) {
-            return lua.give(lua.string_with(length, |bytes| join(lua, first, last, bytes))?);
-        }
-    }
-    let mut output = Buffer::new();
-    for key in first..=last {
-        push_item(lua, 1, key)?;
-        if !output.add_top(lua)? {
-            return Err(
-                lua.error(format!("invalid value ({}) at index {key} in table for 'concat'", lua.peek().type_name()))
-            );
-        }
-        if key < last {
-            output.add_part(lua, 2, 0..separator)?;
-        }
-        lua.charge(1)?;
-    }
-    output.give(lua)
-}
-
-#[inline(always)]
-fn string_item<'a>(table: Table<'a>, key: i64) -> Option<&'a [u8]> {
-    Some(table.item(key)?.as_string()?.as_bytes())
-}
-
-/// The length of the result, if the items are strings in an array part. It can then be written in place.
-fn joined_length(lua: &Lua<'_>, first: i64, last: i64, separator: usize) -> Option<usize> {
-    let table = lua.arg(1).as_table()?;
-    let add = |total: usize, key| total.checked_add(string_item(table, key)?.len() + separator);
-    (first..last).try_fold(string_item(table, last).filter(|_| first <= last)?.len(), add)
-}
-
-fn join(lua: &Lua<'_>, first: i64, last: i64, mut space: &mut [u8]) {
-    let Some(table) = lua.arg(1).as_table() else { return };
-    let separator = bytes_at(lua, 2);
-    let mut add = |text: &[u8]| match (space.split_off_mut(..text.len()), text) {
-        (None, _) | (_, []) => {}
-        (Some([place]), [byte]) => *place = *byte,
-        (Some(place), _) => place.copy_from_slice(text),
-    };
-    // There is no space left for a separator after the last item.
-    for key in first..last + 1 {
-        add(string_item(table, key).unwrap_or_default());
-        add(separator);
-    }
 }
 
 fn insert(lua: &mut Lua<'_>) -> Result<Outcome> {

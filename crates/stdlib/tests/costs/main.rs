@@ -255,3 +255,106 @@ fn joining_a_long_string_with_empty_ones_copies_nothing() {
         assert(kept[1000] == long)";
     costs_at_most(MB, MB, source);
 }
+
+#[test]
+fn a_drained_record_gives_its_array_back() {
+    for drain in ["for i = 1, #list do list[i] = nil end", "while table.remove(list) do end"] {
+        let source = format!(
+            "local kept = {{}}
+            for n = 1, 30 do
+                local list = {{}}
+                for i = 1, 30000 do list[i] = i end
+                {drain}
+                list.name = n
+                kept[n] = list
+            end"
+        );
+        costs_at_most(3 * MB, 10 * MB, &source);
+    }
+}
+
+#[test]
+fn a_traversal_goes_on_when_its_array_is_given_back() {
+    for iterator in ["pairs(list)", "function(_, key) return next(list, key) end"] {
+        cost_of(&format!(
+            "local list, seen = {{name = 0}}, 0
+            for i = 1, 5000 do list[i] = i end
+            for key in {iterator} do
+                seen = seen + 1
+                if key ~= 1 then list[key] = nil end
+                if key == 5000 then
+                    local before = collectgarbage('count')
+                    collectgarbage()
+                    assert(collectgarbage('count') < before - 64)
+                end
+            end
+            assert(seen == 5001 and #list == 1)"
+        ));
+    }
+}
+
+#[test]
+fn functions_that_have_run_once_do_not_keep_their_lowered_code() {
+    let program = |call: &str| {
+        format!(
+            "local kept, body = {{}}, ('x = x + #{{x, y = x}} '):rep(100)
+            for i = 1, 1000 do kept[i] = load('local x = ' .. i .. ' ' .. body .. 'return x') {call} end"
+        )
+    };
+    costs_at_most(cost_of(&program("")).peak + 5 * MB, 100 * MB, &program("kept[i]()"));
+}
+
+#[test]
+fn a_function_that_is_waiting_or_is_called_again_has_its_code() {
+    let source = "local body = ('x = x + #{x, y = x} '):rep(100)
+        local functions, waiting = {}, {}
+        for i = 1, 600 do
+            functions[i] = load('local x, pause = ... pause() ' .. body .. 'return x')
+            if i % 2 == 0 then
+                waiting[i] = coroutine.wrap(functions[i])
+                waiting[i](i, coroutine.yield)
+            else
+                assert(functions[i](i, function() collectgarbage('step') end) == i + 100)
+            end
+        end
+        for round = 1, 3 do
+            collectgarbage()
+            for i, run in ipairs(functions) do
+                if i % 6 == 2 * round % 6 then assert(waiting[i]() == i + 100) end
+                if i % 2 == 1 then assert(run(i, function() end) == i + 100) end
+            end
+        end";
+    costs_at_most(40 * MB, 200 * MB, source);
+}
+
+#[test]
+fn a_step_after_no_allocation_does_no_minor_collection() {
+    let work = |steps: usize| cost_of(&format!("for i = 1, {steps} do collectgarbage('step') end")).work;
+    assert!(work(50) <= work(2));
+}
+
+#[test]
+fn a_table_with_one_key_is_small() {
+    cost_of(
+        "local sets, key = {}, {}
+        for i = 1, 1000 do sets[i] = {} end
+        local before = collectgarbage('count')
+        for i = 1, 1000 do sets[i][key] = true end
+        assert(collectgarbage('count') < before + 70)",
+    );
+}
+
+#[test]
+fn a_program_that_allocates_in_leaps_does_not_outrun_a_cycle() {
+    let source = "local names, level = {}, nil
+        for i = 1, 32768 do names[i] = 'name' .. i end
+        for round = 1, 12 do
+            local fresh = {}
+            for n = 1, 11 do
+                fresh[n] = {}
+                for i = 1, #names do fresh[n][names[i]] = i end
+            end
+            level = fresh
+        end";
+    costs_at_most(50 * MB, 2000 * MB, source);
+}
