@@ -5,6 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use crate::grammar::{self, KINDS, Kind};
+use crate::sweep;
 
 /// How many times a scenario calls its hot loop.
 const CALLS: u32 = 3;
@@ -34,6 +35,9 @@ impl Flavour {
     }
 }
 
+/// How many loops over arrays a hot program has.
+const SWEEPS: usize = 2;
+
 /// The program for a seed. It prints the same on any correct Lua 5.4, and ends without an error.
 pub fn generate(flavour: Flavour, seed: u64) -> String {
     let mut generator = Generator {
@@ -49,6 +53,11 @@ pub fn generate(flavour: Flavour, seed: u64) -> String {
     };
     let scenarios = if flavour == Flavour::Hot { 4 } else { 8 };
     (0..scenarios).for_each(|_| generator.scenario());
+    if flavour == Flavour::Hot {
+        for _ in 0..SWEEPS {
+            generator.text += &sweep::scenario(&mut generator.random);
+        }
+    }
     generator.text
 }
 

@@ -8,6 +8,7 @@ mod generator;
 mod grammar;
 mod rig;
 mod shrink;
+mod sweep;
 
 pub use generator::{Flavour, generate};
 pub use rig::{Failure, Rig};

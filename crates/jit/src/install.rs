@@ -6,6 +6,7 @@ use perilune_runtime::engine::State;
 
 use crate::budget::{Budget, GivenUp};
 use crate::exit::Exits;
+use crate::ir::vectorise::{Target, vectorise};
 use crate::ir::{Graph, lower, simplify, verify};
 use crate::machine::Settings;
 use crate::memory::CodeSpace;
@@ -29,8 +30,15 @@ pub fn tidy(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
 }
 
 /// Runs every pass, which leaves only operations that a back end knows.
-pub fn optimise(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
+pub fn optimise(graph: &mut Graph, vm: &State, mode: Mode, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     tidy(graph, budget)?;
+    // The mode that tests rare paths also tests the vectors of the oldest processors.
+    let vector_lanes = if mode == Mode::FailGuards { 2 } else { backend::vector_lanes() };
+    let target = Target { vector_lanes, metered: vm.is_metered(), counts: vm.counts_instructions() };
+    if vectorise(graph, target, budget)? {
+        simplify::remove_dead(graph);
+        check(graph);
+    }
     lower::lower(graph);
     check(graph);
     Ok(())

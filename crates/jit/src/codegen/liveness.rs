@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use super::registers::Class;
+use super::registers::{BANKS, Class};
 use crate::budget::{Budget, GivenUp};
 use crate::ir::flow::{ControlFlow, Frequency};
 use crate::ir::{BlockId, End, Graph, Op, Ref, SnapshotId};
@@ -31,15 +31,15 @@ pub struct LiveValue {
 /// What a block, or the usual paths of a loop, ask of the registers.
 #[derive(Clone, Copy, Default)]
 pub struct Pressure {
-    /// For each class, the most values that are live at once.
-    pub values: [u32; 2],
+    /// For each bank, the most values that are live at once.
+    pub values: [u32; BANKS],
     /// Whether it loses the volatile registers to a call.
     pub calls: bool,
 }
 
 impl Pressure {
     fn include(&mut self, other: Pressure) {
-        self.values = [0, 1].map(|class| self.values[class].max(other.values[class]));
+        self.values = std::array::from_fn(|bank| self.values[bank].max(other.values[bank]));
         self.calls |= other.calls;
     }
 }
@@ -78,8 +78,8 @@ pub struct Liveness<'a> {
     live_out: usize,
     /// For each use in the scanned block, the last first, what the value's next use is after it.
     later_uses: Vec<u32>,
-    /// How many values of each class are live at the point that the scan has reached.
-    counts: [u32; 2],
+    /// How many values of each bank are live at the point that the scan has reached.
+    counts: [u32; BANKS],
 }
 
 impl<'a> Liveness<'a> {
@@ -94,7 +94,7 @@ impl<'a> Liveness<'a> {
             met: Vec::new(),
             live_out: 0,
             later_uses: Vec::new(),
-            counts: [0; 2],
+            counts: [0; BANKS],
         };
         let mut position = 1;
         for &block in &graph.order {
@@ -103,8 +103,11 @@ impl<'a> Liveness<'a> {
             position += graph[block].nodes.len() as u32 + 1;
         }
         while liveness.sweep(budget)? {}
-        for &block in graph.order.iter().rev().filter(|&&block| flow.frequency(block) != Frequency::Cold) {
-            if let Some(header) = flow.enclosing_loop(block) {
+        let is_cold = |block| flow.frequency(block) == Frequency::Cold;
+        for &block in graph.order.iter().rev() {
+            if let Some(header) = flow.enclosing_loop(block)
+                && (!is_cold(block) || is_cold(header))
+            {
                 let pressure = liveness.pressure(block);
                 liveness.blocks[header.index()].pressure.include(pressure);
             }
@@ -182,7 +185,7 @@ impl<'a> Liveness<'a> {
             if let Some(class) = life.class
                 && life.next_use != DEAD
             {
-                self.counts[class as usize] -= 1;
+                self.counts[class.bank()] -= 1;
             }
             self.scan_uses(&node.arguments, node.exit, position);
             pressure.include(Pressure { values: self.counts, calls: is_call(node.op) });
@@ -195,7 +198,7 @@ impl<'a> Liveness<'a> {
         let (graph, flow) = (self.graph, self.flow);
         self.met.clear();
         self.later_uses.clear();
-        self.counts = [0; 2];
+        self.counts = [0; BANKS];
         for &successor in &graph[id].successors {
             let leaves_loop = flow.depth(successor) < flow.depth(id);
             let turns_cold = flow.frequency(successor) == Frequency::Cold && flow.frequency(id) != Frequency::Cold;
@@ -233,7 +236,7 @@ impl<'a> Liveness<'a> {
         let Some(class) = life.class else { return };
         if life.next_use == DEAD {
             life.last = life.last.max(position);
-            self.counts[class as usize] += 1;
+            self.counts[class.bank()] += 1;
             self.met.push(value);
         }
         life.next_use = life.next_use.min(next_use);

@@ -1,6 +1,6 @@
 //! Parallel moves: putting in order the copies that an edge has to make all at once.
 
-use super::registers::{Class, Home, MOST_REGISTERS, Register};
+use super::registers::{BANKS, Class, Home, MOST_REGISTERS, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Move {
@@ -40,14 +40,14 @@ impl ParallelMove {
     }
 
     /// Hands out moves that have the same effect one after another, and is then empty.
-    pub fn sequence(&mut self, scratch: [Register; 2], mut emit: impl FnMut(Move)) {
+    pub fn sequence(&mut self, scratch: [Register; BANKS], mut emit: impl FnMut(Move)) {
         for position in 0..self.destinations.len() {
             self.follow_chain(self.destinations[position], &mut emit);
         }
         // Only cycles are left. Setting one source aside opens its cycle into a chain.
         while let Some(to) = self.destinations.pop() {
             let Some(copy) = self.writer[index(to)].take() else { continue };
-            let aside = Home::Register(scratch[copy.class as usize]);
+            let aside = Home::Register(scratch[copy.class.bank()]);
             emit(Move { to: aside, ..copy });
             self.readers[index(copy.from)] -= 1;
             self.follow_chain(copy.from, &mut emit);

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, Sub};
 
 use crate::ir::Op;
 
-/// A back end numbers all its registers, of both classes, below this.
+/// A back end numbers all its registers, of both banks, below this.
 pub const MOST_REGISTERS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,15 +14,24 @@ pub struct Register(pub u8);
 pub enum Class {
     Word,
     Float,
+    /// It shares the registers of floats, and takes more room when it is spilled.
+    Vector,
 }
 
+/// There are two banks of registers: one for words, and one for the rest.
+pub const BANKS: usize = 2;
+
 impl Class {
-    pub const ALL: [Class; 2] = [Class::Word, Class::Float];
+    pub fn bank(self) -> usize {
+        usize::from(self != Class::Word)
+    }
 
     /// The class of register that an operation's result needs. A constant needs none.
     pub fn of(op: Op) -> Option<Class> {
         if op.is_constant() {
             None
+        } else if let Op::Vector(_) = op {
+            Some(Class::Vector)
         } else if op.is_float() {
             Some(Class::Float)
         } else {
@@ -110,8 +119,8 @@ pub struct RegisterFile {
     pub floats: RegisterSet,
     /// Those that a C function leaves as they were.
     pub preserved: RegisterSet,
-    /// For each class, a register outside those sets, which breaks cycles of moves.
-    pub scratch: [Register; 2],
+    /// For each bank, a register outside those sets, which breaks cycles of moves.
+    pub scratch: [Register; BANKS],
     /// Whether an instruction can take an argument straight from a spill slot.
     pub reads_spills: bool,
     /// At most 256.
@@ -122,7 +131,7 @@ impl RegisterFile {
     pub fn of_class(&self, class: Class) -> RegisterSet {
         match class {
             Class::Word => self.words,
-            Class::Float => self.floats,
+            Class::Float | Class::Vector => self.floats,
         }
     }
 

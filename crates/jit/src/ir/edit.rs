@@ -35,9 +35,13 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// Continues a block, which is the last in the order.
+    /// Continues a block that has its place already.
     pub fn new(graph: &'a mut Graph, block: BlockId) -> Self {
         Cursor { graph, block }
+    }
+
+    pub fn block(&self) -> BlockId {
+        self.block
     }
 
     pub fn move_to(&mut self, block: BlockId) {
@@ -53,7 +57,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn parameter(&mut self, block: BlockId) -> Ref {
-        let parameter = self.graph.add(Op::Parameter { float: false }, &[], None);
+        self.parameter_of(block, Op::Parameter { float: false })
+    }
+
+    pub fn parameter_of(&mut self, block: BlockId, op: Op) -> Ref {
+        let parameter = self.graph.add(op, &[], None);
         self.graph[block].parameters.push(parameter);
         parameter
     }

@@ -14,6 +14,7 @@ pub mod lower;
 mod print;
 pub mod simplify;
 pub mod snapshot;
+pub mod vectorise;
 pub mod verify;
 
 use smallvec::SmallVec;
@@ -141,6 +142,29 @@ pub enum FloatOp {
     Ceil,
 }
 
+/// An operation on as many numbers as the graph's `vector_lanes`. A vector has no type: its lanes are 64 bits each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VectorOp {
+    Parameter,
+    /// A word or a float in every lane.
+    Splat,
+    /// Counts up from `first`, as floats or as integers.
+    Ramp {
+        first: u8,
+        float: bool,
+    },
+    /// The payloads from this many after a [`Place::Item`].
+    Load(u8),
+    Store(u8),
+    /// Any but `Negate` and `Abs`.
+    Float(FloatOp),
+    /// An addition, a subtraction, or an operation on bits other than a shift.
+    Word(WordOp),
+    ShiftLeft(i8),
+    /// No vector is live from here on. From the first vector to this, there is no call and no exit.
+    Leave,
+}
+
 /// A function outside, with the C calling convention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Helper {
@@ -168,6 +192,7 @@ pub enum Op {
     Address(Place),
     Word(WordOp),
     Float(FloatOp),
+    Vector(VectorOp),
     ToFloat,
     /// Towards zero. What is out of range gives the least integer.
     Truncate,
@@ -223,6 +248,15 @@ impl Op {
         matches!(self, Op::Constant(_) | Op::FloatConstant(_))
     }
 
+    /// Whether it calls Lua or native code, after which no value is live.
+    pub fn runs_other_code(self) -> bool {
+        matches!(self, Op::CallLua(_) | Op::CallNative(_) | Op::CallAny(_))
+    }
+
+    pub fn is_parameter(self) -> bool {
+        matches!(self, Op::Parameter { .. } | Op::Vector(VectorOp::Parameter))
+    }
+
     /// Whether it can go if nothing uses its result.
     pub fn is_pure(self) -> bool {
         self.has_result() && !matches!(self, Op::Call(_) | Op::Allocate(_) | Op::Border)
@@ -233,6 +267,7 @@ impl Op {
         !matches!(
             self,
             Store(..)
+                | Op::Vector(VectorOp::Store(_) | VectorOp::Leave)
                 | Guard(_)
                 | Charge
                 | Barrier(_)
@@ -312,6 +347,8 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     pub order: Vec<BlockId>,
     pub snapshots: Vec<Snapshot>,
+    /// How many numbers its vectors hold, or 0 if it has none.
+    pub vector_lanes: usize,
 }
 
 impl Graph {

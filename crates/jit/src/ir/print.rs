@@ -54,6 +54,7 @@ impl Display for Graph {
                     Op::Guard(condition) => write!(out, "Guard {condition}")?,
                     Op::Select(condition) => write!(out, "Select {condition}")?,
                     Op::Call(helper) | Op::CallFloat(helper) => write!(out, "Call {}", helper.name)?,
+                    Op::Vector(op) => write!(out, "Vector {op:?}")?,
                     op => write!(out, "{op:?}")?,
                 }
                 self.print_operands(out, &node.arguments, node.exit)?;

@@ -1,7 +1,7 @@
 //! Removes block parameters that say nothing new, and then whatever nothing uses.
 
 use super::flow::Predecessors;
-use super::{BlockId, End, Graph, Op, Ref};
+use super::{BlockId, End, Graph, Ref};
 use crate::budget::{Budget, GivenUp};
 
 /// Replaces a parameter that always gets one value, or the same values as an earlier one.
@@ -90,7 +90,7 @@ pub fn remove_dead(graph: &mut Graph) {
         let node = &graph[value];
         needed.add(&node.arguments);
         needed.add(graph.exit_values(node.exit));
-        if let Op::Parameter { .. } = node.op {
+        if node.op.is_parameter() {
             let (block, index) = owners[value.index()];
             needed.add(sources.of(block).iter().map(|&source| &graph[source].arguments[index as usize]));
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{End, Graph, Op, Ref};
+use super::{End, Graph, Ref};
 
 /// Panics at the first thing wrong.
 pub fn verify(graph: &Graph) {
@@ -26,7 +26,7 @@ pub fn verify(graph: &Graph) {
         };
         for &value in &block.nodes {
             check(&known, &graph[value].arguments, graph[value].exit);
-            if matches!(graph[value].op, Op::CallLua(_) | Op::CallNative(_) | Op::CallAny(_)) {
+            if graph[value].op.runs_other_code() {
                 known.clear();
             }
             known.insert(value);

@@ -228,7 +228,7 @@ impl Jit {
         };
         let mut built = builder::build(&request, &mut budget)?;
         self.spent.set(self.spent.get() + built.graph.nodes.len());
-        optimise(&mut built.graph, &mut budget)?;
+        optimise(&mut built.graph, vm, self.options.mode, &mut budget)?;
         budget.poll()?;
         let Built { graph, fragments, mut references, watches, reach, size } = built;
         references.sort_unstable_by_key(|reference| reference.address());

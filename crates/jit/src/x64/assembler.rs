@@ -33,6 +33,12 @@ pub enum Location {
 }
 
 impl Location {
+    /// The memory this many bytes further on.
+    pub fn plus(self, bytes: i32) -> Location {
+        let Location::Memory { base, index, offset } = self else { unreachable!("only memory has neighbours") };
+        Location::Memory { base, index, offset: offset + bytes }
+    }
+
     /// The base and the index, with 0 for one that it lacks.
     pub fn registers(self) -> (Register, Register) {
         match self {
@@ -98,14 +104,38 @@ pub mod sse {
     pub const TRUNCATE: [u8; 2] = [0xF2, 0x2C];
     pub const FROM_BITS: [u8; 2] = [0x66, 0x6E];
     pub const TO_BITS: [u8; 2] = [0x66, 0x7E];
+
+    /// The immediate of an instruction that rounds to an integer.
+    pub fn rounding(upwards: bool) -> u8 {
+        if upwards { 10 } else { 9 }
+    }
+}
+
+/// The parts of an SSE instruction that its AVX form packs into one prefix.
+struct Form {
+    /// 0 for none.
+    prefix: u8,
+    /// The byte after `0F`, for the longer opcodes.
+    escape: Option<u8>,
+    opcode: u8,
+    /// Of its general operand.
+    size: Size,
+    is_vector: bool,
+}
+
+impl Form {
+    fn scalar([prefix, opcode]: [u8; 2]) -> Form {
+        Form { prefix, escape: None, opcode, size: Size::Dword, is_vector: false }
+    }
 }
 
 /// A buffer, which has the labels and the jumps, with all other instructions added.
 pub struct Assembler {
     buffer: Buffer,
     /// Words that the code reads, such as floats and the addresses of functions. They go after it, in this order.
-    pool: Vec<(u64, Label)>,
+    pool: Vec<(u64, Option<Label>)>,
     pooled: HashMap<u64, Label>,
+    uses_avx: bool,
 }
 
 impl Deref for Assembler {
@@ -124,7 +154,12 @@ impl DerefMut for Assembler {
 
 impl Assembler {
     pub fn with_capacity(bytes: usize) -> Self {
-        Assembler { buffer: Buffer::with_capacity(bytes), pool: Vec::new(), pooled: HashMap::default() }
+        Assembler {
+            buffer: Buffer::with_capacity(bytes),
+            pool: Vec::new(),
+            pooled: HashMap::default(),
+            uses_avx: false,
+        }
     }
 
     pub fn link(self) -> Linked {
@@ -133,7 +168,7 @@ impl Assembler {
             buffer.switch_section();
             buffer.align(8);
             for (word, label) in self.pool {
-                buffer.bind(label);
+                label.into_iter().for_each(|label| buffer.bind(label));
                 buffer.bytes(&word.to_le_bytes());
             }
             buffer.switch_section();
@@ -145,10 +180,18 @@ impl Assembler {
     pub fn pooled(&mut self, word: u64) -> Location {
         let label = self.pooled.entry(word).or_insert_with(|| {
             let label = self.buffer.label();
-            self.pool.push((word, label));
+            self.pool.push((word, Some(label)));
             label
         });
         Location::Relative(*label)
+    }
+
+    /// Where the code can read several constants in a row.
+    pub fn pooled_run(&mut self, words: &[u64]) -> Location {
+        let label = self.label();
+        self.pool.push((words[0], Some(label)));
+        self.pool.extend(words[1..].iter().map(|&word| (word, None)));
+        Location::Relative(label)
     }
 
     /// An immediate of an operand's size. One for 64 bits has 32.
@@ -189,7 +232,7 @@ impl Assembler {
     }
 
     /// The ModRM byte, and what follows from it.
-    pub(super) fn operand(&mut self, middle: u8, other: Location) {
+    fn operand(&mut self, middle: u8, other: Location) {
         let middle = (middle & 7) << 3;
         match other {
             Location::Register(register) => self.byte(0xC0 | middle | register & 7),
@@ -330,12 +373,64 @@ impl Assembler {
         self.encode(Size::Qword, [0x0F, 0x40 | flags.code()], to, Location::Register(from));
     }
 
-    pub fn sse(&mut self, [prefix, opcode]: [u8; 2], register: Register, other: Location) {
-        let is_wide = [sse::FROM_INTEGER, sse::TRUNCATE, sse::FROM_BITS, sse::TO_BITS].contains(&[prefix, opcode]);
-        if prefix != 0 {
-            self.byte(prefix);
+    /// From here on, float instructions are encoded as AVX, and vectors have 256 bits.
+    pub fn use_avx(&mut self) {
+        self.uses_avx = true;
+    }
+
+    pub fn uses_avx(&self) -> bool {
+        self.uses_avx
+    }
+
+    /// An SSE instruction, or its AVX form, which has `left` as a third operand.
+    fn encode_sse(&mut self, form: Form, register: Register, left: Option<Register>, other: Location) {
+        let Form { prefix, escape, opcode, size, is_vector } = form;
+        if self.uses_avx {
+            let (base, index) = other.registers();
+            let prefix = [0, 0x66, 0xF3, 0xF2].iter().position(|&known| known == prefix).expect("it is a prefix") as u8;
+            let map = [None, Some(0x38), Some(0x3A)].iter().position(|&known| known == escape).expect("it is a map");
+            // The fields for registers are inverted.
+            let extensions = !((register >> 3) << 7 | (index >> 3) << 6 | (base >> 3) << 5) & 0xE0;
+            let last = (!left.unwrap_or(0) & 15) << 3 | u8::from(is_vector) << 2 | prefix;
+            if map == 0 && size != Size::Qword && base < 8 && index < 8 {
+                self.bytes(&[0xC5, extensions & 0x80 | last]);
+            } else {
+                self.bytes(&[0xC4, extensions | (map as u8 + 1), u8::from(size == Size::Qword) << 7 | last]);
+            }
+        } else {
+            if prefix != 0 {
+                self.byte(prefix);
+            }
+            self.prefixes(size, register, other, false);
+            self.byte(0x0F);
+            escape.into_iter().for_each(|escape| self.byte(escape));
         }
-        self.encode(if is_wide { Size::Qword } else { Size::Dword }, [0x0F, opcode], register, other);
+        self.byte(opcode);
+        self.operand(register, other);
+    }
+
+    /// A scalar instruction. If it has two sources, `register` is the first.
+    pub fn sse(&mut self, instruction: [u8; 2], register: Register, other: Location) {
+        use sse::{COMPARE, COPY, FROM_BITS, FROM_INTEGER, LOAD, STORE, TO_BITS, TRUNCATE};
+        let is_wide = matches!(instruction, FROM_INTEGER | TRUNCATE | FROM_BITS | TO_BITS);
+        let has_one_source = matches!(instruction, LOAD | STORE | COPY | COMPARE | TRUNCATE | FROM_BITS | TO_BITS);
+        let form = Form { size: if is_wide { Size::Qword } else { Size::Dword }, ..Form::scalar(instruction) };
+        self.encode_sse(form, register, if has_one_source { None } else { Some(register) }, other);
+    }
+
+    /// An instruction on a whole vector. Without AVX, `left` is the destination if there is one.
+    pub fn packed(&mut self, instruction: [u8; 2], register: Register, left: Option<Register>, other: Location) {
+        self.encode_sse(Form { is_vector: true, ..Form::scalar(instruction) }, register, left, other);
+    }
+
+    /// One with a single source, and with a second escape byte before its opcode.
+    pub fn packed_escaped(&mut self, escape: u8, opcode: u8, register: Register, other: Location) {
+        let form = Form { is_vector: true, escape: Some(escape), ..Form::scalar([0x66, opcode]) };
+        self.encode_sse(form, register, None, other);
+    }
+
+    pub fn clear_upper_halves(&mut self) {
+        self.bytes(&[0xC5, 0xF8, 0x77]);
     }
 
     /// Makes `left` all ones if it equals `right`, and otherwise zero.
@@ -345,9 +440,9 @@ impl Assembler {
     }
 
     pub fn round(&mut self, to: Register, from: Register, upwards: bool) {
-        self.byte(0x66);
-        self.encode(Size::Dword, [0x0F, 0x3A, 0x0B], to, Location::Register(from));
-        self.byte(if upwards { 10 } else { 9 });
+        let form = Form { escape: Some(0x3A), ..Form::scalar([0x66, 0x0B]) };
+        self.encode_sse(form, to, Some(to), Location::Register(from));
+        self.byte(sse::rounding(upwards));
     }
 
     pub fn jump_through(&mut self, target: Location) {

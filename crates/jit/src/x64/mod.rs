@@ -11,6 +11,7 @@ mod helpers;
 mod numbers;
 mod operands;
 pub mod stubs;
+mod vectors;
 
 use assembler::{Alu, Assembler, Location, R15, RAX, RCX, Register, Size, at, sse};
 use buffer::{Flags, Label};
@@ -18,6 +19,7 @@ use exits::ExitStubs;
 use operands::{Input, REGISTERS, hardware_number, location, size_of_width};
 use perilune_runtime::engine::layout;
 use smallvec::SmallVec;
+pub use vectors::vector_lanes;
 
 use crate::budget::{Budget, GivenUp};
 use crate::codegen::allocate::{Allocation, FirstHome, Move, Step, allocate};
@@ -58,6 +60,9 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>, budget: &mut Budget<'_>)
     let allocation = allocate(graph, &flow, &REGISTERS, budget)?;
     let layout = BlockLayout::new(graph, &flow, &allocation, settings.counts);
     let mut code = Assembler::with_capacity(BYTES_A_NODE * graph.nodes.len());
+    if graph.vector_lanes > 2 {
+        code.use_avx();
+    }
     let labels: Vec<_> = graph.blocks.iter().map(|_| code.label()).collect();
     let mut emitter = Emitter {
         entries: control::Entries::new(&mut code),
@@ -163,6 +168,13 @@ impl Emitter<'_> {
         match (from, location(to), class) {
             (_, Location::Register(to), Class::Word) => self.code.load_word(to, from),
             (_, Location::Register(to), Class::Float) => self.code.load_float(to, from),
+            (Input::At(from @ Location::Memory { .. }), to @ Location::Memory { .. }, Class::Vector) => {
+                for offset in (0..self.graph.vector_lanes as i32).map(|lane| 8 * lane) {
+                    self.store(Width::Word, to.plus(offset), Input::At(from.plus(offset)));
+                }
+            }
+            (Input::At(from), to, Class::Vector) => vectors::copy(&mut self.code, from, to),
+            (Input::Constant(_), _, Class::Vector) => unreachable!("no vector is a constant"),
             (_, to, Class::Word) => self.store(Width::Word, to, from),
             (_, to, Class::Float) => self.store(Width::Float, to, from),
         }
@@ -295,6 +307,14 @@ impl Emitter<'_> {
             Op::CallLua(call) => self.call_lua(call, inputs.first().copied()),
             Op::CallNative(call) => self.call_native(call, true),
             Op::CallAny(call) => self.call_native(call, false),
+            Op::Vector(op) => {
+                let takes_float =
+                    self.graph[value].arguments.first().is_some_and(|&first| self.graph[first].op.is_float());
+                match result {
+                    Some(result) => vectors::compute(&mut self.code, op, result, inputs, takes_float),
+                    None => vectors::perform(&mut self.code, op, inputs),
+                }
+            }
             op => result.into_iter().for_each(|result| self.compute(op, inputs, result)),
         }
     }

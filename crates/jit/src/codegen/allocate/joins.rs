@@ -12,7 +12,7 @@ use super::occupancy::{Occupancy, Whereabouts};
 use crate::budget::GivenUp;
 use crate::codegen::liveness::{DEAD, FAR, LiveValue, Liveness};
 use crate::codegen::moves::{Move, ParallelMove};
-use crate::codegen::registers::{Class, Register, RegisterFile, RegisterSet};
+use crate::codegen::registers::{Class, Home, Register, RegisterFile, RegisterSet};
 use crate::ir::flow::{ControlFlow, Frequency};
 use crate::ir::{BlockId, Graph, Ref};
 
@@ -122,7 +122,7 @@ impl<'a> Joins<'a> {
         let mut free = self.file.words | self.file.floats;
         let is_header = self.flow.is_header(join);
         if is_header {
-            for class in Class::ALL {
+            for class in [Class::Word, Class::Float] {
                 self.plan_loop(join, class, liveness, &mut free);
             }
         }
@@ -185,15 +185,16 @@ impl<'a> Joins<'a> {
         }
     }
 
-    /// Decides which values of a class a loop starts with in registers, so that its body stores and loads as little as
+    /// Decides which values of a class's bank a loop starts with in registers, so that its body stores and loads as little as
     /// it can.
     fn plan_loop(&mut self, header: BlockId, class: Class, liveness: &Liveness<'_>, free: &mut RegisterSet) {
         let pressure = liveness.pressure(header);
         let registers = self.file.of_class(class);
-        let mut ranked: Vec<_> = self.arrivals.iter_mut().filter(|arrival| arrival.class == class).collect();
+        let mut ranked: Vec<_> =
+            self.arrivals.iter_mut().filter(|arrival| arrival.class.bank() == class.bank()).collect();
         // A parameter in memory costs a store as well as a load.
         ranked.sort_by_key(|arrival| (!arrival.live.is_parameter, arrival.live.distance, arrival.offered.is_none()));
-        let mut excess = (pressure.values[class as usize] as usize).saturating_sub(registers.len());
+        let mut excess = (pressure.values[class.bank()] as usize).saturating_sub(registers.len());
         let mut refuges = if pressure.calls { registers & self.file.preserved } else { RegisterSet::EMPTY };
         for (rank, arrival) in ranked.iter_mut().enumerate().rev() {
             let is_idle = !arrival.is_used_soon() && !arrival.live.is_parameter;
@@ -258,7 +259,7 @@ impl<'a> Joins<'a> {
             let origin = passed.source_of(live);
             let needs_storing = wanted.is_stored && !(origin == value && occupancy.is_stored(value));
             let slot = if needs_storing { Some(occupancy.slot(value, liveness)?) } else { None };
-            for to in wanted.register.map(super::Home::Register).into_iter().chain(slot) {
+            for to in wanted.register.map(Home::Register).into_iter().chain(slot) {
                 match liveness.class(origin) {
                     Some(class) => self.moves.add(Move { from: occupancy.home(origin), to, class }),
                     None => self.constants.push(Step::Materialise { constant: origin, to }),

@@ -5,7 +5,7 @@
 
 use crate::budget::GivenUp;
 use crate::codegen::liveness::Liveness;
-use crate::codegen::registers::{Home, MOST_REGISTERS, Register, RegisterFile, RegisterSet};
+use crate::codegen::registers::{Class, Home, MOST_REGISTERS, Register, RegisterFile, RegisterSet};
 use crate::codegen::spills::SpillSlots;
 use crate::ir::{Graph, Ref};
 
@@ -85,6 +85,7 @@ impl Occupancy {
     pub fn slot(&mut self, value: Ref, liveness: &Liveness<'_>) -> Result<Home, GivenUp> {
         let slot = match self.values[value.index()].slot {
             Some(slot) => slot,
+            None if liveness.class(value) == Some(Class::Vector) => self.slots.claim_wide(liveness.life(value))?,
             None => self.slots.claim(liveness.life(value))?,
         };
         self.values[value.index()].slot = Some(slot);
