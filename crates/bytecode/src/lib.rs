@@ -9,6 +9,7 @@ mod instruction;
 mod listing;
 mod names;
 pub mod number;
+pub mod position;
 mod prototype;
 pub mod utf8;
 mod verify;

@@ -19,6 +19,7 @@ impl Registers {
         Registers(std::array::from_fn(|word| below(range.end.min(256), word) & !below(range.start, word)))
     }
 
+    #[inline]
     pub fn has(&self, register: usize) -> bool {
         self.0.get(register / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
@@ -65,6 +66,8 @@ pub struct Point {
 
 pub struct Analysis {
     prototype: Arc<Prototype>,
+    /// For each word, how many the instruction that starts there has, or zero.
+    lengths: Box<[u8]>,
     /// Few of a function's points differ, so each word has only the index of its own.
     point_indices: Box<[u16]>,
     points: Box<[Point]>,
@@ -132,6 +135,7 @@ impl Analysis {
         };
         Ok(Analysis {
             prototype: prototype.clone(),
+            lengths: draft.lengths(),
             point_indices: draft.points.iter().map(index_of).collect(),
             points: points.into(),
             late_writes,
@@ -142,7 +146,7 @@ impl Analysis {
     }
 
     pub fn bytes(&self) -> usize {
-        let points = size_of_val(&*self.point_indices) + size_of_val(&*self.points);
+        let points = self.lengths.len() + size_of_val(&*self.point_indices) + size_of_val(&*self.points);
         points + size_of_val(&*self.late_writes) + size_of_val(&*self.loops)
     }
 
@@ -151,9 +155,14 @@ impl Analysis {
         self.prototype.decode(pc)
     }
 
+    /// The index of the instruction after the one at `pc`.
+    pub fn after(&self, pc: usize) -> usize {
+        pc + usize::from(self.lengths[pc])
+    }
+
     /// Where each instruction starts, from the entry on.
     pub fn starts(&self) -> impl Iterator<Item = usize> {
-        self.prototype.instructions().map(|(pc, _)| pc).skip(self.entry)
+        (self.entry..self.lengths.len()).filter(|&pc| self.lengths[pc] > 0)
     }
 
     pub fn at(&self, pc: usize) -> &Point {
@@ -193,6 +202,12 @@ impl Draft {
             .iter()
             .enumerate()
             .filter_map(|(pc, entry)| entry.map(|(instruction, next)| (pc, instruction, next as usize)))
+    }
+
+    fn lengths(&self) -> Box<[u8]> {
+        let length =
+            |(pc, entry): (usize, &Option<(Instruction, u32)>)| entry.map_or(0, |(_, next)| next as usize - pc);
+        self.code.iter().enumerate().map(|entry| length(entry) as u8).collect()
     }
 
     fn successors(instruction: Instruction, next: usize) -> impl Iterator<Item = usize> {

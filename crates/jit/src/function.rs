@@ -10,6 +10,8 @@ pub struct Trigger {
     pub pc: usize,
     /// How often the interpreter has come by, since the function was last called for a loop's.
     pub arrivals: Cell<u32>,
+    /// A loop's code has been entered with other types than it was compiled for.
+    pub has_varied: Cell<bool>,
 }
 
 pub struct Function {
@@ -21,12 +23,14 @@ pub struct Function {
     /// How many of its instructions have been seen to run.
     pub reached: Cell<usize>,
     /// It runs enough to be compiled for its own sake, and not only to be inlined.
-    pub hot: Cell<bool>,
+    pub is_hot: Cell<bool>,
     /// How many times it has been compiled, and how many of those were thrown away for failing guards.
     pub compilations: Cell<u32>,
-    pub failures: Cell<u32>,
+    pub discards: Cell<u32>,
+    /// It stays in the interpreter, but for the code that it has.
+    pub is_given_up: Cell<bool>,
     /// Its instructions are being observed.
-    pub warm: Cell<bool>,
+    pub is_warm: Cell<bool>,
 }
 
 impl Function {
@@ -37,12 +41,16 @@ impl Function {
         Function {
             analysis,
             sites: RefCell::new(vec![Site::default(); words]),
-            triggers: heads.into_iter().map(|pc| Trigger { pc, arrivals: Cell::new(0) }).collect(),
+            triggers: heads
+                .into_iter()
+                .map(|pc| Trigger { pc, arrivals: Cell::new(0), has_varied: Cell::new(false) })
+                .collect(),
             reached: Cell::new(0),
-            hot: Cell::new(false),
+            is_hot: Cell::new(false),
             compilations: Cell::new(0),
-            failures: Cell::new(0),
-            warm: Cell::new(false),
+            discards: Cell::new(0),
+            is_given_up: Cell::new(false),
+            is_warm: Cell::new(false),
         }
     }
 
@@ -52,6 +60,10 @@ impl Function {
         size_of::<Function>()
             + self.analysis.bytes()
             + self.sites.borrow().len() * (size_of::<Site>() + DETAIL_BYTES_A_WORD)
+    }
+
+    pub fn may_be_compiled(&self) -> bool {
+        self.is_hot.get() && !self.is_given_up.get()
     }
 
     pub fn trigger(&self, pc: usize) -> Option<&Trigger> {

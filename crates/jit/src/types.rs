@@ -36,9 +36,15 @@ impl Types {
     pub const NUMBER: Types = Types(0b1_1000);
     pub const OBJECT: Types = Types(0b11_1111 << 8);
     pub const ANY: Types = Types(0b11_1111 | Types::OBJECT.0);
+    pub const NOT_NIL: Types = Types(Types::ANY.0 & !Types::NIL.0);
+    pub const FUNCTION: Types = Types(Types::of(Tag::Closure).0 | Types::of(Tag::Native).0);
 
     pub const fn of(tag: Tag) -> Types {
         Types(1 << tag as u8)
+    }
+
+    pub fn matching(is_wanted: impl Fn(Tag) -> bool) -> Types {
+        TAGS.into_iter().filter(|&tag| is_wanted(tag)).fold(Types::NONE, |types, tag| types | Types::of(tag))
     }
 
     pub fn is_empty(self) -> bool {
@@ -59,6 +65,29 @@ impl Types {
 
     pub fn tags(self) -> impl Iterator<Item = Tag> {
         TAGS.into_iter().filter(move |&tag| self.overlaps(Types::of(tag)))
+    }
+
+    /// The number of the first tag. The set is not empty.
+    pub fn lowest(self) -> u64 {
+        self.0.trailing_zeros().into()
+    }
+
+    /// The number of the last tag. The set is not empty.
+    pub fn highest(self) -> u64 {
+        self.0.ilog2().into()
+    }
+
+    /// All the tags from the first of these to the last.
+    pub fn spanned(self) -> Types {
+        Types((2 << self.highest()) - (1 << self.lowest())) & Types::ANY
+    }
+
+    /// Whether a value of these types counts as true, if that is the same for all of them.
+    pub fn truth(self) -> Option<bool> {
+        if self.within(Types::FALSY) {
+            return Some(false);
+        }
+        (!self.overlaps(Types::FALSY)).then_some(true)
     }
 
     /// The tag, if there is just one.

@@ -32,6 +32,7 @@ pub const MOVED: u64 = 2;
 pub const COMPILED_CALLER: u64 = 4;
 /// The upper four bits of the flags count the `__call` metamethods that led to the function.
 pub(crate) const CHAIN_SHIFT: u32 = 4;
+pub const CALL_CHAIN: u64 = 15 << CHAIN_SHIFT;
 /// The flags take a link's lowest byte. Addresses fit in the 48 bits above it.
 pub const FLAG_BITS: u32 = 8;
 

@@ -1,107 +1,75 @@
-//! When to observe, when to compile, and when to throw code away.
+//! Takes functions from the interpreter to compiled code, and back.
 //!
 //! The interpreter's poll samples which function is running. One that is sampled often is *hot*: its instructions
-//! are observed, and so are those of the small functions that it calls. After some more calls, or passes of one of
-//! its loops, it is compiled from there. Code whose guards keep failing is thrown away.
+//! are observed, and so are those of the small functions that it calls, which are then *warm*. After some more calls,
+//! or passes of one of its loops, it is compiled from there. Code whose guards keep failing is thrown away.
 //!
-//! The first compilations come cheap, since a program whose time goes to a few functions gains from every moment
-//! sooner. The more has been compiled, the flatter the program evidently is, until a function must first spend about
-//! as long in the interpreter as compiling it would take. None of this looks at a clock, so a run can be repeated.
+//! [`policy`] has the numbers, [`compiler`] makes the code, and [`invalidation`] knows what it relies on.
+
+mod compiler;
+mod invalidation;
+mod policy;
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
-use std::time::Instant;
 
-use foldhash::HashMap;
-use perilune_bytecode::Varargs;
-use perilune_runtime::engine::{Base, Engine, Fragment, Next, Pc, State, Watch, Watcher};
-use perilune_runtime::{Closure, Proto};
+use compiler::{Compiled, Compiler};
+use invalidation::Dependencies;
+use perilune_runtime::Proto;
+use perilune_runtime::engine::{Base, Engine, Next, Pc, State, Watch, Watcher};
+use policy::Policy;
 
-use crate::budget::{Budget, GivenUp};
-use crate::builder::{self, Built, Daring, Request};
+use crate::Options;
+use crate::budget::GivenUp;
+use crate::builder::{Request, Speculation};
 use crate::exit::Exit;
 use crate::feedback::Observer;
-use crate::function::Function;
-use crate::install::{install, optimise};
+use crate::function::{Function, Trigger};
 use crate::ir::snapshot::Reason;
-use crate::memory::CodeSpace;
-use crate::report::{self, Report};
+use crate::report::Report;
 use crate::unit::{Attachment, ExitListener, Unit};
-use crate::{Mode, Options};
 
-struct Thresholds {
-    /// Samples that make a function hot.
-    samples: u16,
-    /// Calls, and passes of a loop in one call, after which a hot function is compiled.
-    calls: u32,
-    passes: u32,
-    /// Failures of guards that any code may have, before its size is taken into account.
-    failures: usize,
-}
-
-const USUAL: Thresholds = Thresholds { samples: 8, calls: 60, passes: 150, failures: 20 };
-const EAGER: Thresholds = Thresholds { samples: 0, calls: 2, passes: 2, failures: 0 };
 /// Polls between samples, on average, and after one in compiled code.
 const PERIOD: u32 = 96;
 const COMPILED_PERIOD: i32 = 2000;
-/// How many runs of an instruction are observed at first, and after each exit to it.
+/// How many runs of an instruction are observed at first, in each later round, and after each exit to it.
 const FIRST_RUNS: u8 = 40;
 const LATER_RUNS: u8 = 6;
 const RUNS_AFTER_EXIT: u8 = 2;
-/// Pressure rises with the square of the nodes built so far, counted in steps of this many.
-const NODES_A_STEP: usize = 1000;
-/// Observing a function counts as building this many.
-const NODES_TO_OBSERVE: usize = 12;
-const FULL_PRESSURE: usize = 256;
-/// Above this pressure, a function that has failed gets general code for each site that has varied.
-const HEDGING_PRESSURE: usize = 32;
-/// At full pressure: the samples for each word of bytecode that make a function hot, and the failures for each
-/// instruction that its code may have.
-const SAMPLES_A_WORD: usize = 8;
-const FAILURES_AN_INSTRUCTION: usize = 40;
-/// A function that needs this many samples is observed in eight rounds over the second half of them.
+/// A function that needs this many samples is observed in rounds over the second half of them.
 const OBSERVED_IN_ROUNDS: u16 = 64;
+const ROUNDS: u16 = 8;
 /// The most words of bytecode in a function that is observed for the sake of inlining it.
 const LARGEST_CALLEE: usize = 300;
-/// A function stops watching after this many compilations, then stops speculating, and then is left as it is.
-const TRUSTING_COMPILATIONS: u32 = 14;
-const GUARDED_COMPILATIONS: u32 = 22;
-const MOST_COMPILATIONS: u32 = 28;
+/// The most guards that pass before one fails for no reason: mostly, and now and then.
+const SHORT_REPRIEVE: u32 = 40;
+const LONG_REPRIEVE: u32 = 2000;
 
 pub struct Jit {
-    this: Weak<Jit>,
-    options: Options,
-    thresholds: &'static Thresholds,
-    space: CodeSpace,
-    /// The system has refused executable memory.
-    refused: Cell<bool>,
+    policy: Policy,
+    compiler: Compiler,
+    dependencies: Dependencies,
+    /// The functions that are warm.
     functions: RefCell<Vec<Weak<Function>>>,
-    units: RefCell<Vec<Weak<Unit>>>,
-    dependents: RefCell<HashMap<Watch, Vec<Weak<Unit>>>>,
     random: Cell<u32>,
-    /// How many nodes have been built.
-    spent: Cell<usize>,
     /// Where the last exit went, until an instruction is next observed.
     exited_to: Cell<Option<Pc>>,
-    pub report: Option<Rc<RefCell<Report>>>,
 }
 
 impl Jit {
     pub fn new(options: Options) -> Rc<Jit> {
-        Rc::new_cyclic(|this| Jit {
-            this: this.clone(),
-            thresholds: if options.mode == Mode::On { &USUAL } else { &EAGER },
-            report: options.report.then(Rc::default),
-            options,
-            space: CodeSpace::default(),
-            refused: Cell::new(false),
+        Rc::new_cyclic(|this: &Weak<Jit>| Jit {
+            policy: Policy::new(options.mode),
+            compiler: Compiler::new(options, this.clone()),
+            dependencies: Dependencies::default(),
             functions: RefCell::default(),
-            units: RefCell::default(),
-            dependents: RefCell::default(),
             random: Cell::new(1),
-            spent: Cell::new(0),
             exited_to: Cell::new(None),
         })
+    }
+
+    pub fn report(&self) -> Option<Rc<RefCell<Report>>> {
+        self.compiler.report.clone()
     }
 
     /// Keeps samples from falling in step with a loop.
@@ -110,250 +78,210 @@ impl Jit {
         (self.random.get() >> 16) % bound
     }
 
+    fn samples_for(&self, proto: Proto<'_>) -> u16 {
+        let discards = Attachment::function_of(proto).map_or(0, |function| function.discards.get());
+        self.policy.samples_for(proto.prototype().code.len(), discards)
+    }
+
     /// Starts observing a function that has been called.
     fn warm<'a>(&self, vm: &State, proto: Proto<'a>) -> Option<&'a Function> {
         proto.code()?;
-        let attachment = Attachment::ensure(vm, proto).inspect_err(|&reason| self.note_given_up(proto, None, reason));
-        let function = &attachment.ok()?.function;
-        if !function.warm.replace(true) {
-            self.spent.update(|spent| spent + NODES_TO_OBSERVE);
-            self.functions.borrow_mut().push(Rc::downgrade(function));
-            for pc in function.analysis.starts() {
-                function.sites.borrow_mut()[pc].to_observe = FIRST_RUNS;
-                proto.observe_at(pc, true);
+        let function = match Attachment::ensure(vm, proto) {
+            Ok(attachment) => &attachment.function,
+            Err(reason) => {
+                self.compiler.note(|report| report.note_given_up(proto, None, reason));
+                return None;
             }
+        };
+        if !function.is_warm.replace(true) {
+            self.policy.note_observing();
+            self.functions.borrow_mut().push(Rc::downgrade(function));
+            observe_all(proto, function, FIRST_RUNS);
         }
         Some(function)
     }
 
-    fn note_given_up(&self, proto: Proto<'_>, head: Option<usize>, reason: GivenUp) {
-        if let Some(report) = &self.report {
-            report.borrow_mut().note_given_up(proto, head, reason);
-        }
-    }
-
-    /// From 0 to [`FULL_PRESSURE`]: how far compiling has to pay for itself in advance.
-    fn pressure(&self) -> usize {
-        if self.options.mode == Mode::On { (self.spent.get() / NODES_A_STEP).pow(2).min(FULL_PRESSURE) } else { 0 }
-    }
-
-    /// How many samples make a function hot. Each time that its code has been thrown away, it takes more.
-    fn samples_for(&self, proto: Proto<'_>) -> u16 {
-        let by_size = (proto.prototype().code.len() + 20) * SAMPLES_A_WORD * self.pressure() / FULL_PRESSURE;
-        let failures = Attachment::function_of(proto).map_or(0, |function| function.failures.get() as usize);
-        self.thresholds.samples + (by_size * (1 + failures)).min(20_000) as u16
-    }
-
     fn heat(&self, vm: &State, proto: Proto<'_>) {
-        if let Some(function) = self.warm(vm, proto).filter(|function| !function.hot.replace(true)) {
+        let Some(function) = self.warm(vm, proto) else { return };
+        if !function.is_hot.replace(true) {
             function.triggers.iter().for_each(|trigger| proto.observe_at(trigger.pc, true));
         }
     }
 
-    /// Has a few more runs of each instruction observed, since what a function sees changes with the program's phases.
-    fn observe_again(&self, vm: &State, proto: Proto<'_>) {
-        let Some(function) = self.warm(vm, proto) else { return };
-        for pc in function.analysis.starts() {
-            let site = &mut function.sites.borrow_mut()[pc];
-            site.to_observe = site.to_observe.max(LATER_RUNS);
-            proto.observe_at(pc, true);
-        }
-    }
-
     /// The code to run from a trigger, compiled now if it is time.
-    fn arrive(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Option<Rc<Unit>> {
+    fn arrive(&self, vm: &State, attachment: &Attachment, trigger: &Trigger, running: Next) -> Option<Rc<Unit>> {
         let function = &attachment.function;
-        let trigger = function.trigger(pc)?;
-        let unit = attachment.unit_at(pc);
-        if unit.is_some() || !function.hot.get() || function.compilations.get() == u32::MAX {
+        let unit = attachment.unit_at(trigger.pc);
+        if unit.is_some() || !function.may_be_compiled() {
             return unit;
         }
-        let is_call = pc == function.analysis.entry;
-        if is_call && self.options.mode == Mode::On {
+        let is_call = trigger.pc == function.analysis.entry;
+        if is_call && !self.policy.is_eager() {
             // A short loop is better compiled with its function.
             function.triggers[1..].iter().for_each(|trigger| trigger.arrivals.set(0));
         }
-        trigger.arrivals.set(trigger.arrivals.get().saturating_add(1));
-        if trigger.arrivals.get() < if is_call { self.thresholds.calls } else { self.thresholds.passes } {
+        trigger.arrivals.update(|arrivals| arrivals.saturating_add(1));
+        if trigger.arrivals.get() < self.policy.arrivals_for(is_call) {
             return None;
         }
         trigger.arrivals.set(0);
         // SAFETY: the frame is running.
         let proto = unsafe { vm.frame(running.base) }.0.proto();
         // Many functions can become hot together, before the pressure from compiling any of them has risen.
-        if self.options.mode == Mode::On && proto.heat().get() < self.samples_for(proto) / 2 {
-            function.hot.set(false);
+        if !self.policy.is_eager() && proto.heat().get() < self.samples_for(proto) / 2 {
+            function.is_hot.set(false);
             return None;
         }
-        let reason = match self.compile(vm, attachment, running, pc) {
-            Ok(unit) => return Some(unit),
-            Err(reason) => reason,
-        };
-        self.note_given_up(proto, (!is_call).then_some(pc), reason);
-        if reason.may_pass() {
-            // It has to earn its next try, which counts as one of its compilations like any other.
-            function.hot.set(false);
-            proto.heat().set(0);
-        } else {
-            function.compilations.set(u32::MAX);
-        }
-        None
+        let compiled = self.compile(vm, attachment, trigger, running);
+        compiled.inspect_err(|&reason| self.give_up(proto, function, (!is_call).then_some(trigger.pc), reason)).ok()
     }
 
-    fn compile(&self, vm: &State, attachment: &Attachment, running: Next, pc: usize) -> Result<Rc<Unit>, GivenUp> {
-        let (function, started) = (&attachment.function, Instant::now());
-        // Each loop may need code of its own before the function does.
-        let daring = match function.compilations.get().saturating_sub(function.triggers.len() as u32) {
-            _ if self.refused.get() => return Err(GivenUp::NoExecutableMemory),
-            ..TRUSTING_COMPILATIONS => Daring::Trusting,
-            TRUSTING_COMPILATIONS..GUARDED_COMPILATIONS => Daring::Guarded,
-            GUARDED_COMPILATIONS..MOST_COMPILATIONS => Daring::Generic,
-            _ => return Err(GivenUp::TooOften),
-        };
-        function.compilations.set(function.compilations.get() + 1);
+    fn compile(
+        &self,
+        vm: &State,
+        attachment: &Attachment,
+        trigger: &Trigger,
+        running: Next,
+    ) -> Result<Rc<Unit>, GivenUp> {
+        let function = &attachment.function;
+        let speculation = self.policy.speculation_after(function.compilations.get(), function.triggers.len())?;
+        function.compilations.update(|compilations| compilations + 1);
         attachment.free_invalid_code();
         // SAFETY: the frame is running, and compiling does not move the stack.
-        let (closure, register) = unsafe { vm.frame(running.base) };
-        let (proto, is_call) = (closure.proto(), pc == function.analysis.entry);
-        let types = (0..proto.prototype().frame_size.into()).map(|index| register(index).tag()).collect();
-        let mut budget = Budget::new(vm);
-        let request = Request {
-            vm,
-            running,
-            closure,
-            pc,
-            daring,
-            hedges: self.pressure() > HEDGING_PRESSURE && function.failures.get() > 0,
-            types,
-        };
-        let mut built = builder::build(&request, &mut budget)?;
-        self.spent.set(self.spent.get() + built.graph.nodes.len());
-        optimise(&mut built.graph, vm, self.options.mode, &mut budget)?;
-        budget.poll()?;
-        let Built { graph, fragments, mut references, watches, reach, size } = built;
-        references.sort_unstable_by_key(|reference| reference.address());
-        references.dedup();
-        references.shrink_to_fit();
-        let has_varargs = proto.prototype().varargs != Varargs::None;
-        let entries = [Some(Fragment::before(proto, pc)), (is_call && has_varargs).then(|| Fragment::copy(proto, 0))];
-        let unit = Rc::new(Unit {
-            listener: self.this.clone(),
-            proto: proto.address(),
-            pc,
-            reach,
-            size,
-            valid: Cell::new(true),
-            entries: entries.into_iter().flatten().collect(),
-            fragments: fragments.into(),
-            references: RefCell::new(references),
-            failures: Cell::new(0),
-            code: Default::default(),
-        });
-        let parameters =
-            (is_call && proto.prototype().varargs != Varargs::Table).then_some(proto.prototype().parameters);
-        let installed = install(&self.space, self.options.mode, vm, &unit, &graph, is_call, parameters);
-        if installed == Err(GivenUp::NoExecutableMemory) {
-            // Code that shares the page may have lost its right to run.
-            self.refused.set(true);
-            self.broken(Watch::Everything);
+        let (closure, registers) = unsafe { vm.frame(running.base) };
+        let is_call = trigger.pc == function.analysis.entry;
+        let mut entry_types = Vec::new();
+        if !is_call && !trigger.has_varied.get() && speculation > Speculation::None {
+            let count = usize::from(closure.proto().prototype().frame_size);
+            entry_types.extend((0..count).map(|register| registers(register).tag()));
         }
-        let (address, length) = installed?;
+        let is_frugal = self.policy.is_frugal();
+        let request = Request { vm, running, closure, pc: trigger.pc, speculation, is_frugal, entry_types };
+        let Compiled { unit, watches, nodes } = self.compiler.compile(&request, is_call)?;
+        self.policy.note_built(nodes);
         attachment.add(unit.clone());
-        self.register(&unit, watches);
-        let head = (!is_call).then_some(pc);
-        self.report.iter().for_each(|report| report.borrow_mut().note_compiled(proto, head, length, started.elapsed()));
-        if self.options.perf_map {
-            // A profile without names is no reason to stop the program.
-            let _ = report::name_for_perf(proto, head, address, length);
-        }
-        if self.options.print_ir {
-            eprintln!("-- {}\n{graph}", report::describe(proto, head));
-        }
+        self.dependencies.add(&unit, watches);
         Ok(unit)
     }
 
-    fn register(&self, unit: &Rc<Unit>, watches: Vec<Watch>) {
-        self.units.borrow_mut().push(Rc::downgrade(unit));
-        for watch in watches {
-            let mut dependents = self.dependents.borrow_mut();
-            let (units, unit) = (dependents.entry(watch).or_default(), Rc::downgrade(unit));
-            if !units.last().is_some_and(|last| last.ptr_eq(&unit)) {
-                units.push(unit);
-            }
+    fn give_up(&self, proto: Proto<'_>, function: &Function, head: Option<usize>, reason: GivenUp) {
+        self.compiler.note(|report| report.note_given_up(proto, head, reason));
+        if reason == GivenUp::NoExecutableMemory {
+            // Code that shares the page may have lost its right to run.
+            self.dependencies.break_watch(Watch::Everything);
         }
+        if reason.may_pass() {
+            // It has to earn its next try, which counts as one of its compilations like any other.
+            function.is_hot.set(false);
+            proto.heat().set(0);
+        } else {
+            function.is_given_up.set(true);
+        }
+    }
+
+    /// Throws away code that has failed too often. It has to earn its next compilation, and is observed meanwhile.
+    fn discard(&self, unit: &Unit, owner: &Function) {
+        owner.discards.update(|discards| discards + 1);
+        unit.invalidate();
+        let needed = self.samples_for(unit.proto());
+        if needed >= OBSERVED_IN_ROUNDS {
+            owner.is_hot.set(false);
+            unit.proto().heat().set(needed / 2);
+        }
+    }
+}
+
+/// Has at least so many more runs of each instruction observed.
+fn observe_all(proto: Proto<'_>, function: &Function, runs: u8) {
+    let mut sites = function.sites.borrow_mut();
+    for pc in function.analysis.starts() {
+        sites[pc].to_observe = sites[pc].to_observe.max(runs);
+        proto.observe_at(pc, true);
+    }
+}
+
+/// Makes sure that the next code does not fail as this has, where feedback has not seen to that already.
+fn blame(function: &Function, unit: &Unit, exit: &Exit) {
+    let pc = exit.layout.pc as usize;
+    // The checks on the way in share their exit with the first instruction.
+    if let Some(trigger) = function.trigger(pc).filter(|_| pc == unit.pc && exit.proto() == unit.proto()) {
+        let is_call = pc == function.analysis.entry;
+        let has_more_closures = exit.reason == Reason::Upvalue && function.discards.get() == 0;
+        if has_more_closures || (!is_call && exit.reason == Reason::Type && !trigger.has_varied.replace(true)) {
+            return;
+        }
+    }
+    let site = &mut function.sites.borrow_mut()[pc];
+    if !std::mem::take(&mut site.has_widened) {
+        site.failures = site.failures.saturating_add(1);
     }
 }
 
 impl ExitListener for Jit {
     /// Has the interpreter learn from an exit, and throws the code away if it has failed too often.
     fn note_exit(&self, vm: &State, unit: &Unit, exit: &Exit, is_forced: bool) {
-        let (proto, pc) = (exit.proto(), exit.layout.pc as usize);
+        let proto = exit.proto();
+        let pc = exit.layout.pc as usize;
         let is_for_interpreter = is_forced || exit.reason != Reason::Boundary;
         self.exited_to.set(is_for_interpreter.then(|| proto.instruction_at(pc)));
         if is_forced {
-            let longest = if self.random_below(4) == 0 { 2000 } else { 40 };
+            let longest = if self.random_below(4) == 0 { LONG_REPRIEVE } else { SHORT_REPRIEVE };
             return vm.countdown().set(1 + self.random_below(longest));
         }
-        let Some((function, owner)) = Attachment::function_of(proto)
-            .zip(Attachment::function_of(unit.proto()))
-            .filter(|_| exit.reason.is_failure())
-        else {
+        if !exit.reason.is_failure() {
+            return;
+        }
+        let Some((function, owner)) = Attachment::function_of(proto).zip(Attachment::function_of(unit.proto())) else {
             return;
         };
-        self.report.iter().for_each(|report| report.borrow_mut().note_failed(proto, pc, exit.reason));
-        let site = &mut function.sites.borrow_mut()[pc];
-        site.to_observe = site.to_observe.max(RUNS_AFTER_EXIT);
+        self.compiler.note(|report| report.note_failed(proto, pc, exit.reason));
+        {
+            let site = &mut function.sites.borrow_mut()[pc];
+            site.to_observe = site.to_observe.max(RUNS_AFTER_EXIT);
+            site.has_exited = true;
+        }
         proto.observe_at(pc, true);
-        exit.taken.set(exit.taken.get() + 1);
-        unit.failures.set(unit.failures.get() + 1);
-        let patience = match self.options.mode {
-            Mode::On => {
-                let by_size = unit.size + unit.size * FAILURES_AN_INSTRUCTION * self.pressure() / FULL_PRESSURE;
-                (self.thresholds.failures + by_size) << owner.failures.get().min(8)
-            }
-            _ => self.thresholds.failures + owner.failures.get() as usize,
-        };
+        exit.taken.update(|taken| taken + 1);
+        unit.failures.update(|failures| failures + 1);
+        let patience = self.policy.patience_for(unit.size, owner.discards.get());
         if unit.failures.get() > patience && unit.valid.get() {
-            // The exit that tips the balance is, most likely, the one that is taken most.
-            let is_to_blame = exit.reason != Reason::Unreached && exit.taken.get() as usize > patience / 4;
-            site.failures = site.failures.saturating_add(is_to_blame.into());
-            owner.failures.set(owner.failures.get() + 1);
-            unit.invalidate();
-            // It has to earn its next compilation, and is observed meanwhile.
-            let needed = self.samples_for(unit.proto());
-            if needed >= OBSERVED_IN_ROUNDS {
-                owner.hot.set(false);
-                unit.proto().heat().set(needed / 2);
+            // The exit that tips the balance is, most likely, the one that is taken most. Its first run is yet to be seen.
+            let taken = exit.taken.get() as usize;
+            if exit.reason != Reason::Unreached && taken > (patience / 4).max(1) {
+                blame(function, unit, exit);
             }
+            self.discard(unit, owner);
         }
     }
 }
 
 impl Watcher for Jit {
     fn broken(&self, watch: Watch) {
-        let units = match watch {
-            Watch::Everything => self.units.take(),
-            _ => self.dependents.borrow_mut().remove(&watch).unwrap_or_default(),
-        };
-        units.iter().filter_map(Weak::upgrade).for_each(|unit| unit.invalidate());
+        self.dependencies.break_watch(watch);
     }
 }
 
 impl Engine for Jit {
     fn lowered(&self, vm: &State, proto: Proto<'_>) {
-        if proto.heat().get() >= self.thresholds.samples {
+        if proto.heat().get() >= self.samples_for(proto) {
             self.heat(vm, proto);
         }
     }
 
     fn sample(&self, vm: &State, proto: Proto<'_>) -> i32 {
-        let (heat, needed) = (proto.heat().get().saturating_add(1), self.samples_for(proto));
-        proto.heat().set(heat);
+        proto.heat().update(|heat| heat.saturating_add(1));
+        let heat = proto.heat().get();
+        let needed = self.samples_for(proto);
         let is_hot = heat >= needed;
         if is_hot {
             self.heat(vm, proto);
-        } else if needed >= OBSERVED_IN_ROUNDS && heat > needed / 2 && heat.is_multiple_of(needed / 16) {
-            self.observe_again(vm, proto);
+        } else if needed >= OBSERVED_IN_ROUNDS
+            && heat > needed / 2
+            && heat.is_multiple_of(needed / (2 * ROUNDS))
+            && let Some(function) = self.warm(vm, proto)
+        {
+            // What a function sees changes with the program's phases.
+            observe_all(proto, function, LATER_RUNS);
         }
         // Code that is hot already has nothing to gain from more samples.
         if is_hot && vm.is_metered() { COMPILED_PERIOD } else { (PERIOD / 2 + self.random_below(PERIOD)) as i32 }
@@ -361,56 +289,50 @@ impl Engine for Jit {
 
     unsafe fn observe(&self, vm: &State, instruction: Pc, base: Base) -> Option<Next> {
         // SAFETY: the caller's promise.
-        let (closure, register) = unsafe { vm.frame(base) };
-        let (proto, running) = (closure.proto(), Next { pc: instruction, base });
+        let (closure, registers) = unsafe { vm.frame(base) };
+        let proto = closure.proto();
+        let attachment = Attachment::of(proto)?;
         // SAFETY: as above.
-        let (attachment, pc) = (Attachment::of(proto)?, unsafe { proto.code()?.origin(instruction.0) });
+        let pc = unsafe { proto.code()?.origin(instruction.0) };
         let function = &attachment.function;
+        let trigger = function.trigger(pc);
         // An exit to the very place where code is entered has to get past it.
         if self.exited_to.take() != Some(instruction)
-            && let Some(unit) = self.arrive(vm, attachment, running, pc)
+            && let Some(trigger) = trigger
+            && let Some(unit) = self.arrive(vm, attachment, trigger, Next { pc: instruction, base })
             // SAFETY: this is the top frame, and the interpreter goes on from the base that is returned.
             && let Some(base) = unsafe { vm.reserve_frame(base, unit.reach) }
         {
             return Some(Next { pc: unit.entries[0].start(), base });
         }
         let mut sites = function.sites.borrow_mut();
-        let (site, mut callee) = (&mut sites[pc], None);
+        let site = &mut sites[pc];
+        let mut callee = None;
         if site.to_observe > 0 {
             site.to_observe -= 1;
-            function.reached.set(function.reached.get() + usize::from(site.runs == 0));
-            let observer = Observer { vm, closure, register, top: vm.registers_to_top(base) };
+            if site.runs == 0 {
+                function.reached.update(|reached| reached + 1);
+            }
+            let observer = Observer { vm, closure, registers, top: vm.registers_to_top(base) };
             callee = observer.observe(site, function.analysis.instruction(pc).0);
         }
-        let may_compile = function.hot.get() && function.compilations.get() != u32::MAX;
-        if site.to_observe == 0 && function.trigger(pc).is_none_or(|_| !may_compile && attachment.unit_at(pc).is_none())
-        {
+        let leads_to_code = trigger.is_some() && (function.may_be_compiled() || attachment.unit_at(pc).is_some());
+        if site.to_observe == 0 && !leads_to_code {
             proto.observe_at(pc, false);
         }
         drop(sites);
-        let is_small = |callee: &Closure<'_>| callee.proto().prototype().code.len() <= LARGEST_CALLEE;
-        callee.filter(is_small).into_iter().for_each(|callee| _ = self.warm(vm, callee.proto()));
+        if let Some(callee) = callee.filter(|callee| callee.proto().prototype().code.len() <= LARGEST_CALLEE) {
+            self.warm(vm, callee.proto());
+        }
         None
     }
 
     fn forget_dead(&self, vm: &State) {
         self.functions.borrow_mut().retain(|function| {
-            function
-                .upgrade()
-                .map(|function| function.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm)))
-                .is_some()
+            let Some(function) = function.upgrade() else { return false };
+            function.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm));
+            true
         });
-        for unit in self.units.borrow().iter().filter_map(Weak::upgrade) {
-            // SAFETY: a valid unit's references have been valid until now.
-            if unit.references.borrow().iter().any(|&reference| !unsafe { vm.is_alive(reference) }) {
-                unit.invalidate();
-            }
-        }
-        let is_valid = |unit: &Weak<Unit>| unit.upgrade().is_some_and(|unit| unit.valid.get());
-        self.units.borrow_mut().retain(is_valid);
-        self.dependents.borrow_mut().retain(|_, units| {
-            units.retain(is_valid);
-            !units.is_empty()
-        });
+        self.dependencies.forget_dead(vm);
     }
 }

@@ -127,6 +127,11 @@ impl Proto<'_> {
         instr.op.set(if observed { Op::OBSERVE } else { instr.real.get() });
     }
 
+    /// Notes that compiled code makes closures of it, which it does not count.
+    pub fn expect_more_closures(self) {
+        self.data().closures.set(u8::MAX);
+    }
+
     /// A counter that is the engine's to use.
     pub fn heat(&self) -> &std::cell::Cell<u16> {
         &self.data().heat

@@ -8,6 +8,7 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "all share the contract above")]
 
 use perilune_bytecode::number::Number;
+use perilune_bytecode::{CompareOp, position};
 
 use super::{Base, Next, ShapeId, State};
 use crate::event::Event;
@@ -61,6 +62,7 @@ pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'
 }
 
 /// `table[key]`, unless that takes a call.
+#[inline(never)]
 pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
     let key = value(tag, bits);
     let found = match key.as_string() {
@@ -78,6 +80,32 @@ pub unsafe extern "C" fn get(vm: &State, table: Table<'static>, tag: usize, bits
     }
 }
 
+/// Answers with a table's own value, unless that is nil and a metatable may have a say.
+#[inline(always)]
+unsafe fn answer_own(vm: &State, table: Table<'static>, key: Stored, own: Stored) -> usize {
+    if own.is_nil() && table.metatable().is_some() {
+        return get(vm, table, key.tag as usize, key.bits);
+    }
+    answer(vm, Some(own))
+}
+
+/// [`get`] for a key whose type is known, which needs far less code.
+pub unsafe extern "C" fn get_by_string(vm: &State, table: Table<'static>, key: Str<'static>) -> usize {
+    if !key.is_short() {
+        return get(vm, table, Tag::String as usize, key.address() as u64);
+    }
+    answer_own(vm, table, key.into(), table.get_short(vm, key))
+}
+
+pub unsafe extern "C" fn get_by_integer(vm: &State, table: Table<'static>, key: i64) -> usize {
+    answer_own(vm, table, key.into(), table.get_integer(key))
+}
+
+pub unsafe extern "C" fn get_by_table(vm: &State, table: Table<'static>, key: Table<'static>) -> usize {
+    let own = table.hash_part().and_then(|part| part.find(key.into())).map_or(Value::NIL, Node::value);
+    answer_own(vm, table, key.into(), own)
+}
+
 #[inline(never)]
 unsafe extern "C" fn get_inherited(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
     answer(vm, if let Ok(Step::Done(found)) = vm.index(table.into(), value(tag, bits)) { Some(found) } else { None })
@@ -89,10 +117,31 @@ pub unsafe extern "C" fn raw_get(vm: &State, table: Table<'static>, tag: usize, 
 }
 
 /// Bits of the `tags` of [`set`], above the key's tag and the value's.
-pub const CONSTANT_KEY: usize = 1 << 16;
+const CONSTANT_KEY: usize = 1 << 16;
 pub const RAW: usize = 1 << 17;
 
+/// [`set`] for a short string from the source.
+pub unsafe extern "C" fn set_name(
+    vm: &State,
+    table: Table<'static>,
+    name: Str<'static>,
+    tag: usize,
+    bits: u64,
+) -> usize {
+    let stored = value(tag, bits);
+    if let Some(field) = vm.lookups.recall_field(table.shape(), name)
+        && vm.is_overwritten(field)
+        && (table.metatable().is_none() || !table.field(field.slot.into()).is_nil())
+        && !vm.needs_barrier(table.object(), stored)
+    {
+        table.fields().set(field.slot.into(), stored);
+        return 1;
+    }
+    set(vm, table, Tag::String as usize | tag << 8 | CONSTANT_KEY, name.address() as u64, bits)
+}
+
 /// `table[key] = value`, unless that takes a call, fails, or may break a watch.
+#[inline(never)]
 pub unsafe extern "C" fn set(vm: &State, table: Table<'static>, tags: usize, key: u64, bits: u64) -> usize {
     if table.try_set_node(vm, value(tags, key), value(tags >> 8, bits)) {
         1
@@ -154,6 +203,19 @@ pub unsafe extern "C" fn next_entry(vm: &State, table: Table<'static>, position:
     })
 }
 
+/// `next(table, key)`, which gives two nils at the end. It declines a key that the table does not have.
+pub unsafe extern "C" fn entry_after(vm: &State, table: Table<'static>, tag: usize, bits: u64) -> usize {
+    let key = value(tag, bits);
+    if vm.charge_text(key).is_err() {
+        return 0;
+    }
+    let Ok(entry) = table.next(vm, key) else { return 0 };
+    let (key, value) = entry.unwrap_or((Value::NIL, Value::NIL));
+    vm.machine.results[0].set(key);
+    vm.machine.results[1].set(value);
+    vm.check_fuel().is_ok().into()
+}
+
 /// The barrier's slow paths, for a clean holder and an unmarked object.
 pub unsafe extern "C" fn remember_field(vm: &State, table: Table<'static>, object: u64) {
     // Any object's tag will do: the barrier looks only at the header.
@@ -203,10 +265,23 @@ pub unsafe extern "C" fn join(vm: &State, first: Base, count: usize) -> usize {
 
 /// 1 if two values differ, and 2 if they are equal, unless that takes a call. `tags` has the left's lowest.
 pub unsafe extern "C" fn equal(vm: &State, tags: usize, left: u64, right: u64) -> usize {
-    match vm.compare(perilune_bytecode::CompareOp::Equal, value(tags, left), value(tags >> 8, right)) {
-        Ok((Step::Done(equal), _)) if vm.check_fuel().is_ok() => equal.tag as usize,
-        _ => 0,
+    #[inline(never)]
+    unsafe extern "C" fn slowly(vm: &State, tags: usize, left: u64, right: u64) -> usize {
+        match vm.compare(CompareOp::Equal, value(tags, left), value(tags >> 8, right)) {
+            Ok((Step::Done(equal), _)) if vm.check_fuel().is_ok() => equal.tag as usize,
+            _ => 0,
+        }
     }
+    let is_number = |tag| matches!(tag, Tag::Integer | Tag::Float);
+    let (first, second) = (value(tags, left), value(tags >> 8, right));
+    let are_equal = match first.tag {
+        tag if tag != second.tag && !(is_number(tag) && is_number(second.tag)) => false,
+        Tag::Nil | Tag::False | Tag::True => true,
+        tag if tag.is_object() && left == right => true,
+        Tag::String if first.as_string().is_some_and(Str::is_short) => false,
+        _ => return slowly(vm, tags, left, right),
+    };
+    Value::from(are_equal).tag as usize
 }
 
 /// It cannot decline, so the code looks for a stop before each call.
@@ -216,9 +291,9 @@ pub unsafe extern "C" fn order_strings(vm: &State, left: Str<'static>, right: St
     order as i64
 }
 
-/// The bytes of a string from an offset within it.
-pub unsafe extern "C" fn substring(vm: &State, string: Str<'static>, start: usize, end: usize) -> usize {
-    let part = string.as_bytes().get(start..end).unwrap_or_default();
+/// `string.sub`
+pub unsafe extern "C" fn substring(vm: &State, string: Str<'static>, first: i64, last: i64) -> usize {
+    let part = &string.as_bytes()[position::range(first, last, string.len())];
     vm.burn(part.len() / BYTES_PER_UNIT);
     if vm.check_fuel().is_ok() { vm.string(part).map_or(0, Str::address) } else { 0 }
 }

@@ -8,7 +8,8 @@ use crate::heap::{Header, Run};
 pub use crate::state::SPILL_WORDS;
 use crate::state::State;
 use crate::string::StringData;
-use crate::table::{Node, Shape, TableData};
+pub use crate::table::first_lookup_for;
+use crate::table::{CachedLookup, Node, Shape, TableData};
 use crate::thread::ThreadData;
 use crate::userdata::UserdataData;
 use crate::value::Slot;
@@ -38,6 +39,11 @@ offsets! {
     SHAPES = State, world.shapes.first;
     SINGLE_BYTES = State, world.strings.single_bytes;
     TAG_NAMES = State, world.tag_names;
+    LOOKUPS = State, world.lookups.first;
+    LOOKUP_MASK = State, world.lookups.mask;
+    LOOKUP_NAME = CachedLookup, name;
+    LOOKUP_SHAPE = CachedLookup, shape;
+    LOOKUP_SLOT = CachedLookup, field.slot;
     RUN_END = Run, end;
     SLOT_TAG = Slot, tag;
     HEADER_STATE = Header, state;
@@ -52,6 +58,7 @@ offsets! {
     SHAPE_EVENTS = Shape, events;
     SHAPE_COUNT = Shape, count;
     SHAPE_INDEX_SLOT = Shape, index_slot;
+    NODE_VALUE = Node, value_bits;
     NODE_VALUE_TAG = Node, value_tag;
     NODE_KEY_TAG = Node, key_tag;
     NODE_NEXT = Node, next;
@@ -60,6 +67,7 @@ offsets! {
     STRING_LENGTH = StringData, length;
     USERDATA_METATABLE = UserdataData, metatable;
     NATIVE_INTRINSIC = NativeData, intrinsic;
+    CLOSURE_COUNT = ClosureData, upvalues;
     CLOSURE_PROTO = ClosureData, proto;
     PROTO_MACHINE_CODE = ProtoData, machine_code;
     UPVALUE_ASSIGNED = UpvalueData, assigned;
@@ -71,6 +79,9 @@ offsets! {
     INSTR_K = Instr, k;
 }
 
+pub const SLOT_SIZE: i32 = size_of::<Slot>() as i32;
+pub const UPVALUE_SIZE: i32 = size_of::<UpvalueData>() as i32;
+pub const LOOKUP_SIZE: i32 = size_of::<CachedLookup>() as i32;
 pub const RUN_SIZE: i32 = size_of::<Run>() as i32;
 pub const SHAPE_SIZE: i32 = size_of::<Shape>() as i32;
 pub const INSTR_SIZE: i32 = size_of::<Instr>() as i32;

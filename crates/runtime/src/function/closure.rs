@@ -10,7 +10,7 @@ use crate::world::World;
 #[repr(C)]
 pub struct ClosureData {
     header: Header,
-    upvalues: u8,
+    pub(crate) upvalues: u8,
     pub(crate) proto: Proto<'static>,
 }
 

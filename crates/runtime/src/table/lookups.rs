@@ -3,44 +3,75 @@
 //! A hit reads one line of memory and takes no branch that depends on a chain. An entry never goes stale: a shape's
 //! id is not used again, a name that it has lives as long as it does, and a string that takes the address of a dead
 //! one is as absent from the shape as that was. The cache starts tiny, and grows as it misses.
+//!
+//! Compiled code probes it too. An entry's index is the shape's id plus a number that depends only on the name.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::Cell;
 
 use super::shape::{Field, ShapeId, Shapes};
 use crate::string::Str;
 
-const MOST_ENTRIES: usize = 4096;
+const FIRST_ENTRIES: usize = 16;
+const MOST_ENTRIES: usize = 16 << 10;
 /// Every name misses once, as when the libraries are opened. That alone must not make the cache grow.
 const MISSES_PER_ENTRY: usize = 32;
 
 #[derive(Clone, Copy)]
-struct Entry {
-    name: usize,
-    shape: ShapeId,
+pub(crate) struct CachedLookup {
+    pub name: usize,
+    pub shape: ShapeId,
     /// Of the slot `NO_SLOT` if the name is absent.
-    field: Field,
+    pub field: Field,
 }
 
-const EMPTY: Entry = Entry { name: 0, shape: ShapeId::NONE, field: Field::ABSENT };
+const EMPTY: CachedLookup = CachedLookup { name: 0, shape: ShapeId::NONE, field: Field::ABSENT };
 
 pub(crate) struct Lookups {
-    entries: UnsafeCell<Box<[Entry]>>,
+    /// A boxed slice of `mask + 1` entries, which is a power of two.
+    pub first: Cell<*mut CachedLookup>,
+    pub mask: Cell<u32>,
     misses: Cell<usize>,
+}
+
+fn new_entries(count: usize) -> *mut CachedLookup {
+    Box::into_raw(vec![EMPTY; count].into_boxed_slice()).cast()
+}
+
+/// Where in the cache the entries for a name start.
+#[inline(always)]
+pub fn first_lookup_for(name: Str<'_>) -> u32 {
+    (name.address() as u32).wrapping_mul(0x9E37_79B9) >> 16
 }
 
 impl Default for Lookups {
     fn default() -> Lookups {
-        Lookups { entries: UnsafeCell::new([EMPTY; 16].into()), misses: Cell::new(0) }
+        let first = Cell::new(new_entries(FIRST_ENTRIES));
+        Lookups { first, mask: Cell::new(FIRST_ENTRIES as u32 - 1), misses: Cell::new(0) }
+    }
+}
+
+impl Drop for Lookups {
+    fn drop(&mut self) {
+        self.replace_entries(std::ptr::null_mut(), 1);
     }
 }
 
 impl Lookups {
+    fn count(&self) -> usize {
+        self.mask.get() as usize + 1
+    }
+
+    fn replace_entries(&self, first: *mut CachedLookup, count: usize) {
+        let old = std::ptr::slice_from_raw_parts_mut(self.first.replace(first), self.count());
+        self.mask.set(count as u32 - 1);
+        // SAFETY: they came from a box, and no reference to them outlives a method of this type.
+        drop(unsafe { Box::from_raw(old) });
+    }
+
     #[inline(always)]
-    fn entry(&self, shape: ShapeId, name: Str<'_>) -> *mut Entry {
-        // SAFETY: no reference to the entries outlives a method of this type.
-        let entries = unsafe { &mut *self.entries.get() };
-        let hash = (shape.0 ^ name.address() as u32).wrapping_mul(0x9E37_79B9) >> 20;
-        entries.as_mut_ptr().wrapping_add(hash as usize & (entries.len() - 1))
+    fn entry(&self, shape: ShapeId, name: Str<'_>) -> *mut CachedLookup {
+        let index = shape.0.wrapping_add(first_lookup_for(name)) & self.mask.get();
+        self.first.get().wrapping_add(index as usize)
     }
 
     /// The slot that the shape has for the name, or `NO_SLOT`, if that is cached.
@@ -49,8 +80,14 @@ impl Lookups {
         self.hit(shape, name).map(|entry| entry.field.slot.into())
     }
 
+    /// The field that the shape has for the name, if it has one and that is cached.
     #[inline(always)]
-    fn hit(&self, shape: ShapeId, name: Str<'_>) -> Option<&Entry> {
+    pub fn recall_field(&self, shape: ShapeId, name: Str<'_>) -> Option<Field> {
+        self.hit(shape, name).map(|entry| entry.field).filter(|field| field.slot != Field::ABSENT.slot)
+    }
+
+    #[inline(always)]
+    fn hit(&self, shape: ShapeId, name: Str<'_>) -> Option<&CachedLookup> {
         // SAFETY: the count of entries is a power of two, so the index is in range.
         let entry = unsafe { &*self.entry(shape, name) };
         if entry.shape != shape || entry.name != name.address() {
@@ -71,16 +108,15 @@ impl Lookups {
     #[inline(never)]
     #[cold]
     fn learn(&self, shapes: &Shapes, shape: ShapeId, name: Str<'_>) -> Option<Field> {
-        // SAFETY: as in `entry`.
-        let entries = unsafe { &mut *self.entries.get() };
         self.misses.set(self.misses.get() + 1);
-        if self.misses.get() > MISSES_PER_ENTRY * entries.len() && entries.len() < MOST_ENTRIES {
-            *entries = vec![EMPTY; 4 * entries.len()].into();
+        if self.misses.get() > MISSES_PER_ENTRY * self.count() && self.count() < MOST_ENTRIES {
+            self.replace_entries(new_entries(4 * self.count()), 4 * self.count());
         }
         let field = shapes.get(shape).find(name);
         // SAFETY: as in `recall`.
         unsafe {
-            *self.entry(shape, name) = Entry { name: name.address(), shape, field: field.unwrap_or(Field::ABSENT) }
+            *self.entry(shape, name) =
+                CachedLookup { name: name.address(), shape, field: field.unwrap_or(Field::ABSENT) }
         };
         field
     }

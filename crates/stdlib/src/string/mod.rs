@@ -4,11 +4,11 @@ mod arithmetic;
 mod format;
 mod pack;
 mod pattern;
-mod position;
 mod search;
 mod substitute;
 
 use perilune_bytecode::chunk;
+use perilune_bytecode::position;
 use perilune_runtime::{Intrinsic, Lua, Outcome, Result, Table};
 
 use crate::support::{

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use perilune_bytecode::position;
 use perilune_runtime::{Error, Intrinsic, Lua, Native, Outcome, Result, Value};
 
 use super::pattern::{self, Capture, Caret, Matcher, PatternError};
-use super::position;
 use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes, give_all, integer, push_part};
 
 pub const SUBJECT: usize = 1;

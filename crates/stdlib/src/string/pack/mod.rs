@@ -3,9 +3,9 @@
 mod layout;
 
 use layout::{Item, Kind, Layout, LayoutError};
+use perilune_bytecode::position;
 use perilune_runtime::{Lua, Outcome, Result};
 
-use super::position;
 use crate::buffer::Buffer;
 use crate::support::{bytes_at, check_bytes, integer, push_part, require, reserve_values};
 

@@ -1,0 +1,115 @@
+//! A function that is being translated: the outermost one, or one that is inlined.
+
+use perilune_runtime::Closure;
+use smallvec::SmallVec;
+
+use crate::builder::emitter::Mark;
+use crate::builder::frame::Edge;
+use crate::function::Function;
+use crate::unit::Attachment;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Outermost,
+    Callee,
+    /// Also for what a metamethod tail-calls.
+    Metamethod,
+}
+
+/// The hidden extra arguments of an inlined function.
+#[derive(Clone, Copy)]
+pub struct Extras {
+    pub first: usize,
+    pub count: usize,
+}
+
+/// A loop whose body is being built.
+pub struct OpenLoop {
+    pub head: usize,
+    pub last: usize,
+    pub back_edges: Vec<Edge>,
+}
+
+/// The paths that have jumped ahead, by the index of the bytecode that they wait at, the furthest first.
+#[derive(Default)]
+pub struct Pending(Vec<(usize, Vec<Edge>)>);
+
+impl Pending {
+    pub fn add(&mut self, pc: usize, edge: Edge) {
+        match self.0.binary_search_by(|(waiting, _)| pc.cmp(waiting)) {
+            Ok(index) => self.0[index].1.push(edge),
+            Err(index) => self.0.insert(index, (pc, vec![edge])),
+        }
+    }
+
+    pub fn has_any_up_to(&self, last: usize) -> bool {
+        self.0.last().is_some_and(|(pc, _)| *pc <= last)
+    }
+
+    pub fn take_nearest_up_to(&mut self, last: usize) -> Option<(usize, Vec<Edge>)> {
+        self.0.pop_if(|(pc, _)| *pc <= last)
+    }
+}
+
+pub struct Activation<'a> {
+    pub function: &'a Function,
+    /// The closure that it is known, or likely, to run.
+    pub sample: Closure<'a>,
+    pub role: Role,
+    /// The slot that its results go to, and how many are wanted, unless that is all or is not known.
+    pub result: usize,
+    pub wanted: Option<usize>,
+    pub extras: Option<Extras>,
+    /// Identifies the chain of calls through which it is inlined.
+    pub call_path: u64,
+    /// The addresses of the prototypes whose frames it has replaced by tail calls.
+    pub replaced: SmallVec<[usize; 4]>,
+    /// The instruction that the translation has reached. Exits may go to a later one, while a jump is followed.
+    pub cursor: usize,
+    pub pending: Pending,
+    pub loops: Vec<OpenLoop>,
+    /// The paths that have returned from it.
+    pub returns: Vec<Edge>,
+    /// A generic loop in it may have a value to close.
+    pub may_close: bool,
+}
+
+pub fn discard_since(mark: Mark, edges: &mut Vec<Edge>) {
+    edges.retain(|edge| !mark.precedes(edge.path.block));
+}
+
+impl<'a> Activation<'a> {
+    /// The closure's function is warm.
+    pub fn new(sample: Closure<'a>, role: Role, result: usize) -> Self {
+        let function = Attachment::function_of(sample.proto()).expect("the function is warm");
+        Activation {
+            function,
+            sample,
+            role,
+            result,
+            wanted: None,
+            extras: None,
+            call_path: 0,
+            replaced: SmallVec::new(),
+            cursor: function.analysis.entry,
+            pending: Pending::default(),
+            loops: Vec::new(),
+            returns: Vec::new(),
+            may_close: false,
+        }
+    }
+
+    pub fn is_inlined(&self) -> bool {
+        self.role != Role::Outermost
+    }
+
+    /// Drops the waiting paths that have been built since a mark.
+    pub fn discard_since(&mut self, mark: Mark) {
+        self.pending.0.retain_mut(|(_, edges)| {
+            discard_since(mark, edges);
+            !edges.is_empty()
+        });
+        self.loops.iter_mut().for_each(|open| discard_since(mark, &mut open.back_edges));
+        discard_since(mark, &mut self.returns);
+    }
+}

@@ -1,0 +1,139 @@
+//! The string functions that work on bytes and positions.
+
+use perilune_runtime::engine::{helpers, layout};
+use perilune_runtime::{Intrinsic, Tag};
+
+use super::{BuiltinCall, Form};
+use crate::builder::Flow;
+use crate::builder::emitter::{Check, Emitter, Join, Location, Paths, helper};
+use crate::builder::frame::AbstractFrame;
+use crate::builder::translator::returns::Values;
+use crate::builder::translator::{Translator, arithmetic};
+use crate::builder::value::Val;
+use crate::ir::snapshot::Reason;
+use crate::ir::{Place, Ref, Width};
+use crate::types::Types;
+
+/// The most bytes that one call of `string.byte` gives in line.
+const MOST_BYTES: usize = 8;
+
+pub fn form_for(call: BuiltinCall<'_>) -> Option<Form> {
+    let (string, integer) = (Types::STRING, Types::INTEGER);
+    Some(match call.native.intrinsic() {
+        Intrinsic::StringLen if call.takes(&[string]) => length,
+        Intrinsic::StringByte if call.takes(&[string]) || call.takes(&[string, integer]) => one_byte,
+        Intrinsic::StringByte if call.takes(&[string, integer, integer]) => several_bytes,
+        Intrinsic::StringChar if call.takes(&[integer]) => character,
+        Intrinsic::StringSub if call.takes(&[string, integer]) || call.takes(&[string, integer, integer]) => substring,
+        _ => return None,
+    })
+}
+
+fn length<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let frame = &mut t.frame;
+    let [string] = call.arguments(frame)?;
+    let length = arithmetic::string_length(frame, string.bits);
+    call.give_typed(frame, Tag::Integer, length)
+}
+
+fn byte_at(ir: &mut Emitter, string: Ref, offset: Ref) -> Val {
+    let byte = ir.load(Location::new(Width::Byte, Place::Byte(layout::STRING_BYTES), &[string, offset]).constant());
+    ir.typed(Tag::Integer, byte)
+}
+
+/// The string of one byte.
+fn single_byte(frame: &mut AbstractFrame<'_>, byte: Ref) -> Val {
+    frame.vm.intern_single_bytes();
+    let string = frame.ir.load(Location::new(Width::Word, Place::StateItem(layout::SINGLE_BYTES), &[byte]).constant());
+    frame.ir.typed(Tag::String, string)
+}
+
+fn one_byte<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let may_be_outside = t.site().failures > 0 && call.wanted.is_some();
+    let frame = &mut t.frame;
+    let [string, position] = call.arguments(frame)?;
+    let position = if call.count == 1 { frame.ir.word(1) } else { position.bits };
+    let length = arithmetic::string_length(frame, string.bits);
+    let offset = frame.ir.subtract(position, 1);
+    let is_inside = Check::below(offset, length);
+    if !may_be_outside {
+        frame.guard(is_inside, Reason::Range)?;
+    }
+    t.either(if may_be_outside { is_inside } else { Check::decided(true) }, |t, is_inside| {
+        let frame = &mut t.frame;
+        let result = if is_inside {
+            byte_at(&mut frame.ir, string.bits, offset)
+        } else {
+            frame.guard(Check::at_most(0, position), Reason::Range)?;
+            frame.ir.nil()
+        };
+        call.give(frame, &[result])
+    })
+}
+
+/// The range is taken to be as long as the caller wants results.
+fn several_bytes<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let frame = &mut t.frame;
+    let [string, first, last] = call.arguments(frame)?;
+    let count = call.wanted.unwrap_or(1).clamp(1, MOST_BYTES);
+    let length = arithmetic::string_length(frame, string.bits);
+    let expected_last = frame.ir.add(first.bits, count - 1);
+    frame.guard(Check::equal(last.bits, expected_last), Reason::Range)?;
+    for position in [first.bits, expected_last] {
+        let offset = frame.ir.subtract(position, 1);
+        frame.guard(Check::below(offset, length), Reason::Range)?;
+    }
+    let mut bytes = Values::new();
+    for index in 0..count as i64 {
+        let offset = frame.ir.add(first.bits, index - 1);
+        bytes.push(byte_at(&mut frame.ir, string.bits, offset));
+    }
+    call.give(frame, &bytes)
+}
+
+fn character<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let frame = &mut t.frame;
+    let [code] = call.arguments(frame)?;
+    frame.guard(Check::below(code.bits, 1 << u8::BITS), Reason::Range)?;
+    let string = single_byte(frame, code.bits);
+    call.give(frame, &[string])
+}
+
+fn substring<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let frame = &mut t.frame;
+    let [string, first, last] = call.arguments(frame)?;
+    let last = if call.count == 2 { frame.ir.word(-1) } else { last.bits };
+    let mut join = Join::default();
+    if call.count == 3 {
+        let mut others = Paths::new();
+        let single = substring_of_one_byte(frame, string.bits, first.bits, last, &mut others);
+        join.arrive(&mut frame.ir, single);
+        if frame.ir.merge(others).is_err() {
+            let result = join.finish(&mut frame.ir)?;
+            return call.give(frame, &[result]);
+        }
+        if first.bits == last {
+            frame.ir.mark_cold();
+        }
+    }
+    let general = frame.ask(helper!(helpers::substring), &[string.bits, first.bits, last]);
+    let general = general.map(|bits| frame.ir.typed(Tag::String, bits));
+    join.arrive(&mut frame.ir, general);
+    let result = join.finish(&mut frame.ir)?;
+    call.give(frame, &[result])
+}
+
+fn substring_of_one_byte(
+    frame: &mut AbstractFrame<'_>,
+    string: Ref,
+    first: Ref,
+    last: Ref,
+    others: &mut Paths,
+) -> Flow<Val> {
+    frame.ir.branch(Check::equal(first, last).once(), others)?;
+    let length = arithmetic::string_length(frame, string);
+    let offset = frame.ir.subtract(first, 1);
+    frame.ir.branch(Check::below(offset, length).once(), others)?;
+    let byte = byte_at(&mut frame.ir, string, offset);
+    Ok(single_byte(frame, byte.bits))
+}

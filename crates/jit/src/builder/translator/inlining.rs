@@ -1,0 +1,229 @@
+//! Inlining Lua functions.
+//!
+//! An inlined frame has its slots just where the interpreter would put them, link and all. They are written only
+//! if something really calls or exits, so the rest of the runtime never meets a frame that it does not understand.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use perilune_bytecode::Varargs;
+use perilune_runtime::engine::{FLAG_BITS, MOVED, TAIL_CALLED, layout};
+use perilune_runtime::{Closure, Proto, Tag};
+
+use super::activation::{Activation, Extras, Role};
+use super::calls::CallSite;
+use super::{Translator, loops};
+use crate::builder::Speculation;
+use crate::builder::frame::{AbstractFrame, Edge, Position, Top};
+use crate::builder::value::Val;
+use crate::types::Types;
+use crate::unit::Attachment;
+
+const DEEPEST: usize = 7;
+const HIGHEST_SLOT: usize = 600;
+/// In instructions that have run: a function that is always inlined, and the largest that is in a loop.
+const TINY: usize = 16;
+const LARGEST: usize = 140;
+const LARGEST_IF_FRUGAL: usize = 40;
+/// All the inlined functions together, and with the copies that peeling makes of them.
+const BUDGET: usize = 500;
+const BUDGET_WITH_COPIES: usize = 5 * BUDGET;
+/// A call is rare if it has run fewer than the first of these times, while its function has run the second.
+const RARE_RUNS: u8 = 10;
+const ENOUGH_RUNS: u8 = 40;
+
+/// How many instructions have been inlined.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    distinct: usize,
+    with_copies: usize,
+}
+
+impl Tally {
+    fn add(&mut self, size: usize) {
+        self.distinct += size;
+        self.with_copies += size;
+    }
+
+    /// Lets what has been inlined since `earlier` be inlined once more, in another copy of the same code.
+    pub fn allow_again(&mut self, earlier: Tally) {
+        self.distinct = earlier.distinct;
+    }
+
+    fn has_room_for(self, size: usize) -> bool {
+        let budget = if size <= TINY { 2 * BUDGET } else { BUDGET };
+        self.distinct + size <= budget && self.with_copies + size <= BUDGET_WITH_COPIES
+    }
+}
+
+fn largest(t: &Translator<'_>) -> usize {
+    if t.is_frugal { LARGEST_IF_FRUGAL } else { LARGEST }
+}
+
+/// Whether a function is not inlined wherever it is called.
+pub fn is_too_large(t: &Translator<'_>, closure: Closure<'_>) -> bool {
+    Attachment::function_of(closure.proto()).is_none_or(|function| function.reached.get() > largest(t))
+}
+
+/// Whether to inline a function that is already running `recursion` times. `rivals` is how many the site calls.
+fn is_worth_inlining(t: &Translator<'_>, proto: Proto<'_>, rivals: usize, recursion: usize) -> bool {
+    let Some(function) = Attachment::function_of(proto) else { return false };
+    let position = t.frame.position;
+    if t.speculation == Speculation::None
+        || t.callers.len() >= DEEPEST
+        || position.base + position.proto.frame_slots() + proto.frame_slots() >= HIGHEST_SLOT
+        || proto.prototype().varargs == Varargs::Table
+        || function.analysis.has_closing
+    {
+        return false;
+    }
+    // A call that is not in a loop, or that is seldom made, is worth less code.
+    let is_rare = t.site().runs < RARE_RUNS && t.site_at(position.analysis.entry).runs >= ENOUGH_RUNS;
+    let allowed = match t.frame.ir.loop_depth() {
+        _ if is_rare => 0,
+        0 => largest(t) / 2 / rivals,
+        _ => largest(t) / rivals,
+    };
+    let size = function.reached.get();
+    let deepest_recursion = usize::from(size <= 2 * TINY && !t.is_frugal);
+    size > 0 && size <= allowed.max(TINY) && t.inlined.has_room_for(size) && recursion <= deepest_recursion
+}
+
+fn runs_among_callers(t: &Translator<'_>, proto: Proto<'_>) -> usize {
+    t.callers.iter().filter(|(_, position)| position.proto == proto).count()
+}
+
+pub fn may_inline(t: &Translator<'_>, closure: Closure<'_>, rivals: usize) -> bool {
+    let proto = closure.proto();
+    is_worth_inlining(t, proto, rivals, runs_among_callers(t, proto) + usize::from(t.frame.position.proto == proto))
+}
+
+/// How often a function has had the innermost frame, which tail calls hand on.
+fn turns_in_frame(t: &Translator<'_>, proto: Proto<'_>) -> usize {
+    let earlier = t.activation.replaced.iter().filter(|&&address| address == proto.address()).count();
+    earlier + usize::from(t.frame.position.proto == proto)
+}
+
+/// Whether to inline a tail call. The outermost frame is never replaced, since the code would die with its function.
+pub fn may_replace(t: &mut Translator<'_>, closure: Closure<'_>, rivals: usize) -> bool {
+    if !t.activation.is_inlined() {
+        return false;
+    }
+    if t.loops.back_edges_to(t.activation.result, closure).is_some() {
+        return true;
+    }
+    let proto = closure.proto();
+    turns_in_frame(t, proto) < 2 && is_worth_inlining(t, proto, rivals, runs_among_callers(t, proto))
+}
+
+/// A call that is about to be inlined.
+pub struct Inlining<'a> {
+    activation: Activation<'a>,
+    count: usize,
+    link: u64,
+    /// It starts a loop of tail calls.
+    is_loop: bool,
+}
+
+/// Readies the slots of a call as the interpreter would.
+fn stage(frame: &mut AbstractFrame<'_>, function: usize, count: usize, parameters: usize, link: u64) -> Val {
+    let closure = frame.state.slot(function).value.expect("the callee has been read");
+    let closure = frame.narrow(closure, Types::of(Tag::Closure));
+    frame.assign(function, closure, link);
+    frame.state.slots.truncate(function + 1 + count);
+    let nil = frame.ir.nil();
+    (count..parameters).for_each(|index| frame.assign(function + 1 + index, nil, 0));
+    frame.state.top = Top::None;
+    frame.state.exit = None;
+    closure
+}
+
+/// Copies a staged function and its parameters above the extra arguments, and returns the base there.
+fn move_above_extras(
+    frame: &mut AbstractFrame<'_>,
+    closure: Val,
+    function: usize,
+    count: usize,
+    parameters: usize,
+) -> usize {
+    let nil = frame.ir.nil();
+    let moved = function + 1 + count.max(parameters);
+    let distance = layout::SLOT_SIZE as u64 * (moved - function) as u64;
+    frame.assign(moved, closure, distance << FLAG_BITS | MOVED);
+    for index in 1..=parameters {
+        // The slot is an argument now, whatever the caller's analysis says of its register.
+        let known = frame.state.slot(function + index).value;
+        let value = known.unwrap_or_else(|| frame.read(function + index));
+        frame.assign(moved + index, value, 0);
+        frame.assign(function + index, nil, 0);
+    }
+    frame.assign(moved + 1 + parameters, nil, 0);
+    moved + 1
+}
+
+impl<'a> Inlining<'a> {
+    /// The site's slot holds `sample`, or a sibling of it. The call is the current instruction's.
+    pub fn new(t: &Translator<'a>, sample: Closure<'a>, site: CallSite, link: u64, role: Role) -> Self {
+        let mut activation = Activation::new(sample, role, site.function);
+        activation.wanted = site.wanted;
+        activation.call_path =
+            FixedState::default().hash_one((t.activation.call_path, t.pc(), sample.proto().address()));
+        Inlining { activation, count: site.count, link, is_loop: false }
+    }
+
+    /// Returns the paths that come back.
+    pub fn build(self, t: &mut Translator<'a>) -> Vec<Edge> {
+        let Inlining { mut activation, count, link, is_loop } = self;
+        let sample = activation.sample;
+        let proto = sample.proto();
+        let function = activation.result;
+        let parameters = usize::from(proto.prototype().parameters);
+        let frame = &mut t.frame;
+        frame.assumptions.refer_to_proto(proto);
+        let closure = stage(frame, function, count, parameters, link);
+        let mut base = function + 1;
+        if proto.prototype().varargs == Varargs::Hidden {
+            base = move_above_extras(frame, closure, function, count, parameters);
+            activation.extras =
+                Some(Extras { first: function + 1 + parameters, count: count.saturating_sub(parameters) });
+        }
+        frame.reach = frame.reach.max(base + proto.frame_slots());
+        t.inlined.add(activation.function.reached.get());
+        let analysis = &activation.function.analysis;
+        t.push_activation(activation, Position::new(proto, analysis, base, analysis.entry));
+        t.frame.prune();
+        if is_loop {
+            loops::build_tail_loop(t, sample);
+        } else {
+            t.build_from(analysis.entry);
+        }
+        t.pop_activation().0.returns
+    }
+}
+
+/// Inlines a tail call from an inlined frame, which has been closed. `values` are the function and its arguments.
+pub fn replace<'a>(t: &mut Translator<'a>, sample: Closure<'a>, values: &[Val]) {
+    let result = t.activation.result;
+    let prototype = sample.proto().prototype();
+    let link = t.frame.state.slot(result).link | TAIL_CALLED;
+    let site = CallSite { function: result, count: values.len() - 1, wanted: t.activation.wanted };
+    let is_constant = t.frame.known_value(values[0]).is_some();
+    t.frame.give(result, values);
+    if is_constant && let Some(back_edges) = t.loops.back_edges_to(result, sample) {
+        let parameters = usize::from(prototype.parameters);
+        stage(&mut t.frame, result, site.count.min(parameters), parameters, link);
+        return back_edges.push(t.frame.park());
+    }
+    let mut inlining = Inlining::new(t, sample, site, link, t.activation.role);
+    inlining.activation.replaced = t.activation.replaced.clone();
+    inlining.activation.replaced.push(t.frame.position.proto.address());
+    inlining.is_loop = is_constant
+        && turns_in_frame(t, sample.proto()) > 0
+        && prototype.varargs == Varargs::None
+        && !t.loops.has_tail_loop(result);
+    // The replaced frame no longer counts towards the depth, so the budget has to bound a chain of them.
+    t.inlined.add(TINY);
+    let (mut replaced, position) = t.pop_activation();
+    replaced.returns.extend(inlining.build(t));
+    t.push_activation(replaced, position);
+}

@@ -1,0 +1,157 @@
+//! Calls of metamethods, in the middle of an instruction.
+
+use perilune_bytecode::Instruction;
+use perilune_runtime::engine::{FLAG_BITS, Fragment, Then};
+use perilune_runtime::{Closure, Event, Tag};
+
+use super::activation::Role;
+use super::calls::{self, CallSite};
+use super::inlining::{self, Inlining};
+use super::instruction::interpret;
+use super::{Translator, metatables};
+use crate::builder::Flow;
+use crate::builder::frame::{Edge, Slot, Top};
+use crate::builder::value::Val;
+use crate::feedback::seen;
+use crate::ir::{Call, Op};
+use crate::types::Types;
+
+/// An operator whose operands need a metamethod. It is inlined if the first that can have one always has the same.
+pub fn operator(t: &mut Translator<'_>, event: Event, operands: [Val; 2], then: Then) -> Flow {
+    let site = t.site();
+    let frame = &mut t.frame;
+    let operands = operands.map(|value| frame.current(value));
+    let left_has_none = operands[0].types.within(Types::NUMBER) && t.vm.metatable(0i64.into()).is_none();
+    let object = if left_has_none { operands[1] } else { operands[0] };
+    let mut handler = None;
+    if let Some(table) = frame.virtual_of(object) {
+        let metatable = frame.current(table.metatable());
+        handler = metatables::static_handler(frame, metatable, event)?;
+    }
+    if handler.is_none()
+        && (object.types == Types::TABLE || object.types == Types::of(Tag::Userdata))
+        && site.saw(seen::METAMETHOD)
+        && let [first, rest @ ..] = site.cases()
+        && rest.iter().all(|case| case.fallback == first.fallback)
+    {
+        let object = frame.real(object);
+        handler = Some(metatables::seen_handler(frame, object, first.fallback, event, None)?);
+    }
+    match handler {
+        Some(handler) => MetamethodCall { handler, arguments: operands, then, receiver: None }.build(t),
+        None => interpret(t),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct MetamethodCall {
+    pub handler: Val,
+    pub arguments: [Val; 2],
+    pub then: Then,
+    /// What the instruction writes before the call, and in which slot.
+    pub receiver: Option<(usize, Val)>,
+}
+
+/// The register that gets the result of an instruction's metamethod.
+fn destination(instruction: Instruction) -> u8 {
+    match instruction {
+        Instruction::Arith { to, .. }
+        | Instruction::Unary { to, .. }
+        | Instruction::Get { to, .. }
+        | Instruction::GetUpvalueField { to, .. }
+        | Instruction::Method { to, .. } => to,
+        _ => unreachable!("{instruction:?} has no result"),
+    }
+}
+
+impl MetamethodCall {
+    /// Inlines the metamethod or calls a native one, or else has the interpreter run the instruction.
+    pub fn build(self, t: &mut Translator<'_>) -> Flow {
+        let Some(handler) = t.frame.known_value(self.handler) else { return interpret(t) };
+        if handler.as_native().is_some() && matches!(self.then, Then::Store) {
+            self.call_native(t);
+            return Ok(());
+        }
+        let Some(closure) = handler.as_closure().filter(|&closure| inlining::may_inline(t, closure, 1)) else {
+            return interpret(t);
+        };
+        let checkpoint = t.checkpoint();
+        let outer_verdict = std::mem::take(&mut t.must_call_metamethod);
+        let returned = self.inline(t, closure);
+        if std::mem::replace(&mut t.must_call_metamethod, outer_verdict) {
+            t.roll_back(&checkpoint);
+            return interpret(t);
+        }
+        self.finish_instruction(t, returned)
+    }
+
+    /// The first slot above the frame.
+    fn first_free(t: &Translator<'_>) -> usize {
+        t.frame.position.base + t.frame.position.proto.frame_slots()
+    }
+
+    /// Puts the handler, with a link, and its arguments in place from a slot up.
+    fn stage(self, t: &mut Translator<'_>, function: usize, link: u64) {
+        let frame = &mut t.frame;
+        frame.prune();
+        if let Some((slot, value)) = self.receiver {
+            frame.write(slot, value);
+        }
+        frame.assign(function, self.handler, link);
+        frame.assign(function + 1, self.arguments[0], 0);
+        frame.assign(function + 2, self.arguments[1], 0);
+    }
+
+    /// The call's fragment stores the result.
+    fn call_native(self, t: &mut Translator<'_>) {
+        let position = t.frame.position;
+        let to = destination(t.instruction());
+        let function = MetamethodCall::first_free(t);
+        let fragment = Fragment::metamethod(position.proto, position.pc, function - position.base, to);
+        self.stage(t, function, (fragment.start().0 as u64) << FLAG_BITS);
+        let fragment = t.add_fragment(fragment);
+        let frame = &mut t.frame;
+        frame.reach = frame.reach.max(function + 3);
+        frame.hand_over(function + 3);
+        let call = Call { fragment, frame: position.base as u16, function: function as u16, arguments: 2, results: 1 };
+        frame.ir.node(Op::CallAny(call), &[]);
+        frame.state.has_called = true;
+        calls::note_returned(frame, function);
+        *frame.state.slot_mut(position.base + usize::from(to)) = Slot::UNKNOWN;
+        frame.state.top = Top::None;
+    }
+
+    /// Under the function is the marker that tells the interpreter how to finish the instruction.
+    fn inline<'a>(self, t: &mut Translator<'a>, closure: Closure<'a>) -> Vec<Edge> {
+        let position = t.frame.position;
+        let marker = MetamethodCall::first_free(t);
+        self.stage(t, marker + 1, 0);
+        let context = position.proto.frame_slots() as u64 | u64::from(self.then.pack()) << u32::BITS;
+        let context = t.frame.ir.typed(Tag::Nil, context);
+        t.frame.assign(marker, context, position.proto.last_instruction_at(position.pc).0 as u64);
+        let site = CallSite { function: marker + 1, count: 2, wanted: Some(1) };
+        Inlining::new(t, closure, site, t.vm.metamethod_link(), Role::Metamethod).build(t)
+    }
+
+    fn finish_instruction(self, t: &mut Translator<'_>, returned: Vec<Edge>) -> Flow {
+        let (instruction, next) = t.instruction_at(t.pc());
+        let marker = MetamethodCall::first_free(t);
+        let mut done = Vec::new();
+        for edge in returned {
+            let frame = &mut t.frame;
+            frame.resume(edge);
+            frame.adjust(marker + 1, 1);
+            let result = frame.read(marker + 1);
+            frame.state.slots.truncate(marker);
+            if let (Then::JumpIf(truth), Some(target)) = (self.then, instruction.target()) {
+                let is_false = frame.is(result, Types::FALSY);
+                let jumps = if truth { !is_false } else { is_false };
+                let _ended = t.either(jumps, |t, jumps| Err(t.go_to(if jumps { target as usize } else { next })));
+            } else {
+                frame.write_register(destination(instruction), result);
+                done.push(frame.park());
+            }
+        }
+        t.frame.merge(done)
+    }
+}

@@ -1,0 +1,289 @@
+//! The two ways to leave a function: returns and tail calls.
+
+use perilune_bytecode::{Count, Varargs};
+use perilune_runtime::engine::{CALL_CHAIN, FLAG_BITS, Fragment, TAIL_CALLED, helpers, layout, reason};
+use perilune_runtime::{Closure, Native, Tag, Value};
+use smallvec::SmallVec;
+
+use super::activation::Role;
+use super::calls::{self, CallSite, RealCall};
+use super::instruction::interpret;
+use super::{Translator, builtins, closures, inlining, varargs};
+use crate::builder::emitter::{Check, Location, ValueLocation, helper};
+use crate::builder::frame::{AbstractFrame, Top};
+use crate::builder::value::Val;
+use crate::builder::{Dead, Flow};
+use crate::ir::snapshot::Reason;
+use crate::ir::{End, Ref, Width, WordOp};
+use crate::types::Types;
+
+/// The most values that are picked one by one from a list whose length is not known.
+const MOST_PICKED: usize = 8;
+
+pub type Values = SmallVec<[Val; 6]>;
+
+pub fn read_values(frame: &mut AbstractFrame<'_>, first: usize, count: usize) -> Values {
+    (first..first + count).map(|slot| frame.read(slot)).collect()
+}
+
+fn has_moved(t: &Translator<'_>) -> bool {
+    t.frame.position.proto.prototype().varargs == Varargs::Hidden
+}
+
+pub fn return_instruction(t: &mut Translator<'_>, first: u8, count: Count, close: bool) -> Flow {
+    let first = t.frame.register(first);
+    let count = calls::list_length(t, first, count)?;
+    if (close && !closures::can_close(t, 0)) || (count.is_none() && !can_return_list(t)) {
+        return leave_through_interpreter(t);
+    }
+    if count.is_none() {
+        // Moving a long list is work that cannot be stopped.
+        t.frame.guard_against(reason::STOP)?;
+    }
+    if close {
+        closures::close(t, 0)?;
+    }
+    Err(match count {
+        Some(count) => return_values(t, first, count),
+        None => return_list(t, first),
+    })
+}
+
+/// Returns the values in some slots, once the frame has nothing more to close.
+pub fn return_values(t: &mut Translator<'_>, first: usize, count: usize) -> Dead {
+    let mut values = read_values(&mut t.frame, first, count);
+    if t.activation.is_inlined() {
+        t.frame.give(t.activation.result, &values);
+        return continue_caller(t);
+    }
+    let has_moved = has_moved(t);
+    let frame = &mut t.frame;
+    // A caller that wants one result need not look at the count.
+    if count == 0 {
+        values.push(frame.ir.nil());
+    }
+    let count = frame.ir.word(count);
+    if !has_moved {
+        let link = frame.ir.load(Location::linked_tag(0));
+        overwrite_frame(frame, 0, &values);
+        return end_with_return(frame, &[link, count]);
+    }
+    let (function, link) = original_function(frame, true);
+    for (index, value) in values.into_iter().enumerate() {
+        let value = frame.real(value);
+        frame.ir.store_value(ValueLocation::slot_at(function, layout::SLOT_SIZE * index as i32), value, Types::ANY);
+    }
+    end_with_return(frame, &[link, count, function])
+}
+
+fn can_return_list(t: &Translator<'_>) -> bool {
+    t.activation.wanted.is_none_or(|wanted| wanted <= MOST_PICKED)
+}
+
+/// Returns the values from a slot to the stored top.
+fn return_list(t: &mut Translator<'_>, first: usize) -> Dead {
+    let has_moved = has_moved(t);
+    let frame = &mut t.frame;
+    let result = t.activation.result;
+    if let Some(wanted) = t.activation.wanted {
+        let values = pick_values(frame, first, wanted);
+        frame.give(result, &values);
+        return continue_caller(t);
+    }
+    frame.flush_from(first);
+    let first = frame.slot_address(first);
+    if !t.activation.is_inlined() {
+        let (function, link) = original_function(frame, has_moved);
+        let count = frame.ir.call(helper!(helpers::move_results), &[function, first]);
+        return end_with_return(frame, &[link, count, function]);
+    }
+    let function = frame.slot_address(result);
+    let count = frame.ir.call(helper!(helpers::move_results), &[function, first]);
+    let bytes = frame.ir.shift_left(count, layout::SLOT_SIZE.ilog2());
+    let top = frame.ir.add(function, bytes);
+    frame.ir.store(Location::top(), top);
+    calls::note_returned(frame, result);
+    continue_caller(t)
+}
+
+/// The first values of the list from a slot to the stored top, with nil for each that it lacks.
+fn pick_values(frame: &mut AbstractFrame<'_>, first: usize, count: usize) -> Values {
+    let top = frame.ir.load(Location::top());
+    frame.reach = frame.reach.max(first + count);
+    let pick = |slot: usize| {
+        if let Some(known) = frame.peek(slot) {
+            return known;
+        }
+        let stored = frame.ir.load_value(ValueLocation::slot(slot), Types::ANY);
+        let address = frame.slot_address(slot);
+        Val { tag: frame.ir.select(Check::below(address, top), stored.tag, Tag::Nil), ..stored }
+    };
+    (first..first + count).map(pick).collect()
+}
+
+/// Ends a path of an inlined function, whose results are in place.
+fn continue_caller(t: &mut Translator<'_>) -> Dead {
+    t.frame.state.exit = None;
+    let edge = t.frame.park();
+    t.activation.returns.push(edge);
+    Dead
+}
+
+fn end_with_return(frame: &mut AbstractFrame<'_>, arguments: &[Ref]) -> Dead {
+    frame.charge();
+    frame.ir.end(End::Return, arguments, &[]);
+    Dead
+}
+
+/// The address of the slot that the outermost frame's results go to, and the word there that has its link.
+fn original_function(frame: &mut AbstractFrame<'_>, has_moved: bool) -> (Ref, Ref) {
+    let mut function = frame.slot_address(0);
+    if has_moved {
+        let distance = varargs::distance_moved(&mut frame.ir);
+        function = frame.ir.subtract(function, distance);
+    }
+    (function, frame.ir.load(Location::in_object(Width::Word, function, layout::SLOT_TAG)))
+}
+
+/// Writes values over the outermost frame, from a slot up.
+fn overwrite_frame(frame: &mut AbstractFrame<'_>, first: usize, values: &[Val]) {
+    let values: Values = values.iter().map(|&value| frame.real(value)).collect();
+    for (slot, value) in (first..).zip(values) {
+        let before = frame.state.slot(slot);
+        if before.is_dirty || before.value != Some(value) {
+            frame.assign(slot, value, 0);
+            frame.flush(slot);
+        }
+    }
+    frame.charge();
+}
+
+/// Has the interpreter run the return or the tail call. From an inlined frame that leads back to its caller's code.
+fn leave_through_interpreter(t: &mut Translator<'_>) -> Flow {
+    let Some(&(_, caller)) = t.callers.last() else { return interpret(t) };
+    if t.activation.role == Role::Metamethod {
+        t.must_call_metamethod = true;
+        return Err(t.frame.exit(Reason::Boundary));
+    }
+    let position = t.frame.position;
+    let result = t.activation.result;
+    let back = Fragment::call(caller.proto, caller.pc);
+    let link = (back.start().0 as u64) << FLAG_BITS | t.frame.state.slot(result).link & TAIL_CALLED;
+    let back = t.add_fragment(back);
+    let fragment = t.add_fragment(Fragment::copy(position.proto, position.pc));
+    let frame = &mut t.frame;
+    let function = frame.read(result);
+    frame.assign(result, function, link);
+    frame.prune();
+    frame.store_top();
+    frame.hand_over(usize::MAX);
+    let block = frame.ir.add_block();
+    let end = End::Interpret { fragment, frame: position.base as u16, back, back_frame: caller.base as u16 };
+    frame.ir.end(end, &[], &[block]);
+    frame.ir.adopt(frame.ir.park().in_block(block));
+    frame.state.has_called = true;
+    calls::note_returned(frame, result);
+    Err(continue_caller(t))
+}
+
+/// A tail call whose function and arguments are in place.
+#[derive(Clone, Copy)]
+struct TailCall {
+    function: usize,
+    /// `None` if the arguments reach to the stored top.
+    count: Option<usize>,
+    /// The frame may have upvalues to close first.
+    close: bool,
+}
+
+pub fn tail_call<'a>(t: &mut Translator<'a>, function: u8, arguments: Count, close: bool) -> Flow {
+    let function = t.frame.register(function);
+    let call = TailCall { function, count: calls::list_length(t, function + 1, arguments)?, close };
+    if close && !closures::can_close(t, 0) {
+        return leave_through_interpreter(t);
+    }
+    let Some(count) = call.count else { return call.make(t) };
+    let may_inline = |t: &mut Translator<'a>, closure: Closure<'a>, rivals| inlining::may_replace(t, closure, rivals);
+    Err(calls::dispatch(t, function, may_inline, |t, target| {
+        let _ended = match target.and_then(Value::as_closure) {
+            Some(sample) => call.take_values(t, count).map(|values| inlining::replace(t, sample, &values)),
+            None => call.try_builtin(t, target.and_then(Value::as_native), count).unwrap_or_else(|| call.make(t)),
+        };
+        Dead
+    }))
+}
+
+impl TailCall {
+    fn close_frame(self, t: &mut Translator<'_>) -> Flow {
+        if self.close { closures::close(t, 0) } else { Ok(()) }
+    }
+
+    /// Closes the frame, and reads the function and its arguments.
+    fn take_values(self, t: &mut Translator<'_>, count: usize) -> Flow<Values> {
+        self.close_frame(t)?;
+        Ok(read_values(&mut t.frame, self.function, 1 + count))
+    }
+
+    /// The builtin's guards and effects come before the closing, which it cannot notice unless that calls something.
+    fn try_builtin<'a>(self, t: &mut Translator<'a>, native: Option<Native<'a>>, count: usize) -> Option<Flow> {
+        if self.close && t.activation.may_close {
+            return None;
+        }
+        let built = builtins::translate(t, native?, CallSite { function: self.function, count, wanted: None })?;
+        Some(built.and_then(|()| self.close_frame(t)).and_then(|()| {
+            let Top::Known(top) = t.frame.state.top else { unreachable!("a builtin's paths agree on the count") };
+            Err(return_values(t, self.function, top - self.function))
+        }))
+    }
+
+    fn make(self, t: &mut Translator<'_>) -> Flow {
+        let site = t.site();
+        let types = t.frame.likely_in(self.function, site.callee);
+        if t.is_generic(&site) || !types.within(Types::FUNCTION) {
+            return leave_through_interpreter(t);
+        }
+        let callee = t.frame.read_as(self.function, types)?;
+        let is_lua = t.frame.is(callee, Types::of(Tag::Closure));
+        t.either(is_lua, |t, is_lua| {
+            t.frame.expect(callee, Types::of(if is_lua { Tag::Closure } else { Tag::Native }))?;
+            match (is_lua, self.count, t.activation.role) {
+                (false, ..) if can_return_list(t) => self.make_of_native(t),
+                (true, Some(count), Role::Callee) => self.replace_inlined_frame(t, count),
+                (true, Some(count), Role::Outermost) if !has_moved(t) => self.replace_outermost_frame(t, count),
+                _ => leave_through_interpreter(t),
+            }
+        })
+    }
+
+    /// A native function runs above the frame, which then returns its results.
+    fn make_of_native(self, t: &mut Translator<'_>) -> Flow {
+        self.close_frame(t)?;
+        calls::call_really(t, RealCall { function: self.function, count: self.count, wanted: None })?;
+        Err(return_list(t, self.function))
+    }
+
+    /// The callee takes the place of an inlined frame, so to the frame under that it is a real call.
+    fn replace_inlined_frame(self, t: &mut Translator<'_>, count: usize) -> Flow {
+        let values = self.take_values(t, count)?;
+        let call = RealCall { function: t.activation.result, count: Some(count), wanted: t.activation.wanted };
+        t.frame.give(call.function, &values);
+        let (replaced, position) = t.pop_activation();
+        call.make_of_closure(t, values[0], TAIL_CALLED);
+        t.push_activation(replaced, position);
+        Err(continue_caller(t))
+    }
+
+    fn replace_outermost_frame(self, t: &mut Translator<'_>, count: usize) -> Flow {
+        let values = self.take_values(t, count)?;
+        let proto = calls::callee_proto(t, values[0]);
+        let frame = &mut t.frame;
+        let link = frame.ir.load(Location::linked_tag(0));
+        let link = frame.ir.compute(WordOp::And, link, !(CALL_CHAIN << u8::BITS));
+        let link = frame.ir.compute(WordOp::Or, link, TAIL_CALLED << u8::BITS);
+        frame.ir.store(Location::linked_tag(0), link);
+        frame.ir.store(ValueLocation::slot(0).bits, values[0].bits);
+        overwrite_frame(frame, 1, &values[1..]);
+        frame.ir.end(End::TailCall { arguments: count as u16 }, proto.as_slice(), &[]);
+        Err(Dead)
+    }
+}

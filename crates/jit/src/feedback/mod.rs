@@ -1,0 +1,269 @@
+//! What the interpreter has been seen to do at each instruction of a warm function.
+//!
+//! An instruction is observed for its first few dozen runs, and again whenever compiled code exits to it. So cold
+//! code pays nothing, and feedback only ever widens. Objects are held weakly.
+
+mod observer;
+
+use std::rc::Rc;
+
+pub use observer::Observer;
+use perilune_runtime::engine::{Reference, ShapeId, State};
+use perilune_runtime::{Event, Intrinsic, Table, Tag, Value};
+use smallvec::SmallVec;
+
+use crate::types::Types;
+
+const MOST_CASES: usize = 4;
+const MOST_TARGETS: usize = 3;
+
+/// The bits of [`Site::seen`].
+pub mod seen {
+    /// An integer key within the array's length.
+    pub const ITEM: u32 = 1;
+    /// A store that made the array longer.
+    pub const APPEND: u32 = 1 << 1;
+    /// An integer key beyond the array of a table without a hash part.
+    pub const BEYOND: u32 = 1 << 2;
+    /// A key that only a general lookup finds.
+    pub const HASHED: u32 = 1 << 3;
+    /// A metatable that has, or may have, a say.
+    pub const METATABLE: u32 = 1 << 4;
+    /// A call of a metamethod.
+    pub const METAMETHOD: u32 = 1 << 5;
+    /// More cases, or more targets, than are kept.
+    pub const MANY: u32 = 1 << 6;
+    /// Lists of values of different lengths.
+    pub const VARIED_COUNT: u32 = 1 << 7;
+    /// A store over nil, or a list with a hole.
+    pub const VACANT: u32 = 1 << 8;
+    /// A string that is too long to be interned.
+    pub const LONG: u32 = 1 << 9;
+    /// Iterators of more than one kind.
+    pub const VARIED_ITERATOR: u32 = 1 << 10;
+    /// Closures with different variables for the upvalue.
+    pub const VARIED_UPVALUE: u32 = 1 << 11;
+    /// A native function that goes on in another frame rather than return.
+    pub const SWITCH: u32 = 1 << 12;
+    /// A store into an array that has to be told when a hole is filled.
+    pub const SKIPS: u32 = 1 << 13;
+    /// The key 0, in a hash part.
+    pub const ZERO: u32 = 1 << 14;
+    /// A key that is a float without an integer value.
+    pub const FRACTION: u32 = 1 << 15;
+    /// A name that was looked for in a metatable's `__index`.
+    pub const INHERITED: u32 = 1 << 16;
+    /// A store over a value.
+    pub const OCCUPIED: u32 = 1 << 17;
+}
+
+/// An object held weakly, with its tag.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Known(Tag, Reference);
+
+impl Known {
+    fn new(vm: &State, value: Value<'_>) -> Option<Known> {
+        vm.refer_to(value).map(|reference| Known(value.tag(), reference))
+    }
+
+    fn is(self, value: Value<'_>) -> bool {
+        self.0 == value.tag() && self.1.address() as u64 == value.bits()
+    }
+
+    pub fn value(self, _: &State) -> Value<'_> {
+        // SAFETY: feedback forgets its dead before they are freed.
+        unsafe { Value::from_parts(self.0, self.1.address() as u64) }
+    }
+}
+
+/// Where an operation went once the operand itself had no answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fallback {
+    Unneeded,
+    NoMetatable,
+    /// The metatable if it was always the same, its shape, and its metamethod.
+    Handler {
+        metatable: Option<Known>,
+        shape: ShapeId,
+        handler: Option<Known>,
+    },
+}
+
+/// One kind of operand. A userdata has the shape `NONE`.
+#[derive(Clone, Copy)]
+pub struct Case {
+    pub shape: ShapeId,
+    /// The table had a value of its own.
+    pub own: bool,
+    pub fallback: Fallback,
+}
+
+impl Case {
+    pub fn has_metatable(&self) -> bool {
+        matches!(self.fallback, Fallback::Handler { .. })
+    }
+}
+
+/// A function that was called, and whether others of the same prototype were too.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub function: Known,
+    pub has_siblings: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Detail {
+    pub cases: SmallVec<[Case; 1]>,
+    pub targets: SmallVec<[Target; 1]>,
+}
+
+#[derive(Clone, Default)]
+pub struct Site {
+    pub runs: u8,
+    /// How many more runs are to be observed.
+    pub to_observe: u8,
+    /// How often its guards have had compiled code thrown away, for a reason that the rest of this does not show.
+    pub failures: u8,
+    /// An exit has led here, and whether something new has been seen since.
+    pub has_exited: bool,
+    pub has_widened: bool,
+    /// The length of a list of values.
+    pub count: u8,
+    pub seen: u32,
+    pub operands: [Types; 3],
+    pub result: Types,
+    /// The types of what is called, and which builtin if it is an iterator.
+    pub callee: Types,
+    pub iterator: Option<Intrinsic>,
+    /// The low bits of the address of the upvalue.
+    pub upvalue: u32,
+    pub detail: Option<Rc<Detail>>,
+}
+
+/// Enough of a site to tell whether it has widened.
+#[derive(PartialEq, Eq)]
+pub struct Summary {
+    seen: u32,
+    types: [Types; 5],
+    /// A measure of the cases and the targets, which only grows.
+    detail: usize,
+}
+
+impl Site {
+    pub fn summary(&self) -> Summary {
+        let of_case = |case: &Case| {
+            let fallback = match case.fallback {
+                Fallback::Unneeded => 0,
+                Fallback::NoMetatable | Fallback::Handler { metatable: Some(_), .. } => 1,
+                Fallback::Handler { metatable: None, .. } => 2,
+            };
+            1 + usize::from(case.own) + fallback
+        };
+        let cases: usize = self.cases().iter().map(of_case).sum();
+        let targets: usize = self.targets().iter().map(|target| 1 + usize::from(target.has_siblings)).sum();
+        let [first, second, third] = self.operands;
+        Summary { seen: self.seen, types: [first, second, third, self.result, self.callee], detail: cases + targets }
+    }
+
+    pub fn saw(&self, bits: u32) -> bool {
+        self.seen & bits != 0
+    }
+
+    pub fn cases(&self) -> &[Case] {
+        self.detail.as_ref().filter(|_| !self.saw(seen::MANY)).map_or(&[], |detail| &detail.cases)
+    }
+
+    pub fn targets(&self) -> &[Target] {
+        self.detail.as_ref().filter(|_| !self.saw(seen::MANY)).map_or(&[], |detail| &detail.targets)
+    }
+
+    pub fn forget_dead(&mut self, vm: &State) {
+        let Some(detail) = self.detail.as_mut().map(Rc::make_mut) else { return };
+        // SAFETY: the references have been valid until now.
+        let lives = |known: &Known| unsafe { vm.is_alive(known.1) };
+        detail.targets.retain(|target| lives(&target.function));
+        detail.cases.retain(|case| match &mut case.fallback {
+            Fallback::Handler { metatable, handler, .. } => {
+                metatable.take_if(|metatable| !lives(metatable));
+                handler.iter().all(lives)
+            }
+            _ => true,
+        });
+    }
+
+    fn note_if(&mut self, has_happened: bool, bits: u32) {
+        if has_happened {
+            self.seen |= bits;
+        }
+    }
+
+    fn operands(&mut self, values: impl IntoIterator<Item = Tag>) {
+        self.operands.iter_mut().zip(values).for_each(|(types, tag)| *types |= Types::of(tag));
+    }
+
+    fn list(&mut self, count: usize) {
+        if count > 8 || (self.runs > 0 && usize::from(self.count) != count) {
+            self.seen |= seen::VARIED_COUNT;
+        }
+        self.count = count as u8;
+    }
+
+    /// Notes an operand's shape, and its metatable's part if `event` is given.
+    fn case(&mut self, vm: &State, object: Value<'_>, own: bool, event: Option<Event>) {
+        if self.saw(seen::MANY) {
+            return;
+        }
+        let shape = object.as_table().map_or(ShapeId::NONE, Table::shape);
+        let cases = &mut Rc::make_mut(self.detail.get_or_insert_default()).cases;
+        let metatable = event.and(vm.metatable(object));
+        let found = event.zip(metatable).map(|(event, metatable)| (metatable, metatable.handler(vm, event)));
+        let fits = |case: &&mut Case| match (case.fallback, found) {
+            _ if case.shape != shape => false,
+            _ if event.is_none() => true,
+            (Fallback::Unneeded, _) | (Fallback::NoMetatable, None) => true,
+            (Fallback::Handler { metatable, shape, handler }, Some((table, value))) => {
+                let same_handler = handler.map_or(value.is_nil(), |handler| handler.is(value));
+                same_handler && (shape == table.shape() || metatable.is_some_and(|known| known.is(table.into())))
+            }
+            _ => false,
+        };
+        if cases.iter_mut().find(fits).is_none() {
+            if cases.len() == MOST_CASES {
+                self.seen |= seen::MANY;
+                return;
+            }
+            cases.push(Case { shape, own, fallback: Fallback::Unneeded });
+        }
+        let case = cases.iter_mut().find(fits).expect("one fits now");
+        case.own |= own;
+        match (&mut case.fallback, found) {
+            _ if event.is_none() => {}
+            (Fallback::Handler { metatable, shape, .. }, Some((table, _))) => {
+                metatable.take_if(|known| !known.is(table.into()));
+                *shape = table.shape();
+            }
+            (fallback, Some((table, handler))) => {
+                let (metatable, handler) = (Known::new(vm, table.into()), Known::new(vm, handler));
+                *fallback = Fallback::Handler { metatable, shape: table.shape(), handler };
+            }
+            (fallback, None) => *fallback = Fallback::NoMetatable,
+        }
+    }
+
+    fn target(&mut self, vm: &State, function: Value<'_>) {
+        if self.saw(seen::MANY) || self.targets().iter().any(|target| target.function.is(function)) {
+            return;
+        }
+        let targets = &mut Rc::make_mut(self.detail.get_or_insert_default()).targets;
+        let proto = |value: Value<'_>| value.as_closure().map(|closure| closure.proto().address());
+        let has_same_code =
+            |target: &&mut Target| proto(function).is_some() && proto(target.function.value(vm)) == proto(function);
+        if let Some(target) = targets.iter_mut().find(has_same_code) {
+            target.has_siblings = true;
+        } else if targets.len() == MOST_TARGETS {
+            self.seen |= seen::MANY;
+        } else {
+            targets.extend(Known::new(vm, function).map(|function| Target { function, has_siblings: false }));
+        }
+    }
+}
