@@ -45,7 +45,8 @@ impl GivenUp {
 
 #[derive(Clone, Copy)]
 pub struct Budget<'a> {
-    vm: &'a State,
+    /// Only a test has none.
+    vm: Option<&'a State>,
     work: usize,
     /// The work that the state has been told of.
     charged: usize,
@@ -55,7 +56,13 @@ pub struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub fn new(vm: &'a State) -> Self {
-        Budget { vm, work: 0, charged: 0, granted: 0 }
+        Budget { vm: Some(vm), work: 0, charged: 0, granted: 0 }
+    }
+
+    /// A budget that answers to no state.
+    #[cfg(test)]
+    pub fn unlimited() -> Budget<'static> {
+        Budget { vm: None, work: 0, charged: 0, granted: 0 }
     }
 
     #[inline]
@@ -68,7 +75,7 @@ impl<'a> Budget<'a> {
     pub fn poll(&mut self) -> Result<(), GivenUp> {
         let units = (self.work - self.charged) / WORK_A_UNIT;
         self.charged = self.work;
-        if !self.vm.charge_compiling(units) {
+        if self.vm.is_some_and(|vm| !vm.charge_compiling(units)) {
             return Err(GivenUp::Stopped);
         }
         if self.work > MOST_WORK { Err(GivenUp::TooComplex) } else { Ok(()) }
@@ -84,6 +91,6 @@ impl<'a> Budget<'a> {
             return Err(GivenUp::TooComplex);
         }
         self.granted = (bytes + bytes / 4).min(MOST_BYTES);
-        if self.vm.has_room_for(self.granted) { Ok(()) } else { Err(GivenUp::NoMemory) }
+        if self.vm.is_none_or(|vm| vm.has_room_for(self.granted)) { Ok(()) } else { Err(GivenUp::NoMemory) }
     }
 }

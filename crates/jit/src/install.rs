@@ -39,7 +39,7 @@ pub fn optimise(graph: &mut Graph, vm: &State, mode: Mode, budget: &mut Budget<'
         simplify::remove_dead(graph);
         check(graph);
     }
-    lower::lower(graph);
+    lower::lower(graph, backend::TRUNCATION);
     check(graph);
     Ok(())
 }

@@ -162,3 +162,33 @@ impl ControlFlow {
         self.blocks[block.index()].frequency
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::testing::graph;
+
+    #[test]
+    fn a_block_that_leaves_a_loop_is_not_in_it_wherever_it_is_placed() {
+        let mut blocks = Vec::new();
+        let graph = graph(|cursor| {
+            let bound = cursor.input(0);
+            cursor.counted_loop([bound; 2], &[], |cursor, _, _| {
+                cursor.counted_loop([bound; 2], &[], |cursor, counter, _| {
+                    let question = cursor.is_zero(counter);
+                    let stays = cursor.branch_off(question);
+                    let exit = cursor.snapshot(&[]);
+                    cursor.end(End::Exit(exit), &[], &[]);
+                    blocks.extend([cursor.block(), stays]);
+                    cursor.move_to(stays);
+                    Vec::new()
+                });
+                blocks.push(cursor.block());
+                Vec::new()
+            });
+            blocks.push(cursor.block());
+        });
+        let flow = ControlFlow::new(&graph);
+        assert_eq!(blocks.iter().map(|&block| flow.depth(block)).collect::<Vec<_>>(), [0, 2, 1, 0]);
+    }
+}

@@ -9,7 +9,7 @@ use perilune_runtime::engine::{CLASS_SIZES, flag, header, helpers, layout};
 
 use super::edit::{Cursor, Question};
 use super::{
-    BlockId, Condition, End, Graph, Helper, Holder, Op, Place, Ref, Relation, SnapshotId, Test, Width, WordOp,
+    BlockId, Condition, End, FloatOp, Graph, Helper, Holder, Op, Place, Ref, Relation, SnapshotId, Test, Width, WordOp,
 };
 
 macro_rules! call {
@@ -22,19 +22,30 @@ fn asks_about_events(condition: Condition) -> bool {
     matches!(condition.test, Test::Lacks(_) | Test::Plain(_))
 }
 
-fn needs_lowering(op: Op) -> bool {
+/// What the processor's own conversion to an integer gives for a float that is out of range.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Truncation {
+    /// The least integer, as [`Op::Truncate`] does.
+    GivesLeast,
+    /// Anything else, such as the nearest integer. The back end then gets only [`Op::TruncateInRange`].
+    #[cfg_attr(not(test), allow(dead_code, reason = "a build has one back end"))]
+    Other,
+}
+
+fn needs_lowering(op: Op, truncation: Truncation) -> bool {
     match op {
+        Op::Truncate => truncation != Truncation::GivesLeast,
         Op::Allocate(_) | Op::Charge | Op::Barrier(_) | Op::Append | Op::AddField { .. } | Op::Border => true,
         Op::Guard(condition) | Op::Select(condition) => asks_about_events(condition),
         _ => false,
     }
 }
 
-pub fn lower(graph: &mut Graph) {
+pub fn lower(graph: &mut Graph, truncation: Truncation) {
     for id in std::mem::take(&mut graph.order) {
         graph.order.push(id);
         let block = &graph[id];
-        let first = block.nodes.iter().position(|&node| needs_lowering(graph[node].op));
+        let first = block.nodes.iter().position(|&node| needs_lowering(graph[node].op, truncation));
         let branch = match block.end {
             End::Branch(condition) if asks_about_events(condition) => Some(condition),
             _ => None,
@@ -47,7 +58,7 @@ pub fn lower(graph: &mut Graph) {
         let mut end = block.end;
         let mut arguments = std::mem::take(&mut block.arguments);
         let successors = std::mem::take(&mut block.successors);
-        let mut lowering = Lowering { cursor: Cursor::new(graph, id) };
+        let mut lowering = Lowering { cursor: Cursor::new(graph, id), truncation };
         rest.into_iter().for_each(|node| lowering.node(node));
         if let Some(condition) = branch {
             let question = lowering.events_question(condition, arguments[0]);
@@ -60,18 +71,20 @@ pub fn lower(graph: &mut Graph) {
 
 struct Lowering<'a> {
     cursor: Cursor<'a>,
+    truncation: Truncation,
 }
 
 impl Lowering<'_> {
     fn node(&mut self, value: Ref) {
         let node = &self.cursor.graph[value];
-        if !needs_lowering(node.op) {
+        if !needs_lowering(node.op, self.truncation) {
             return self.cursor.keep(value);
         }
         let arguments = node.arguments.clone();
         let exit = node.exit;
         match node.op {
             Op::Allocate(class) => self.allocate(value, class),
+            Op::Truncate => self.truncate(value, arguments[0]),
             Op::Charge => self.charge(),
             Op::Barrier(holder) => self.barrier(holder, &arguments),
             Op::Append => self.append(arguments[0], arguments[1], exit),
@@ -92,6 +105,17 @@ impl Lowering<'_> {
             }
             op => unreachable!("{op:?} needs no lowering"),
         }
+    }
+
+    fn truncate(&mut self, value: Ref, float: Ref) {
+        let cursor = &mut self.cursor;
+        let magnitude = cursor.node(Op::Float(FloatOp::Abs), &[float]);
+        let bound = cursor.graph.add(Op::FloatConstant(2f64.powi(63).to_bits()), &[], None);
+        let integer = cursor.node(Op::TruncateInRange, &[float]);
+        let least = cursor.constant(i64::MIN);
+        let is_in_range = Condition { test: Test::Floats(Relation::Less), outcome: true };
+        cursor.graph.replace(value, Op::Select(is_in_range), &[magnitude, bound, integer, least]);
+        cursor.keep(value);
     }
 
     /// A block that has a node's result as its parameter.
@@ -305,5 +329,76 @@ impl Lowering<'_> {
         cursor.move_to(search);
         let found = cursor.node(call!(helpers::border), &[table]);
         self.finish(join, &[found]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::testing::{graph, text};
+
+    /// The text of what `write` makes of two words, once it has been lowered.
+    fn lowered(write: impl FnOnce(&mut Cursor<'_>, [Ref; 2])) -> String {
+        let mut graph = graph(|cursor| {
+            let inputs = [cursor.input(0), cursor.input(1)];
+            write(cursor, inputs);
+        });
+        lower(&mut graph, Truncation::Other);
+        text(&graph)
+    }
+
+    #[test]
+    fn allocation() {
+        insta::assert_snapshot!(lowered(|cursor, _| {
+            let cell = cursor.node(Op::Allocate(3), &[]);
+            cursor.output(0, cell);
+            cursor.node(Op::Charge, &[]);
+        }));
+    }
+
+    #[test]
+    fn barrier() {
+        insta::assert_snapshot!(lowered(|cursor, [table, tag]| {
+            let value = cursor.input(2);
+            let integer = cursor.constant(Tag::Integer as u8);
+            cursor.node(Op::Barrier(Holder::Field), &[table, integer, value]);
+            cursor.node(Op::Barrier(Holder::Field), &[table, tag, value]);
+        }));
+    }
+
+    #[test]
+    fn growth() {
+        insta::assert_snapshot!(lowered(|cursor, [table, index]| {
+            cursor.exiting_node(Op::Append, &[table, index]);
+            cursor.exiting_node(Op::AddField { shape: 77, slot: 2 }, &[table]);
+        }));
+    }
+
+    #[test]
+    fn border() {
+        insta::assert_snapshot!(lowered(|cursor, [table, _]| {
+            let border = cursor.node(Op::Border, &[table]);
+            cursor.output(0, border);
+        }));
+    }
+
+    #[test]
+    fn events() {
+        insta::assert_snapshot!(lowered(|cursor, [table, other]| {
+            cursor.expect(Question::new(Test::Plain(1 << 14), &[table]));
+            let join = cursor.new_block();
+            cursor.jump_if(!Question::new(Test::Plain(1 << 14 | 1), &[other]), join, &[]);
+            cursor.jump(join, &[]);
+            cursor.move_to(join);
+        }));
+    }
+
+    #[test]
+    fn truncation() {
+        insta::assert_snapshot!(lowered(|cursor, [bits, _]| {
+            let float = cursor.node(Op::FloatFromBits, &[bits]);
+            let integer = cursor.node(Op::Truncate, &[float]);
+            cursor.output(0, integer);
+        }));
     }
 }

@@ -14,6 +14,8 @@ pub mod lower;
 mod print;
 pub mod simplify;
 pub mod snapshot;
+#[cfg(test)]
+pub mod testing;
 pub mod vectorise;
 pub mod verify;
 
@@ -194,8 +196,10 @@ pub enum Op {
     Float(FloatOp),
     Vector(VectorOp),
     ToFloat,
-    /// Towards zero. What is out of range gives the least integer.
+    /// Towards zero. What is out of range gives the least integer, and so does NaN.
     Truncate,
+    /// The same, where nothing uses the result for what is out of range.
+    TruncateInRange,
     FloatFromBits,
     BitsOfFloat,
     /// The last two arguments are the result if the condition holds and if it does not.

@@ -110,3 +110,27 @@ pub fn remove_dead(graph: &mut Graph) {
         graph[block].parameters = parameters;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::testing::{graph, text};
+    use crate::ir::{Op, WordOp};
+
+    #[test]
+    fn parameters_that_never_change_repeat_another_or_go_unused_are_removed() {
+        let mut graph = graph(|cursor| {
+            let [first, last, fixed] = [0, 1, 2].map(|slot| cursor.input(slot));
+            let results =
+                cursor.counted_loop([first, last], &[fixed, last, last, first], |cursor, counter, variables| {
+                    let sum = cursor.node(Op::Word(WordOp::Add), &[variables[1], variables[2]]);
+                    let unused = cursor.node(Op::Word(WordOp::Mul), &[variables[3], counter]);
+                    vec![variables[0], sum, sum, unused]
+                });
+            results[..3].iter().for_each(|&result| cursor.output(0, result));
+        });
+        merge_parameters(&mut graph, &mut Budget::unlimited()).unwrap();
+        remove_dead(&mut graph);
+        insta::assert_snapshot!(text(&graph));
+    }
+}

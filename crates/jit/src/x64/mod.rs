@@ -11,6 +11,8 @@ mod helpers;
 mod numbers;
 mod operands;
 pub mod stubs;
+#[cfg(test)]
+mod tests;
 mod vectors;
 
 use assembler::{Alu, Assembler, Location, R15, RAX, RCX, Register, Size, at, sse};
@@ -27,12 +29,15 @@ use crate::codegen::exits::ExitTable;
 use crate::codegen::layout::BlockLayout;
 use crate::codegen::registers::{Class, Home, RegisterSet};
 use crate::ir::flow::ControlFlow;
+use crate::ir::lower::Truncation;
 use crate::ir::{BlockId, Condition, End, Graph, Op, Ref, Relation, SnapshotId, Test, Width};
 use crate::machine::{Assembled, Settings};
 
 /// About how many bytes a node takes, so that the buffer seldom grows.
 const BYTES_A_NODE: usize = 8;
 const LOOP_ALIGNMENT: u8 = 16;
+
+pub const TRUNCATION: Truncation = Truncation::GivesLeast;
 
 pub fn is_supported() -> bool {
     std::arch::is_x86_feature_detected!("sse4.1")
@@ -333,7 +338,7 @@ impl Emitter<'_> {
             },
             Op::Word(op) => numbers::word(code, op, result, inputs[0], inputs[1]),
             Op::Float(op) => numbers::float(code, op, result, inputs),
-            Op::ToFloat | Op::Truncate | Op::FloatFromBits | Op::BitsOfFloat => {
+            Op::ToFloat | Op::Truncate | Op::TruncateInRange | Op::FloatFromBits | Op::BitsOfFloat => {
                 numbers::convert(code, op, result, inputs[0])
             }
             Op::Select(condition) => self.select(condition, inputs, result),

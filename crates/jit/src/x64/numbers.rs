@@ -172,7 +172,7 @@ pub fn convert(code: &mut Assembler, op: Op, result: Register, input: Input) {
             code.sse(sse::XOR, result, direct(result));
             code.sse(sse::FROM_INTEGER, result, from);
         }
-        Op::Truncate => code.sse(sse::TRUNCATE, result, from),
+        Op::Truncate | Op::TruncateInRange => code.sse(sse::TRUNCATE, result, from),
         Op::FloatFromBits => code.sse(sse::FROM_BITS, result, from),
         _ => {
             let from = code.float_register(input);
@@ -189,7 +189,7 @@ pub fn compare_floats(code: &mut Assembler, relation: Relation, left: Input, rig
             code.test(Size::Dword, direct(RAX), RAX);
             return !Flags::EQUAL;
         }
-        let right = code.float_register(right);
+        let right = code.readable(right);
         code.load_float(FLOAT_SCRATCH, left);
         code.float_equality_mask(FLOAT_SCRATCH, right);
         code.sse(sse::TO_BITS, FLOAT_SCRATCH, direct(RAX));

@@ -15,6 +15,8 @@
 mod hints;
 mod joins;
 mod occupancy;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -25,6 +25,8 @@ mod conditions;
 mod dependences;
 mod group;
 mod lanes;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 use group::Group;

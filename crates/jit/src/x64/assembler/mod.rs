@@ -434,8 +434,8 @@ impl Assembler {
     }
 
     /// Makes `left` all ones if it equals `right`, and otherwise zero.
-    pub fn float_equality_mask(&mut self, left: Register, right: Register) {
-        self.sse([0xF2, 0xC2], left, Location::Register(right));
+    pub fn float_equality_mask(&mut self, left: Register, right: Location) {
+        self.sse([0xF2, 0xC2], left, right);
         self.byte(0);
     }
 
@@ -483,3 +483,6 @@ impl Assembler {
         self.byte(0xC3);
     }
 }
+
+#[cfg(test)]
+mod tests;

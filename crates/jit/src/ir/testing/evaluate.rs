@@ -1,0 +1,182 @@
+//! What each operation means, on every processor, as an interpreter of the graphs that [`random`](super::random) makes.
+
+use perilune_bytecode::number;
+
+use super::random::{mix_floats, mix_words};
+use crate::ir::{Condition, End, FloatOp, Graph, Op, Place, Ref, Relation, Test, VectorOp, Width, WordOp};
+
+/// A scalar has its bits in the first lane.
+type Bits = [u64; 4];
+
+/// Addresses are offsets into the frame.
+struct Machine<'a> {
+    graph: &'a Graph,
+    frame: &'a mut [u8],
+    values: Vec<Bits>,
+}
+
+fn size(width: Width) -> usize {
+    match width {
+        Width::Byte => 1,
+        Width::Quarter => 2,
+        Width::Half => 4,
+        Width::Word | Width::Float => 8,
+    }
+}
+
+fn word(op: WordOp, left: u64, right: u64) -> u64 {
+    let (left, right) = (left as i64, right as i64);
+    let result = match op {
+        WordOp::Add => left.wrapping_add(right),
+        WordOp::Sub => left.wrapping_sub(right),
+        WordOp::Mul => left.wrapping_mul(right),
+        WordOp::And => left & right,
+        WordOp::Or => left | right,
+        WordOp::Xor => left ^ right,
+        WordOp::ShiftLeft => number::shift_left(left, right),
+        WordOp::FloorDiv => number::floor_div(left, right),
+        WordOp::Mod => number::modulo(left, right),
+    };
+    result as u64
+}
+
+fn float(op: FloatOp, operands: &[f64]) -> f64 {
+    match op {
+        FloatOp::Add => operands[0] + operands[1],
+        FloatOp::Sub => operands[0] - operands[1],
+        FloatOp::Mul => operands[0] * operands[1],
+        FloatOp::Div => operands[0] / operands[1],
+        FloatOp::Negate => -operands[0],
+        FloatOp::Abs => operands[0].abs(),
+        FloatOp::Sqrt => operands[0].sqrt(),
+        FloatOp::Floor => operands[0].floor(),
+        FloatOp::Ceil => operands[0].ceil(),
+    }
+}
+
+fn relate(relation: Relation, left: u64, right: u64) -> bool {
+    match relation {
+        Relation::Equal => left == right,
+        Relation::Less => (left as i64) < right as i64,
+        Relation::LessEqual => left as i64 <= right as i64,
+        Relation::Below => left < right,
+    }
+}
+
+fn address(place: Place, words: &[u64]) -> usize {
+    match place {
+        Place::Frame(offset) => offset as usize,
+        Place::Item => (words[0] + 8 * words[1] - 8) as usize,
+        Place::Byte(offset) => (words[0] + words[1]) as usize + offset as usize,
+        _ => unreachable!("a random graph has no {place:?}"),
+    }
+}
+
+impl Machine<'_> {
+    fn bits(&self, value: Ref) -> Bits {
+        self.graph.constant(value).map_or(self.values[value.index()], |bits| [bits; 4])
+    }
+
+    fn words(&self, values: &[Ref]) -> Vec<u64> {
+        values.iter().map(|&value| self.bits(value)[0]).collect()
+    }
+
+    fn load(&self, width: Width, address: usize) -> u64 {
+        self.frame[address..][..size(width)].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+
+    fn store(&mut self, width: Width, address: usize, word: u64) {
+        self.frame[address..][..size(width)].copy_from_slice(&word.to_le_bytes()[..size(width)]);
+    }
+
+    fn holds(&self, condition: Condition, words: &[u64]) -> bool {
+        let [left, right] = [words[0], words[1]].map(f64::from_bits);
+        let outcome = match condition.test {
+            Test::Words(relation) => relate(relation, words[0], words[1]),
+            Test::Disjoint => words[0] & words[1] == 0,
+            Test::Floats(Relation::Equal) => left == right,
+            Test::Floats(Relation::Less) => left < right,
+            Test::Floats(_) => left <= right,
+            Test::Memory(width, place, relation) => {
+                let unused = 64 - 8 * size(width);
+                relate(relation, self.load(width, address(place, words)) << unused, words[place.arguments()] << unused)
+            }
+            test => unreachable!("a random graph has no {test:?}"),
+        };
+        outcome == condition.outcome
+    }
+
+    fn scalar(&mut self, op: Op, words: &[u64]) -> u64 {
+        let floats: Vec<_> = words.iter().copied().map(f64::from_bits).collect();
+        match op {
+            Op::Address(place) => address(place, words) as u64,
+            Op::Load(width, place) => self.load(width, address(place, words)),
+            Op::Word(op) => word(op, words[0], words[1]),
+            Op::Float(op) => float(op, &floats).to_bits(),
+            Op::ToFloat => (words[0] as i64 as f64).to_bits(),
+            Op::Truncate if floats[0].abs() < 2f64.powi(63) => floats[0] as i64 as u64,
+            Op::Truncate => i64::MIN as u64,
+            Op::TruncateInRange => floats[0] as i64 as u64,
+            Op::FloatFromBits | Op::BitsOfFloat => words[0],
+            Op::Select(condition) => words[words.len() - 1 - usize::from(self.holds(condition, words))],
+            Op::Call(_) => mix_words(0, words[0], words[1], words[2], words[3]),
+            Op::CallFloat(_) => mix_floats(floats[0], floats[1]).to_bits(),
+            Op::Store(width, place) => {
+                self.store(width, address(place, words), words[place.arguments()]);
+                0
+            }
+            Op::Guard(_) | Op::Poll => 0,
+            _ => unreachable!("a random graph has no {op:?}"),
+        }
+    }
+
+    fn lane(&mut self, op: VectorOp, arguments: &[Ref], lane: usize) -> u64 {
+        let words = self.words(arguments);
+        let in_lane: Vec<_> = arguments.iter().map(|&value| self.bits(value)[lane]).collect();
+        let item = |skipped: u8| address(Place::Item, &words) + 8 * (usize::from(skipped) + lane);
+        match op {
+            VectorOp::Splat => words[0],
+            VectorOp::Ramp { first, float: false } => u64::from(first) + lane as u64,
+            VectorOp::Ramp { first, float: true } => (f64::from(first) + lane as f64).to_bits(),
+            VectorOp::Load(skipped) => self.load(Width::Word, item(skipped)),
+            VectorOp::Word(op) => word(op, in_lane[0], in_lane[1]),
+            VectorOp::ShiftLeft(distance) => word(WordOp::ShiftLeft, in_lane[0], distance as u64),
+            VectorOp::Store(skipped) => {
+                self.store(Width::Word, item(skipped), in_lane[2]);
+                0
+            }
+            VectorOp::Leave => 0,
+            _ => unreachable!("a random graph has no {op:?}"),
+        }
+    }
+
+    fn node(&mut self, value: Ref) {
+        let node = &self.graph[value];
+        let mut bits = [0; 4];
+        if let Op::Vector(op) = node.op {
+            (0..self.graph.vector_lanes).for_each(|lane| bits[lane] = self.lane(op, &node.arguments, lane));
+        } else {
+            bits[0] = self.scalar(node.op, &self.words(&node.arguments));
+        }
+        self.values[value.index()] = bits;
+    }
+}
+
+/// Runs a graph on a frame, until a block ends in neither a jump nor a branch.
+pub fn evaluate(graph: &Graph, frame: &mut [u8]) {
+    let mut machine = Machine { graph, frame, values: vec![[0; 4]; graph.nodes.len()] };
+    let mut block = &graph[graph.order[0]];
+    loop {
+        block.nodes.iter().for_each(|&node| machine.node(node));
+        let way = match block.end {
+            End::Jump => 0,
+            End::Branch(condition) => usize::from(!machine.holds(condition, &machine.words(&block.arguments))),
+            _ => return,
+        };
+        let passed: Vec<_> = block.arguments.iter().map(|&value| machine.bits(value)).collect();
+        block = &graph[block.successors[way]];
+        for (parameter, bits) in block.parameters.iter().zip(passed) {
+            machine.values[parameter.index()] = bits;
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Random graphs are compiled and run, and have to leave their frame as evaluating them does.
+
+use std::arch::naked_asm;
+
+use perilune_runtime::engine::{State, layout};
+
+use super::{assemble, stubs, vector_lanes};
+use crate::budget::Budget;
+use crate::ir::lower::{Truncation, lower};
+use crate::ir::testing::evaluate::evaluate;
+use crate::ir::testing::random::{self, SLOTS};
+use crate::machine::Settings;
+
+const SETTINGS: Settings<'_> = Settings {
+    unit: 0,
+    fragments: &[],
+    parameters: None,
+    has_varargs: false,
+    reach: 0,
+    metered: false,
+    counts: false,
+    fails_guards: false,
+};
+
+/// The code of the function that a graph ends by calling. A tail call enters it one byte in.
+#[unsafe(naked)]
+unsafe extern "C" fn finish() {
+    naked_asm!("nop", "ret")
+}
+
+/// Runs code that touches only its frame, the spill slots, and what a poll looks at.
+fn run(code: &[u8], entry: usize, frame: &mut [u8]) {
+    let mut state = vec![0u64; size_of::<State>() / 8];
+    let mut prototype = vec![0; layout::PROTO_MACHINE_CODE as usize / 8];
+    prototype.push(finish as *const () as usize);
+    frame[16 * SLOTS as usize..].copy_from_slice(&(prototype.as_ptr() as usize).to_le_bytes());
+    // SAFETY: the mapping is new, and the code keeps to a handler's conventions. The trampoline only passes its
+    // arguments on, so they need not be what their types say.
+    unsafe {
+        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        let start = libc::mmap(std::ptr::null_mut(), code.len(), libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0);
+        start.cast::<u8>().copy_from_nonoverlapping(code.as_ptr(), code.len());
+        assert_eq!(libc::mprotect(start, code.len(), libc::PROT_READ | libc::PROT_EXEC), 0);
+        type Trampoline = unsafe extern "C" fn(usize, *mut u8, *mut u64, usize);
+        let trampoline = std::mem::transmute::<*const (), Trampoline>(stubs::trampoline as *const ());
+        trampoline(0, frame.as_mut_ptr().add(16), state.as_mut_ptr(), start as usize + entry);
+        libc::munmap(start, code.len());
+    }
+}
+
+fn check_random_graphs(vector_lanes: usize) {
+    for seed in 0..500 {
+        let mut graph = random::graph(seed, vector_lanes);
+        let mut bytes = fastrand::Rng::with_seed(seed);
+        let mut expected: Vec<_> = (0..16 * SLOTS + 8).map(|_| bytes.u8(..)).collect();
+        let mut actual = expected.clone();
+        evaluate(&graph, &mut expected);
+        lower(&mut graph, if seed % 2 == 0 { Truncation::GivesLeast } else { Truncation::Other });
+        // A few need more spill slots than there are.
+        let Ok(assembled) = assemble(&graph, &SETTINGS, &mut Budget::unlimited()) else { continue };
+        run(&assembled.code, assembled.entry, &mut actual);
+        assert!(actual[..16 * SLOTS as usize] == expected[..16 * SLOTS as usize], "seed {seed}:\n{graph}");
+    }
+}
+
+#[test]
+fn code_with_calls_computes_what_its_graph_means() {
+    check_random_graphs(0);
+}
+
+#[test]
+fn code_with_narrow_vectors_computes_what_its_graph_means() {
+    check_random_graphs(2);
+}
+
+#[test]
+fn code_with_the_widest_vectors_computes_what_its_graph_means() {
+    check_random_graphs(vector_lanes());
+}
