@@ -411,10 +411,16 @@ impl Shapes {
         }
     }
 
+    /// Has dead shapes no longer count against new ones.
+    pub(crate) fn forgive_dead(&self) {
+        self.tree.borrow_mut().budget.forgive_all();
+    }
+
     /// Frees the shapes that a major cycle left unmarked.
     pub(crate) fn sweep(&self, heap: &Heap) {
         let tree = &mut *self.tree.borrow_mut();
         let is_marked = |place: usize| self.at(place).mark == Some(heap.epoch.get());
+        tree.budget.forgive();
         tree.forks.retain(|fork| is_marked(fork.child.into()));
         for place in self.occupied().filter(|&place| !is_marked(place)) {
             let shape = self.at(place);

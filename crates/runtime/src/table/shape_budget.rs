@@ -4,6 +4,9 @@
 //! without end, and share nothing. So once the shapes that were made at run time pass an allowance, only one request
 //! for a fork in many is granted, and that wait doubles with each further step of memory. Their memory is then
 //! logarithmic in the number of requests, and a layout that is asked for often enough still gets its shapes.
+//!
+//! Shapes that die go on counting for some major cycles, or each cycle would start the same waste afresh. A full
+//! collection, which a program asks for between its phases, forgives them all.
 
 use super::shape::{MOST_FIELDS, Shape};
 
@@ -13,6 +16,7 @@ const MOST_COMPUTED_FIELDS: u8 = 12;
 const MOST_COMPUTED_SHAPES: usize = 1500;
 const ALLOWANCE: usize = 1 << 20;
 const DOUBLING_STEP: usize = 96 << 10;
+const CYCLES_TO_FORGIVE: usize = 32;
 const MOST_BYTES: usize = 16 << 20;
 /// About what a name takes in a key index.
 const BYTES_PER_NAME: usize = 20;
@@ -34,6 +38,8 @@ pub(super) struct Budget {
     bytes: usize,
     /// The same without those that were foreseen.
     unforeseen_bytes: usize,
+    /// What is left to be forgiven of those among them that have died.
+    dead_bytes: usize,
     computed_shapes: usize,
     /// How many forks have been refused since one was granted.
     refusals: u64,
@@ -59,7 +65,7 @@ impl Budget {
         if origin == Origin::Foreseen || !is_fork {
             return true;
         }
-        let doublings = self.unforeseen_bytes.saturating_sub(ALLOWANCE) / DOUBLING_STEP;
+        let doublings = (self.unforeseen_bytes + self.dead_bytes).saturating_sub(ALLOWANCE) / DOUBLING_STEP;
         let has_waited = self.refusals + 1 >= 1 << doublings.min(63);
         self.refusals = if has_waited { 0 } else { self.refusals + 1 };
         has_waited
@@ -73,10 +79,20 @@ impl Budget {
         self.computed_shapes += usize::from(shape.origin == Origin::Computed);
     }
 
+    /// To be called once in each major cycle.
+    pub fn forgive(&mut self) {
+        self.dead_bytes -= self.dead_bytes.div_ceil(CYCLES_TO_FORGIVE);
+    }
+
+    pub fn forgive_all(&mut self) {
+        self.dead_bytes = 0;
+    }
+
     pub fn refund(&mut self, shape: &Shape) {
         self.bytes -= cost(shape);
         if shape.origin != Origin::Foreseen {
             self.unforeseen_bytes -= cost(shape);
+            self.dead_bytes += cost(shape);
         }
         self.computed_shapes -= usize::from(shape.origin == Origin::Computed);
     }

@@ -68,3 +68,19 @@ collectgarbage()
 local long = chain("a", "b", "d", "e", "f", "g", "h", "i", "j", "c")
 assert(layout(long).kind == "record" and long["chained d"] == 3 and long["chained c"] == 10)
 assert(short["chained b"] == 2 and short["chained c"] == nil and short["chained d"] == nil)
+
+-- Shapes that have died unshared are not made afresh after each of the collector's own cycles.
+local setters = {}
+for n = 1, 200 do setters[n] = load(("local o = ... o.waste%d = 1"):format(n)) end
+local function records_among(objects)
+  local records = 0
+  for _ = 1, objects do
+    local scrambled = {}
+    for _ = 1, 5 do setters[math.random(#setters)](scrambled) end
+    if layout(scrambled).kind == "record" then records = records + 1 end
+  end
+  return records
+end
+local at_first = records_among(8000)
+for _ = 1, 2 do repeat until collectgarbage("step") end
+assert(records_among(8000) < at_first / 2)
