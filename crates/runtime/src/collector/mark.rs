@@ -321,12 +321,12 @@ impl<'a> Marker<'a> {
         if let Some(part) = table.hash_part() {
             let nodes = &part.nodes()[..end.min(part.nodes().len())];
             for node in nodes.iter().skip(start) {
-                self.work += if node.key_tag.get().is_object() || node.value().tag.is_object() {
-                    NODE_WORK
+                if node.key_tag.get().is_object() || node.value().tag.is_object() {
+                    self.work += NODE_WORK;
+                    self.scan_node(node, weakness);
                 } else {
-                    PLAIN_NODE_WORK
-                };
-                self.scan_node(node, weakness);
+                    self.work += PLAIN_NODE_WORK;
+                }
             }
         }
     }

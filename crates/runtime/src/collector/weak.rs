@@ -156,9 +156,14 @@ impl Marker<'_> {
     #[inline(always)]
     fn for_each_place(&self, table: Table<'static>, mut visit: impl FnMut(Place)) {
         let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
-        (0..table.array_length()).for_each(|slot| visit(Place::Slot(table.items(), slot)));
-        (0..fields).for_each(|slot| visit(Place::Slot(table.fields(), slot)));
-        table.hash_part().map_or(&[][..], |part| part.nodes()).iter().for_each(|node| visit(Place::Node(node)));
+        for (columns, count) in [(table.items(), table.array_length()), (table.fields(), fields)] {
+            for slot in 0..count {
+                visit(Place::Slot(columns, slot));
+            }
+        }
+        for node in table.hash_part().map_or(&[][..], |part| part.nodes()) {
+            visit(Place::Node(node));
+        }
     }
     #[inline(never)]
     pub(super) fn list_weak_table(&mut self, table: Table<'static>, weakness: Weakness) {
@@ -231,10 +236,15 @@ impl Marker<'_> {
     }
 
     /// Visits the places of all that is listed and whose weakness is `wanted`.
+    #[inline(always)]
     fn for_each_weak_place(&self, wanted: impl Fn(Weakness) -> bool, mut visit: impl FnMut(Place)) {
         let lists = &self.lists.weak;
         for (table, _) in lists.tables.iter().map(Listed::parts).filter(|(_, weakness)| wanted(*weakness)) {
-            self.for_each_place(table, &mut visit);
+            self.for_each_place(
+                table,
+                #[inline(always)]
+                |place| visit(place),
+            );
         }
         lists.places.iter().filter(|(_, weakness)| wanted(*weakness)).for_each(|&(place, _)| visit(place));
     }
@@ -272,19 +282,15 @@ impl Marker<'_> {
     /// the bytes of the nodes that are empty afterwards.
     pub(super) fn clear_weak_entries(&mut self) -> usize {
         let mut vacant = 0;
-        let clear = |place: Place| {
-            let is_empty = match place {
-                Place::Node(node) => self.clear_node(node),
-                Place::Slot(..) => {
-                    if self.is_dead(place.value()) {
-                        self.remove(place);
-                    }
-                    false
-                }
-            };
-            vacant += if is_empty { size_of::<Node>() } else { 0 };
-        };
-        self.for_each_weak_place(|_| true, clear);
+        self.for_each_weak_place(
+            |_| true,
+            #[inline(always)]
+            |place| match place {
+                Place::Node(node) => vacant += usize::from(self.clear_node(node)) * size_of::<Node>(),
+                Place::Slot(..) if self.is_dead(place.value()) => self.remove(place),
+                Place::Slot(..) => {}
+            },
+        );
         let (lists, heap) = (&mut self.lists.weak, &self.on.world.heap);
         if heap.marking.get() {
             // The list may be copied as it grows, so it needs its room twice.
@@ -298,7 +304,13 @@ impl Marker<'_> {
     }
 
     /// Returns whether the node is empty afterwards.
+    #[inline(always)]
     fn clear_node(&self, node: &'static Node) -> bool {
+        let is_vacant = node.value().is_nil() && !node.key_tag.get().is_object();
+        is_vacant || self.clear_used_node(node)
+    }
+
+    fn clear_used_node(&self, node: &'static Node) -> bool {
         let has_value = !node.value().is_nil();
         if has_value && node.key_tag.get() == Tag::DeadKey {
             // It has waited for its key in vain.

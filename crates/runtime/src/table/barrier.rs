@@ -9,6 +9,7 @@
 use std::cell::{Cell, RefCell};
 
 use super::Table;
+use crate::event::Event;
 use crate::heap::state;
 use crate::thread::Thread;
 use crate::value::{Stored, Value};
@@ -16,6 +17,8 @@ use crate::world::World;
 
 /// A table with at most this many items, fields and nodes is always scanned whole.
 const SMALL: usize = 24;
+/// A weak table has to be cleared as well, and is mostly dead keys.
+const SMALL_AND_WEAK: usize = 4;
 /// Credit is counted in items, fields and nodes. Each collection gives some too, which suits the table of globals.
 const CREDIT_A_STORE: usize = 2;
 const FIRST_CREDIT: usize = 512;
@@ -117,8 +120,9 @@ impl Table<'_> {
     fn revisit_if_cheap(self, world: &World, stores: usize) -> bool {
         let values = self.array_length() + self.field_capacity();
         let slots = values + self.node_count();
+        let small = if self.is_plain_for(world, Event::Mode) { SMALL } else { SMALL_AND_WEAK };
         let is_cheap =
-            slots <= SMALL || !world.heap.is_marked(self.object()) || world.remembered.affords(stores, slots);
+            slots <= small || !world.heap.is_marked(self.object()) || world.remembered.affords(stores, slots);
         if is_cheap {
             world.heap.revisit(self.object(), ITEM_WORK * values + NODE_WORK * self.node_count());
         }

@@ -22,7 +22,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Stores in a dictionary without a metatable, if that takes no free node and no barrier, and says whether it did.
+    /// Stores in a dictionary without a metatable, if that takes no rehash and no barrier, and says whether it did.
     #[inline(always)]
     pub(crate) fn try_set_node(self, world: &World, key: Value<'_>, value: Value<'_>) -> bool {
         let Some(part) = self.hash_part().filter(|_| self.metatable().is_none()) else { return false };
@@ -34,7 +34,10 @@ impl<'a> Table<'a> {
             _ if key.tag.is_object() => !world.needs_barrier(self.object(), key),
             _ => matches!(key.tag, Tag::False | Tag::True) && key.bits == 0,
         };
-        is_fit && !world.needs_barrier(self.object(), value) && part.store_in_place(key, value)
+        // A node that moves while a major cycle marks needs the barrier too.
+        is_fit
+            && !world.needs_barrier(self.object(), value)
+            && part.store_in_place(key, value, !world.heap.marking.get())
     }
 
     /// Stores under a normalised key that neither the array part nor the shape can take.

@@ -266,10 +266,10 @@ impl HashPart {
         found
     }
 
-    /// Stores under a key that is equal only to itself, if it has a node or its main position is vacant, and if
-    /// there is no frontier to tell.
+    /// Stores under a key that is equal only to itself, if that takes no rehash and there is no frontier to tell. It
+    /// moves another key only if it `may_displace` one.
     #[inline(always)]
-    pub fn store_in_place(self, key: Value<'_>, value: Value<'_>) -> bool {
+    pub fn store_in_place(self, key: Value<'_>, value: Value<'_>, may_displace: bool) -> bool {
         if self.prefix().skips.get() && !value.is_nil() {
             return false;
         }
@@ -279,9 +279,14 @@ impl HashPart {
             Some(node) => node.set_value(value),
             None if value.is_nil() => {}
             None if main.value_tag.get() == Tag::Nil => main.fill(key, value, false),
-            None => return false,
+            None => return may_displace && self.insert_beside(main, key, value),
         }
         true
+    }
+
+    #[inline(never)]
+    fn insert_beside(self, main: &Node, key: Value<'_>, value: Value<'_>) -> bool {
+        self.insert_at(main, key, value).is_some()
     }
 
     /// Adds a key that is absent. Returns `None`, having changed nothing, if no node is free. The frontier is the

@@ -8,6 +8,7 @@ use perilune_bytecode::Version;
 use super::array::MOST_ITEMS;
 use super::hash::{HashPart, MIRRORED_BITS, MOST_BITS, Node};
 use super::{Columns, ShapeId, Table, flag, release};
+use crate::event::Event;
 use crate::heap::OutOfMemory;
 use crate::value::{Tag, Value};
 use crate::world::World;
@@ -129,7 +130,7 @@ impl<'a> Table<'a> {
             // The array takes the key and gives up none, so a record stays one.
             self.reserve_array(world, capacity)?;
         } else {
-            self.rebuild(world, capacity, self.nodes_wanted(key, keyed, others))?;
+            self.rebuild(world, capacity, self.nodes_wanted(world, key, keyed, others))?;
         }
         if weighed.is_some() {
             self.set_flag(flag::EXACT, true);
@@ -181,11 +182,12 @@ impl<'a> Table<'a> {
     }
 
     /// How many nodes to ask for, when `key` has found none free among `keyed` keys and `others` are to have one.
-    fn nodes_wanted(self, key: Value<'_>, keyed: usize, others: usize) -> usize {
+    fn nodes_wanted(self, world: &World, key: Value<'_>, keyed: usize, others: usize) -> usize {
         let had_removals = self.hash_part().is_some_and(|part| keyed <= part.nodes().len() && part.bits > 0);
         if had_removals {
-            // Spare nodes keep the next rehash far off.
-            roomy(key, others + others / 2)
+            // Spare nodes keep the next rehash far off. Many of a weak table's keys are dead already, and will leave some.
+            let spare = if self.is_plain_for(world, Event::Mode) { others / 2 } else { others / 8 };
+            roomy(key, others + spare)
         } else if key.tag == Tag::Integer {
             others
         } else {
