@@ -195,9 +195,12 @@ impl Page {
     pub fn take_run(self, size: usize, most: usize, epoch: Epoch) -> Option<Range<usize>> {
         let cell = size / GRANULE;
         let mut end = usize::from(self.cursor.get());
+        // A page that no survey has found anything in has no marks ahead of the allocator.
+        let is_new = self.surveyed.get().1 == Room::Empty;
         while end < GRANULES {
-            let start = self.find(end, GRANULES, epoch, false);
-            end = self.find(start, GRANULES.min(start + cell.max(most / GRANULE)), epoch, true);
+            let start = if is_new { end } else { self.find(end, GRANULES, epoch, false) };
+            let farthest = GRANULES.min(start + cell.max(most / GRANULE));
+            end = if is_new { farthest } else { self.find(start, farthest, epoch, true) };
             if end - start >= cell {
                 end -= usize::from((end - start) as u16 % cell as u16);
                 self.cursor.set(end as u16);
@@ -212,12 +215,14 @@ impl Page {
     /// gained few marks is taken to be as it was, so that weighing its holes is paid for by its survivors.
     pub fn survey(self, epoch: Epoch, thorough: bool) -> Room {
         let room = self.rewind();
-        let marked: u32 = self.marks[epoch.index()].iter().map(|word| word.get().count_ones()).sum();
-        let marked = marked as u16;
-        let marked_before = self.surveyed.get().0;
-        if marked == 0 {
+        let marks = &self.marks[epoch.index()];
+        if marks.iter().fold(0, |all, word| all | word.get()) == 0 {
             return Room::Empty;
         }
+        let marked: u32 = marks.iter().map(|word| word.get().count_ones()).sum();
+        let marked = marked as u16;
+        let marked_before = self.surveyed.get().0;
+
         // A page that is mostly full has small holes, which are worth one pass after a major cycle but not one for each
         // minor collection.
         let least_free = if thorough { WORTH_A_PASS } else { 2 * WORTH_A_PASS };
