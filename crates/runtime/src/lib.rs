@@ -40,7 +40,7 @@ pub use function::{Closure, Intrinsic, Member, Native, NativeFn, Proto, Upvalue,
 pub use heap::{Kind, OutOfMemory, Source, System};
 pub use limits::BYTES_PER_UNIT;
 pub use state::WarningHandler;
-pub use string::{LONGEST_SHORT, Str};
+pub use string::{LONGEST_SHORT, Str, append_bytes};
 pub use table::{Position, SetError, Table, UnknownKey, layout};
 pub use thread::{Status, Thread};
 pub use userdata::Userdata;

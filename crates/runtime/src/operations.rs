@@ -12,7 +12,7 @@ use crate::function::Member;
 use crate::limits::BYTES_PER_UNIT;
 use crate::locale;
 use crate::state::State;
-use crate::string::{LONGEST_SHORT, Str};
+use crate::string::{Packed, ShortText, Str};
 use crate::table::{Handlers, LONGEST_CHAIN};
 use crate::value::{Slot, Stored, Tag, Value};
 
@@ -250,38 +250,53 @@ impl State {
     /// Joins strings and numbers. It may replace the numbers with their texts.
     #[inline]
     pub(crate) fn join(&self, pieces: &[Slot]) -> Result<Str<'_>, crate::heap::OutOfMemory> {
-        let (mut buffer, mut length) = ([0; 256], 0usize);
+        let mut packed = Packed::EMPTY;
         for piece in pieces {
-            let mut append = |bytes: &[u8]| {
-                if let Some(room) = buffer.get_mut(length..).and_then(|rest| rest.get_mut(..bytes.len())) {
-                    room.copy_from_slice(bytes);
-                }
-                length = length.saturating_add(bytes.len());
-            };
-            match piece.get().as_number() {
-                Some(number) => append(locale::number_text(number, self.version).as_bytes()),
-                None => append(piece.get().as_string().map_or(&[], Str::as_bytes)),
+            match piece.get().as_string().and_then(Str::packed).and_then(|text| packed.followed_by(text)) {
+                Some(longer) => packed = longer,
+                None => return self.join_bytes(pieces),
             }
         }
-        if let Some(bytes) = buffer.get(..length) {
-            return self.string(bytes);
+        Ok(self.strings.intern_packed(&self.heap, packed))
+    }
+
+    #[inline(never)]
+    fn join_bytes(&self, pieces: &[Slot]) -> Result<Str<'_>, crate::heap::OutOfMemory> {
+        let texts = || pieces.iter().filter_map(|piece| piece.get().as_string());
+        let mut length = 0_usize;
+        for piece in pieces {
+            let Some(text) = piece.get().as_string() else { return self.join_with_numbers(pieces) };
+            length = length.saturating_add(text.len());
         }
-        const { assert!(LONGEST_SHORT < 256) };
-        if let Some(whole) = pieces.iter().filter_map(|piece| piece.get().as_string()).find(|text| text.len() == length)
-        {
+        if let Some(whole) = texts().find(|text| text.len() == length) {
             return Ok(whole.erase());
         }
         self.burn(length / BYTES_PER_UNIT);
-        for piece in pieces {
-            if let Some(number) = piece.get().as_number() {
-                piece.set(self.number_text(number).into());
-            }
+        self.string_of_pieces(length, texts().map(Str::as_bytes))
+    }
+
+    #[inline(never)]
+    fn join_with_numbers(&self, pieces: &[Slot]) -> Result<Str<'_>, crate::heap::OutOfMemory> {
+        let mut text = ShortText::new();
+        let fits = pieces.iter().all(|piece| match piece.get().as_number() {
+            Some(Number::Integer(integer)) => text.add(itoa::Buffer::new().format(integer).as_bytes()),
+            Some(float) => text.add(locale::number_text(float, self.version).as_bytes()),
+            None => text.add(piece.get().as_string().map_or(&[], Str::as_bytes)),
+        });
+        if fits {
+            return self.string(text.as_bytes());
         }
-        Str::join_long(&self.heap, length, pieces.iter().filter_map(|piece| piece.get().as_string()).map(Str::as_bytes))
+        for piece in pieces.iter().filter(|piece| piece.tag.get() != Tag::String) {
+            piece.set(piece.get().as_number().map_or(self.text(""), |number| self.number_text(number)).into());
+        }
+        self.join_bytes(pieces)
     }
 
     #[inline]
     pub(crate) fn number_text(&self, number: Number) -> Str<'_> {
-        self.string(locale::number_text(number, self.version).as_bytes()).expect("a cell is never refused")
+        match number {
+            Number::Integer(integer) => self.strings.intern(&self.heap, itoa::Buffer::new().format(integer).as_bytes()),
+            Number::Float(_) => self.strings.intern(&self.heap, locale::number_text(number, self.version).as_bytes()),
+        }
     }
 }

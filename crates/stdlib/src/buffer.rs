@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use perilune_runtime::{Error, Lua, Outcome, Result};
+use perilune_runtime::{Error, Lua, Outcome, Result, append_bytes};
 
 use crate::support::{bytes_at, reserve_string};
 use crate::system::file::File;
@@ -33,15 +33,27 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// It takes no memory until something is reserved.
     #[inline(always)]
     pub fn new() -> Self {
-        Self { bytes: SPARE.try_with(Cell::take).unwrap_or_default(), counted: 0 }
+        Self { bytes: Vec::new(), counted: 0 }
     }
 
     /// Makes room for more bytes. It may collect, but runs no Lua code.
     #[inline(always)]
     pub fn reserve(&mut self, lua: &mut Lua<'_>, more: usize) -> Result<()> {
-        if more <= self.bytes.capacity() - self.bytes.len() { Ok(()) } else { self.grow(lua, more) }
+        if more <= self.bytes.capacity() - self.bytes.len() { Ok(()) } else { self.take_spare_or_grow(lua, more) }
+    }
+
+    #[inline(never)]
+    fn take_spare_or_grow(&mut self, lua: &mut Lua<'_>, more: usize) -> Result<()> {
+        if self.bytes.capacity() == 0 {
+            self.bytes = SPARE.try_with(Cell::take).unwrap_or_default();
+            if more <= self.bytes.capacity() {
+                return Ok(());
+            }
+        }
+        self.grow(lua, more)
     }
 
     #[cold]
@@ -59,7 +71,7 @@ impl Buffer {
     #[inline(always)]
     pub fn add(&mut self, lua: &mut Lua<'_>, bytes: &[u8]) -> Result<()> {
         self.reserve(lua, bytes.len())?;
-        self.bytes.extend_from_slice(bytes);
+        append_bytes(&mut self.bytes, bytes);
         Ok(())
     }
 
@@ -67,11 +79,7 @@ impl Buffer {
     #[inline(always)]
     pub fn add_part(&mut self, lua: &mut Lua<'_>, index: usize, part: Range<usize>) -> Result<()> {
         self.reserve(lua, part.len())?;
-        match bytes_at(lua, index).get(part).unwrap_or_default() {
-            [] => {}
-            [byte] => self.bytes.push(*byte),
-            bytes => self.bytes.extend_from_slice(bytes),
-        }
+        append_bytes(&mut self.bytes, bytes_at(lua, index).get(part).unwrap_or_default());
         Ok(())
     }
 
@@ -129,16 +137,21 @@ impl Buffer {
         self.push(lua)?;
         lua.results(1)
     }
-}
-
-impl Drop for Buffer {
-    #[inline]
-    fn drop(&mut self) {
+    fn give_back(&mut self) {
         OUTSTANDING.set(OUTSTANDING.get() - self.counted);
         if self.bytes.capacity() <= KEPT_CAPACITY {
             self.bytes.clear();
             // The spare is gone while the thread ends, when a state's finalizers may still run.
             SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.bytes))).ok();
+        }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.bytes.capacity() > 0 {
+            self.give_back();
         }
     }
 }

@@ -33,6 +33,12 @@ impl Lua<'_> {
         self.vm.charge(units)
     }
 
+    /// Like [`Lua::charge`], for a function that is about to return, when the limits are looked at anyway.
+    #[inline(always)]
+    pub fn burn(&self, units: usize) {
+        self.vm.burn(units);
+    }
+
     /// [Charges](Lua::charge) for a pass over a value's bytes, if it is a long string.
     #[inline(always)]
     pub fn charge_text(&self, value: crate::Value<'_>) -> Result<()> {

@@ -24,7 +24,7 @@ impl Lua<'_> {
     }
 
     /// The field of the value's metatable for an event, or nil.
-    #[inline]
+    #[inline(always)]
     pub fn metafield(&self, value: Value<'_>, event: Event) -> Value<'_> {
         self.vm.metamethod(value, event)
     }

@@ -141,7 +141,7 @@ impl Marker<'_> {
         }
         let is_marked = |value: Stored| value.object().is_none_or(|object| self.is_marked(object));
         let mut is_safe = true;
-        self.for_each_place(table, |place| {
+        self.for_each_place(table, &mut |place| {
             is_safe &= match place {
                 Place::Node(node) if node.value().is_nil() => true,
                 Place::Node(node) => {
@@ -154,7 +154,7 @@ impl Marker<'_> {
     }
 
     #[inline(always)]
-    fn for_each_place(&self, table: Table<'static>, mut visit: impl FnMut(Place)) {
+    fn for_each_place(&self, table: Table<'static>, visit: &mut impl FnMut(Place)) {
         let fields = usize::from(self.on.world.shapes.get(table.shape()).count);
         for (columns, count) in [(table.items(), table.array_length()), (table.fields(), fields)] {
             for slot in 0..count {
@@ -240,11 +240,7 @@ impl Marker<'_> {
     fn for_each_weak_place(&self, wanted: impl Fn(Weakness) -> bool, mut visit: impl FnMut(Place)) {
         let lists = &self.lists.weak;
         for (table, _) in lists.tables.iter().map(Listed::parts).filter(|(_, weakness)| wanted(*weakness)) {
-            self.for_each_place(
-                table,
-                #[inline(always)]
-                |place| visit(place),
-            );
+            self.for_each_place(table, &mut visit);
         }
         lists.places.iter().filter(|(_, weakness)| wanted(*weakness)).for_each(|&(place, _)| visit(place));
     }

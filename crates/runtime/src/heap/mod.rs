@@ -238,6 +238,13 @@ impl Heap {
         }
     }
 
+    /// Counts the little memory and work that come with a new cell. The next run that is handed out looks at the meter.
+    #[inline(always)]
+    pub(crate) fn count_beside_cell(&self, bytes: usize, work: usize) {
+        self.meter.bytes.add(bytes);
+        self.queue_work(work);
+    }
+
     /// Counts a batch of allocations that compiled code has removed.
     pub(crate) fn spend_removed(&self) {
         self.removable.set(REMOVED_BATCH);

@@ -1,5 +1,7 @@
 //! Copying the pieces of a new string. Most are a few bytes long, for which a call of `memcpy` costs more than the copy.
 
+use std::mem::MaybeUninit;
+
 /// Copies the first and the last `N` bytes, which overlap or meet.
 #[inline(always)]
 unsafe fn copy_ends<const N: usize>(to: *mut u8, from: &[u8]) {
@@ -32,6 +34,17 @@ pub(crate) unsafe fn copy_bytes(to: *mut u8, from: &[u8]) {
     }
 }
 
+/// [`Vec::extend_from_slice`], for bytes that are usually few.
+#[inline(always)]
+pub fn append_bytes(output: &mut Vec<u8>, bytes: &[u8]) {
+    output.reserve(bytes.len());
+    // SAFETY: there is room after the length, and it is then written.
+    unsafe {
+        copy_bytes(output.as_mut_ptr().add(output.len()), bytes);
+        output.set_len(output.len() + bytes.len());
+    }
+}
+
 /// Writes the pieces one after another, and panics unless they are `length` bytes in all.
 ///
 /// # Safety
@@ -45,6 +58,35 @@ pub(crate) unsafe fn write_pieces<'p>(to: *mut u8, length: usize, pieces: impl I
         written + piece.len()
     });
     assert_eq!(written, length);
+}
+
+/// Text that is put together on the native stack.
+pub(crate) struct ShortText {
+    bytes: [MaybeUninit<u8>; 256],
+    length: usize,
+}
+
+impl ShortText {
+    #[inline(always)]
+    pub fn new() -> ShortText {
+        ShortText { bytes: [const { MaybeUninit::uninit() }; _], length: 0 }
+    }
+
+    /// Returns whether there was room.
+    #[inline(always)]
+    pub fn add(&mut self, piece: &[u8]) -> bool {
+        let Some(room) = self.bytes.get_mut(self.length..self.length + piece.len()) else { return false };
+        // SAFETY: the room is as long as the piece.
+        unsafe { copy_bytes(room.as_mut_ptr().cast(), piece) };
+        self.length += piece.len();
+        true
+    }
+
+    #[inline(always)]
+    pub fn as_bytes(&self) -> &[u8] {
+        // SAFETY: so many have been written.
+        unsafe { std::slice::from_raw_parts(self.bytes.as_ptr().cast(), self.length) }
+    }
 }
 
 #[cfg(test)]

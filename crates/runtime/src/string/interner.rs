@@ -11,7 +11,8 @@ use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
 use hashbrown::HashTable;
 
-use super::{LONGEST_SHORT, Str, copy_bytes};
+use super::young::{MOST_YOUNG, YoungStrings};
+use super::{LONGEST_SHORT, Packed, Str, copy_bytes};
 use crate::heap::Heap;
 
 /// What a table of 4,096 buckets holds before it would grow.
@@ -19,9 +20,7 @@ const SEGMENT_CAPACITY: usize = 3584;
 const DEEPEST: u32 = 20;
 /// The cache of recent strings starts small, and grows once if the program makes many.
 const FIRST_RECENT: usize = 64;
-const RECENT: usize = 512;
-/// The young set never holds more, even if no collection comes. Its strings then grow old.
-const MOST_YOUNG: usize = 28_000;
+const RECENT: usize = 1024;
 /// What a young string is reckoned to take up in its set.
 const YOUNG_BYTES: usize = 16;
 /// The collector's work for sorting out a young string, and for sweeping an old one.
@@ -36,9 +35,10 @@ struct Segment {
 }
 
 struct Sets {
-    /// The string last asked for among those whose hashes end alike, since the last collection.
+    /// The string last asked for among those whose hashes end alike. None of them is dead.
     recent: Box<[Option<Str<'static>>]>,
-    young: HashTable<Str<'static>>,
+    /// If it fills up before a collection comes, its strings grow old.
+    young: YoungStrings,
     segments: Vec<Segment>,
     /// The segment for each value of the leading `depth` bits.
     directory: Vec<u32>,
@@ -55,6 +55,8 @@ pub(crate) struct Interner {
     pub(crate) single_bytes: [Cell<Option<Str<'static>>>; 256],
     seed: u64,
     secrets: SharedSeed,
+    /// What the hash of packed text has in place of the secrets.
+    packed_secrets: [u64; 2],
     sets: UnsafeCell<Sets>,
 }
 
@@ -62,6 +64,65 @@ pub(crate) struct Interner {
 #[inline(always)]
 fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+#[inline(always)]
+fn hash_bytes(bytes: &[u8], seed: u64, secrets: &SharedSeed) -> u64 {
+    let mut hasher = FoldHasher::with_seed(seed, secrets);
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+/// What a string is looked up by.
+trait Text: Copy {
+    fn hash(self, interner: &Interner) -> u32;
+    fn is_in(self, string: Str<'_>) -> bool;
+    fn make(self, heap: &Heap, hash: u32) -> Str<'_>;
+}
+
+impl Text for Packed {
+    #[inline(always)]
+    fn hash(self, interner: &Interner) -> u32 {
+        Packed::hash(self, interner.packed_secrets)
+    }
+
+    #[inline(always)]
+    fn is_in(self, string: Str<'_>) -> bool {
+        string.len() == self.len() && string.packed().is_some_and(|other| other.words() == self.words())
+    }
+
+    #[inline(always)]
+    fn make(self, heap: &Heap, hash: u32) -> Str<'_> {
+        let string = Str::uninitialised(heap.allocate(Str::size_for(self.len())), self.len(), Some(hash));
+        let [low, high] = self.words();
+        // SAFETY: cells are whole words, so there is the one that has the NUL. If that is the first, it is written twice.
+        unsafe {
+            string.start().cast::<u64>().add(self.len() / 8).write(high);
+            string.start().cast::<u64>().write(low);
+        }
+        string
+    }
+}
+
+/// Text that is too long to be packed.
+impl Text for &[u8] {
+    #[inline(always)]
+    fn hash(self, interner: &Interner) -> u32 {
+        interner.hash(self)
+    }
+
+    #[inline(always)]
+    fn is_in(self, string: Str<'_>) -> bool {
+        string.as_bytes() == self
+    }
+
+    #[inline(always)]
+    fn make(self, heap: &Heap, hash: u32) -> Str<'_> {
+        let string = Str::uninitialised(heap.allocate(Str::size_for(self.len())), self.len(), Some(hash));
+        // SAFETY: the new string has room for exactly these bytes.
+        unsafe { copy_bytes(string.start(), self) };
+        string
+    }
 }
 
 fn rehash(string: &Str<'static>) -> u64 {
@@ -126,10 +187,11 @@ impl Sets {
 
 impl Interner {
     pub fn new(seed: u64) -> Interner {
-        let young = HashTable::with_capacity(224);
+        let secrets = SharedSeed::from_u64(seed);
+        let packed_secrets = [b"low", b"top"].map(|name| hash_bytes(name, seed, &secrets));
         let sets = Sets {
             recent: [None; FIRST_RECENT].into(),
-            young,
+            young: YoungStrings::new(),
             segments: vec![Segment::default()],
             directory: vec![0],
             depth: 0,
@@ -139,7 +201,8 @@ impl Interner {
         Interner {
             single_bytes: [const { Cell::new(None) }; 256],
             seed,
-            secrets: SharedSeed::from_u64(seed),
+            secrets,
+            packed_secrets,
             sets: UnsafeCell::new(sets),
         }
     }
@@ -153,15 +216,13 @@ impl Interner {
 
     #[inline(always)]
     pub fn hash(&self, bytes: &[u8]) -> u32 {
-        let mut hasher = FoldHasher::with_seed(self.seed, &self.secrets);
-        hasher.write(bytes);
-        let hash = hasher.finish();
+        let hash = hash_bytes(bytes, self.seed, &self.secrets);
         (hash ^ (hash >> 32)) as u32
     }
 
     #[inline(always)]
     pub fn intern<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
-        let &[byte] = bytes else { return self.find_or_add(heap, bytes) };
+        let &[byte] = bytes else { return self.intern_several(heap, bytes) };
         let known = &self.single_bytes[usize::from(byte)];
         known.get().unwrap_or_else(|| {
             let string = self.intern_for_good(heap, bytes);
@@ -173,43 +234,58 @@ impl Interner {
     /// A string that the caller makes a root, and that no minor collection has to look at.
     #[cold]
     pub fn intern_for_good(&self, heap: &Heap, bytes: &[u8]) -> Str<'static> {
-        let string = self.find_or_add(heap, bytes);
+        let string = self.intern_several(heap, bytes);
         keep(heap, string);
         string.erase()
     }
 
-    fn find_or_add<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
-        assert!(bytes.len() <= LONGEST_SHORT);
-        let hash = self.hash(bytes);
-        let recent = *self.sets().recent(hash);
-        let found = recent.filter(|string| string.known_hash() == hash && same_short_bytes(string.as_bytes(), bytes));
-        found.unwrap_or_else(|| {
-            let string = self.search(heap, bytes, hash);
-            *self.sets().recent(hash) = Some(string.erase());
-            string
-        })
+    #[inline(always)]
+    pub fn intern_packed<'a>(&self, heap: &'a Heap, text: Packed) -> Str<'a> {
+        if text.len() == 1 { self.intern(heap, &[text.words()[0] as u8]) } else { self.find_or_add(heap, text) }
     }
 
     #[inline(never)]
-    fn search<'a>(&self, heap: &'a Heap, bytes: &[u8], hash: u32) -> Str<'a> {
+    fn intern_several<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
+        match Packed::new(bytes) {
+            Some(text) => self.find_or_add(heap, text),
+            None => self.intern_unpacked(heap, bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn intern_unpacked<'a>(&self, heap: &'a Heap, bytes: &[u8]) -> Str<'a> {
+        assert!(bytes.len() <= LONGEST_SHORT);
+        self.find_or_add(heap, bytes)
+    }
+
+    #[inline(always)]
+    fn find_or_add<'a>(&self, heap: &'a Heap, text: impl Text) -> Str<'a> {
+        let hash = text.hash(self);
+        match *self.sets().recent(hash) {
+            Some(string) if string.known_hash() == hash && text.is_in(string) => string,
+            _ => self.search(heap, text, hash),
+        }
+    }
+
+    #[inline(never)]
+    fn search<'a>(&self, heap: &'a Heap, text: impl Text, hash: u32) -> Str<'a> {
         let sets = self.sets();
-        let same = |string: &Str<'_>| string.known_hash() == hash && same_short_bytes(string.as_bytes(), bytes);
         let segment = &sets.segments[sets.directory[sets.entry(hash)] as usize];
-        if let Some(&string) = segment.strings.find(spread(hash), same) {
+        let old = segment.strings.iter_hash(spread(hash)).find(|&&string| text.is_in(string));
+        let string = if let Some(&string) = old {
             if !heap.is_marked(string.object()) && !heap.marking.get() {
                 heap.resurrect(string.object());
             }
-            return string;
-        }
-        if let Some(&string) = sets.young.find(spread(hash), same) {
-            return string;
-        }
-        let string = Str::uninitialised(heap.allocate(Str::size_for(bytes.len())), bytes.len(), Some(hash));
-        // SAFETY: the new string has room for exactly these bytes.
-        unsafe { copy_bytes(string.start(), bytes) };
-        sets.young.insert_unique(spread(hash), string, rehash);
-        heap.spend(YOUNG_BYTES);
-        heap.queue_work(YOUNG_WORK);
+            string
+        } else {
+            sets.young.find(hash, |string| text.is_in(string)).unwrap_or_else(|vacancy| {
+                let string = text.make(heap, hash).erase();
+                sets.young.add(vacancy, string);
+                heap.count_beside_cell(YOUNG_BYTES, YOUNG_WORK);
+                string
+            })
+        };
+        *sets.recent(hash) = Some(string);
         if sets.young.len() >= MOST_YOUNG {
             self.promote_all(heap);
         }
@@ -234,16 +310,21 @@ impl Interner {
         if count == 0 && !heap.marking.get() {
             return;
         }
-        if count > RECENT && sets.recent.len() < RECENT {
+        if count > RECENT / 2 && sets.recent.len() < RECENT {
             sets.recent = [None; RECENT].into();
         }
-        sets.recent.fill(None);
+        if heap.marking.get() {
+            sets.recent.fill(None);
+        }
         let before = sets.bytes;
         let mut young = std::mem::take(&mut sets.young);
-        young.drain().filter(|&string| survives(string)).for_each(|string| sets.promote(string));
-        if young.capacity() > 1024 + 8 * count {
-            young = HashTable::with_capacity(2 * count);
-        }
+        young.drain(|string| {
+            if survives(string) {
+                sets.promote(string);
+            } else if *sets.recent(string.known_hash()) == Some(string) {
+                *sets.recent(string.known_hash()) = None;
+            }
+        });
         sets.young = young;
         heap.count_hidden(sets.bytes as isize - before as isize);
     }
@@ -279,21 +360,4 @@ fn keep(heap: &Heap, string: Str<'_>) {
     if !heap.is_marked(string.object()) {
         heap.mark(string.object());
     }
-}
-
-/// Compares by overlapping words, which for a few bytes beats a call of `memcmp`.
-#[inline(always)]
-fn same_short_bytes(left: &[u8], right: &[u8]) -> bool {
-    fn ends_agree<const N: usize>(left: &[u8], right: &[u8]) -> bool {
-        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
-    }
-    left.len() == right.len()
-        && match left.len() {
-            // An empty slice may point nowhere, which takes `memcmp` a hundred cycles to find out.
-            0..2 => left.first() == right.first(),
-            2..4 => ends_agree::<2>(left, right),
-            4..8 => ends_agree::<4>(left, right),
-            8..=16 => ends_agree::<8>(left, right),
-            _ => left == right,
-        }
 }

@@ -5,15 +5,20 @@
 //! ```
 //!
 //! Short strings are interned, so two are equal only if they are the same object. Long ones are compared by
-//! content, and hashed when first used as a key.
+//! content, and hashed when first used as a key. The shortest are filled up to a whole word with zeros, so that they can
+//! be read as [`Packed`] text.
 
 mod copy;
 mod interner;
+mod packed;
+mod young;
 
 use std::cell::Cell;
 
-pub(crate) use copy::{copy_bytes, write_pieces};
+pub use copy::append_bytes;
+pub(crate) use copy::{ShortText, copy_bytes, write_pieces};
 pub(crate) use interner::Interner;
+pub(crate) use packed::Packed;
 
 use crate::heap::{Header, Heap, Kind, OutOfMemory, handle};
 use crate::value::value_kind;
@@ -92,6 +97,16 @@ impl<'a> Str<'a> {
     pub fn as_bytes(self) -> &'a [u8] {
         // SAFETY: the bytes follow the data and never change.
         unsafe { std::slice::from_raw_parts(self.start(), self.len()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn packed(self) -> Option<Packed> {
+        let words = self.start().cast::<u64>();
+        // SAFETY: such a string has been written as whole words, and has the second if its NUL is there.
+        (self.len() <= Packed::LONGEST).then(|| unsafe {
+            let last = words.add(self.len() / 8).read();
+            Packed::from_words([words.read(), if self.len() < 8 { 0 } else { last }], self.len())
+        })
     }
 
     /// The bytes and the NUL that follows them.

@@ -201,7 +201,11 @@ fn integer_in_base(text: &[u8], base: u32) -> Option<i64> {
 }
 
 fn tostring(lua: &mut Lua<'_>) -> Result<Outcome> {
-    lua.push(lua.check_any(1)?);
+    let value = lua.check_any(1)?;
+    if lua.metafield(value, Event::ToString).is_nil() {
+        return lua.give(lua.plain_text(value)?);
+    }
+    lua.push(value);
     lua.to_string()?;
     lua.results(1)
 }

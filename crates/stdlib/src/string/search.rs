@@ -1,21 +1,15 @@
-//! `find`, `match` and `gmatch`, and what `gsub` shares with them. The subject is the frame's first value.
+//! `find`, `match` and `gmatch`, and what `gsub` shares with them.
 
 use std::ops::Range;
 
 use perilune_bytecode::position;
-use perilune_runtime::{Error, Intrinsic, Lua, Native, Outcome, Result, Value};
+use perilune_runtime::{Error, Intrinsic, Lua, Native, Outcome, Result, Str, Value};
 
-use super::pattern::{self, Capture, Caret, Matcher, PatternError};
-use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes, give_all, integer, push_part};
+use super::pattern::{self, Capture, Caret, Matcher, PatternError, Settled, Unsettled};
+use crate::support::{BYTES_PER_UNIT, give_all, integer, reserve_string};
 
 pub const SUBJECT: usize = 1;
 pub const PATTERN: usize = 2;
-
-/// A matcher for the frame's second value.
-#[inline(always)]
-pub fn matcher(lua: &Lua<'_>, caret: Caret) -> Matcher {
-    Matcher::new(bytes_at(lua, PATTERN), caret)
-}
 
 #[cold]
 fn raise(lua: &Lua<'_>, error: PatternError) -> Error {
@@ -26,22 +20,45 @@ fn raise(lua: &Lua<'_>, error: PatternError) -> Error {
     }
 }
 
-/// [`Matcher::find`] on the subject, within the state's limits.
-#[inline(always)]
-pub fn search(
-    lua: &Lua<'_>,
-    matcher: &mut Matcher,
-    start: usize,
-    previous_end: Option<usize>,
-) -> Result<Option<Range<usize>>> {
-    let subject = bytes_at(lua, SUBJECT);
-    if start > subject.len() {
-        return Ok(None);
+/// What to look for, and where.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub subject: &'a [u8],
+    pub pattern: &'a [u8],
+    pub start: usize,
+    pub previous_end: Option<usize>,
+}
+
+impl<'a> Query<'a> {
+    /// From the arguments that `find`, `match` and `gmatch` have in common.
+    #[inline(always)]
+    fn check(lua: &'a Lua<'_>) -> Result<Query<'a>> {
+        let subject = lua.check_string(SUBJECT)?.as_bytes();
+        let pattern = lua.check_string(PATTERN)?.as_bytes();
+        let start = position::start(lua.optional_integer(3, 1)?, subject.len());
+        Ok(Query { subject, pattern, start, previous_end: None })
     }
-    let found =
-        matcher.find(|| bytes_at(lua, PATTERN), subject, start, previous_end, &mut |work| lua.charge(work).is_ok());
-    lua.charge(matcher.take_unmetered_work())?;
-    found.map_err(|error| raise(lua, error))
+
+    /// Searches if that takes no matcher. The work is charged when the caller next looks at the limits.
+    #[inline(always)]
+    pub fn glance(self, lua: &Lua<'_>, caret: Caret) -> std::result::Result<Settled, Unsettled> {
+        let start = self.start.min(self.subject.len());
+        let settled = pattern::glance(self.pattern, caret, self.subject, start)?;
+        lua.burn(settled.work_from(start));
+        Ok(settled)
+    }
+
+    /// [`Matcher::find`], within the state's limits.
+    #[inline(always)]
+    pub fn search(self, lua: &Lua<'_>, matcher: &mut Matcher) -> Result<Option<Range<usize>>> {
+        if self.start > self.subject.len() {
+            return Ok(None);
+        }
+        let meter = &mut |work| lua.charge(work).is_ok();
+        let found = matcher.find(self.pattern, self.subject, self.start, self.previous_end, meter);
+        lua.charge(matcher.take_unmetered_work())?;
+        found.map_err(|error| raise(lua, error))
+    }
 }
 
 /// A capture of the last match. If the pattern has none, the whole match stands for the first.
@@ -50,74 +67,143 @@ pub fn capture(lua: &Lua<'_>, matcher: &Matcher, index: usize, whole: &Range<usi
     match matcher.capture(index) {
         Some(capture) => capture.map_err(|error| raise(lua, error)),
         None if index == 0 => Ok(Capture::Text(whole.clone())),
-        None => Err(raise(lua, PatternError::InvalidReference(index as u8 + 1))),
+        None => Err(raise(lua, PatternError::InvalidReference(index + 1))),
     }
+}
+
+/// Reads the subject again, after a possible collection.
+type Subject = for<'a> fn(&'a Lua<'_>) -> Value<'a>;
+
+pub fn first_argument<'a>(lua: &'a Lua<'_>) -> Value<'a> {
+    lua.arg(SUBJECT)
+}
+
+#[inline(always)]
+fn push_text(lua: &mut Lua<'_>, subject: Subject, part: Range<usize>) -> Result<()> {
+    reserve_string(lua, part.len())?;
+    let subject = subject(lua);
+    let text = subject.as_string().map_or(&[][..], Str::as_bytes);
+    match text.get(part).unwrap_or_default() {
+        part if part.len() == text.len() => lua.push(subject),
+        part => lua.push(lua.string(part)?),
+    }
+    Ok(())
 }
 
 /// Pushes the first `count` captures.
 #[inline(always)]
-pub fn push_captures(lua: &mut Lua<'_>, matcher: &Matcher, count: usize, whole: &Range<usize>) -> Result<usize> {
+pub fn push_captures(
+    lua: &mut Lua<'_>,
+    subject: Subject,
+    matcher: &Matcher,
+    count: usize,
+    whole: &Range<usize>,
+) -> Result<usize> {
     for index in 0..count {
         match capture(lua, matcher, index, whole)? {
-            Capture::Text(part) => push_part(lua, SUBJECT, part)?,
+            Capture::Text(part) => push_text(lua, subject, part)?,
             Capture::Position(offset) => lua.push(integer(offset + 1)),
         }
     }
     Ok(count)
 }
 
-/// Checks the subject and the pattern, and returns the offset at which to start.
-#[inline(always)]
-fn check_arguments(lua: &Lua<'_>) -> Result<usize> {
-    let length = check_bytes(lua, SUBJECT)?.len();
-    lua.check_string(PATTERN)?;
-    Ok(position::start(lua.optional_integer(3, 1)?, length))
+pub fn find(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let query = Query::check(lua)?;
+    if lua.arg(4).is_truthy() || is_plain(lua, query.pattern)? {
+        return find_plain(lua, query);
+    }
+    let settled = match query.glance(lua, Caret::Anchors) {
+        Ok(settled) if settled.is_match() => settled,
+        Ok(_) => return lua.give(Value::NIL),
+        Err(unsettled) => return find_by_matcher(lua, unsettled),
+    };
+    lua.push(integer(settled.start + 1));
+    lua.push(integer(settled.end));
+    if !settled.is_captured {
+        return lua.results(2);
+    }
+    push_text(lua, first_argument, settled.start..settled.end)?;
+    lua.results(3)
 }
 
-pub fn find(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let start = check_arguments(lua)?;
-    let needle = bytes_at(lua, PATTERN);
-    let plain_length = if lua.arg(4).is_truthy() { needle.len() } else { pattern::plain_length(needle) };
-    lua.charge(plain_length / BYTES_PER_UNIT)?;
-    if plain_length == needle.len() {
-        let Some(haystack) = bytes_at(lua, SUBJECT).get(start..) else { return lua.give(Value::NIL) };
-        let found = pattern::find_plain(haystack, needle);
-        lua.charge(found.unwrap_or(haystack.len()) / BYTES_PER_UNIT)?;
-        let Some(offset) = found else { return lua.give(Value::NIL) };
-        return give_all(lua, [integer(start + offset + 1), integer(start + offset + needle.len())]);
-    }
-    let mut matcher = matcher(lua, Caret::Anchors);
-    let Some(whole) = search(lua, &mut matcher, start, None)? else { return lua.give(Value::NIL) };
+#[inline(never)]
+fn find_by_matcher(lua: &mut Lua<'_>, unsettled: Unsettled) -> Result<Outcome> {
+    let mut matcher = Matcher::new(unsettled, Caret::Anchors);
+    let Some(whole) = Query::check(lua)?.search(lua, &mut matcher)? else { return lua.give(Value::NIL) };
     lua.push(integer(whole.start + 1));
     lua.push(integer(whole.end));
-    let captures = push_captures(lua, &matcher, matcher.capture_count(), &whole)?;
+    let captures = push_captures(lua, first_argument, &matcher, matcher.capture_count(), &whole)?;
     lua.results(2 + captures)
 }
 
+#[inline(always)]
+fn is_plain(lua: &Lua<'_>, pattern: &[u8]) -> Result<bool> {
+    if matches!(pattern, [b'^' | b'%' | b'[', ..]) {
+        return Ok(false);
+    }
+    let length = pattern::plain_length(pattern);
+    lua.charge(length / BYTES_PER_UNIT)?;
+    Ok(length == pattern.len())
+}
+
+#[inline(always)]
+fn find_plain(lua: &Lua<'_>, Query { subject, pattern: needle, start, .. }: Query<'_>) -> Result<Outcome> {
+    let Some(haystack) = subject.get(start..) else { return lua.give(Value::NIL) };
+    let found = pattern::find_plain(haystack, needle);
+    lua.charge((needle.len() + found.unwrap_or(haystack.len())) / BYTES_PER_UNIT)?;
+    let Some(offset) = found else { return lua.give(Value::NIL) };
+    give_all(lua, [integer(start + offset + 1), integer(start + offset + needle.len())])
+}
+
 pub fn first_match(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let start = check_arguments(lua)?;
-    let mut matcher = matcher(lua, Caret::Anchors);
-    let Some(whole) = search(lua, &mut matcher, start, None)? else { return lua.give(Value::NIL) };
-    let captures = push_captures(lua, &matcher, matcher.capture_count().max(1), &whole)?;
+    match Query::check(lua)?.glance(lua, Caret::Anchors) {
+        Ok(settled) if settled.is_match() => push_text(lua, first_argument, settled.start..settled.end)?,
+        Ok(_) => lua.push(Value::NIL),
+        Err(unsettled) => return first_match_by_matcher(lua, unsettled),
+    }
+    lua.results(1)
+}
+
+#[inline(never)]
+fn first_match_by_matcher(lua: &mut Lua<'_>, unsettled: Unsettled) -> Result<Outcome> {
+    let mut matcher = Matcher::new(unsettled, Caret::Anchors);
+    let Some(whole) = Query::check(lua)?.search(lua, &mut matcher)? else { return lua.give(Value::NIL) };
+    let captures = push_captures(lua, first_argument, &matcher, matcher.capture_count().max(1), &whole)?;
     lua.results(captures)
 }
 
 pub fn gmatch(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let start = check_arguments(lua)?;
+    let start = Query::check(lua)?.start;
     lua.give(Native::with(lua, next_match, Intrinsic::None, 0, &[lua.arg(SUBJECT), lua.arg(PATTERN), integer(!start)]))
 }
 
-/// Its third upvalue is where the last match ended or, until there has been one, the complement of where to start.
-fn next_match(lua: &mut Lua<'_>) -> Result<Outcome> {
-    lua.discard(lua.count());
-    lua.push(lua.upvalue(0));
-    lua.push(lua.upvalue(1));
+/// The next search of a `gmatch`. The iterator's upvalues are the subject, the pattern, and where the last match ended
+/// or, until there has been one, the complement of where to start.
+#[inline(always)]
+fn next_query<'a>(lua: &'a Lua<'_>) -> Query<'a> {
+    let text = |index| lua.upvalue(index).as_string().map_or(&[][..], Str::as_bytes);
     let progress = lua.upvalue(2).as_integer().unwrap_or(i64::MAX);
     let previous_end = usize::try_from(progress).ok();
-    let mut matcher = matcher(lua, Caret::IsLiteral);
-    let start = previous_end.unwrap_or(!progress as usize);
-    let Some(whole) = search(lua, &mut matcher, start, previous_end)? else { return lua.results(0) };
+    Query { subject: text(0), pattern: text(1), start: previous_end.unwrap_or(!progress as usize), previous_end }
+}
+
+fn next_match(lua: &mut Lua<'_>) -> Result<Outcome> {
+    let settled = match next_query(lua).glance(lua, Caret::IsLiteral) {
+        Ok(settled) if settled.is_match() => settled,
+        Ok(_) => return lua.results(0),
+        Err(unsettled) => return next_match_by_matcher(lua, unsettled),
+    };
+    lua.set_upvalue(2, integer(settled.end));
+    push_text(lua, |lua| lua.upvalue(0), settled.start..settled.end)?;
+    lua.results(1)
+}
+
+#[inline(never)]
+fn next_match_by_matcher(lua: &mut Lua<'_>, unsettled: Unsettled) -> Result<Outcome> {
+    let mut matcher = Matcher::new(unsettled, Caret::IsLiteral);
+    let Some(whole) = next_query(lua).search(lua, &mut matcher)? else { return lua.results(0) };
     lua.set_upvalue(2, integer(whole.end));
-    let captures = push_captures(lua, &matcher, matcher.capture_count().max(1), &whole)?;
+    let captures = push_captures(lua, |lua| lua.upvalue(0), &matcher, matcher.capture_count().max(1), &whole)?;
     lua.results(captures)
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use perilune_bytecode::number::{Number, NumberText};
 use perilune_runtime::{Lua, Outcome, Result, Type};
 
-use super::pattern::{Capture, Caret, Matcher};
-use super::search::{PATTERN, SUBJECT, capture, matcher, push_captures, search};
+use super::pattern::{Capture, Caret, Matcher, Settled, Unsettled};
+use super::search::{PATTERN, Query, SUBJECT, capture, first_argument, push_captures};
 use crate::buffer::Buffer;
-use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes};
+use crate::support::{BYTES_PER_UNIT, bytes_at, check_bytes, give_all, integer};
 
 const REPLACEMENT: usize = 3;
 
@@ -21,6 +21,7 @@ enum Replacement {
     Function,
 }
 
+#[inline(always)]
 fn check_replacement(lua: &Lua<'_>) -> Result<Replacement> {
     match lua.arg(REPLACEMENT).lua_type() {
         Type::String | Type::Number => {
@@ -35,30 +36,62 @@ fn check_replacement(lua: &Lua<'_>) -> Result<Replacement> {
 }
 
 pub fn gsub(lua: &mut Lua<'_>) -> Result<Outcome> {
-    let length = check_bytes(lua, SUBJECT)?.len();
-    lua.check_string(PATTERN)?;
-    let (most, replacement) = (lua.optional_integer(4, i64::MAX)?, check_replacement(lua)?);
-    let most = if Caret::Anchors.anchors(bytes_at(lua, PATTERN)) { most.min(1) } else { most };
-    let mut matcher = matcher(lua, Caret::Anchors);
+    let subject = check_bytes(lua, SUBJECT)?;
+    let pattern = check_bytes(lua, PATTERN)?;
+    let most = lua.optional_integer(4, i64::MAX)?;
+    let replacement = check_replacement(lua)?;
+    let most = if Caret::Anchors.anchors(pattern) { most.min(1) } else { most };
+    let first = Query { subject, pattern, start: 0, previous_end: None }.glance(lua, Caret::Anchors);
+    if most <= 0 || first.as_ref().is_ok_and(|settled| !settled.is_match()) {
+        return give_all(lua, [lua.arg(SUBJECT), integer(0)]);
+    }
+    replace(lua, first, replacement, most)
+}
+
+/// The rest of `gsub`, once there may be a match.
+#[inline(never)]
+fn replace(
+    lua: &mut Lua<'_>,
+    first: std::result::Result<Settled, Unsettled>,
+    replacement: Replacement,
+    most: i64,
+) -> Result<Outcome> {
+    let length = bytes_at(lua, SUBJECT).len();
+    let (mut matcher, mut known) = match first {
+        Ok(settled) => {
+            (Matcher::after(settled, bytes_at(lua, PATTERN), Caret::Anchors), Some(settled.start..settled.end))
+        }
+        Err(unsettled) => (Matcher::new(unsettled, Caret::Anchors), None),
+    };
     let mut output = Buffer::new();
     // The subject is copied only as far as the last match that changed anything.
-    let (mut count, mut copied, mut previous_end) = (0, None, None);
-    while count < most
-        && let Some(whole) = search(lua, &mut matcher, previous_end.unwrap_or(0), previous_end)?
-    {
+    let mut copied = None;
+    let mut previous_end = None;
+    let mut count = 0;
+    while count < most {
+        let whole = if let Some(whole) = known.take() {
+            whole
+        } else {
+            let query = Query {
+                subject: bytes_at(lua, SUBJECT),
+                pattern: bytes_at(lua, PATTERN),
+                start: previous_end.unwrap_or(0),
+                previous_end,
+            };
+            let Some(whole) = query.search(lua, &mut matcher)? else { break };
+            whole
+        };
         count += 1;
         previous_end = Some(whole.end);
-        if matches!(replacement, Replacement::Table | Replacement::Function)
-            && !ask(lua, replacement, &matcher, &whole)?
-        {
-            continue;
-        }
-        output.add_part(lua, SUBJECT, copied.replace(whole.end).unwrap_or(0)..whole.start)?;
-        match replacement {
-            Replacement::Plain(length) => output.add_part(lua, REPLACEMENT, 0..length)?,
-            Replacement::Template => expand(lua, &mut output, &matcher, &whole)?,
-            _ if output.add_top(lua)? => {}
-            _ => return Err(lua.error(format!("invalid replacement value (a {})", lua.peek().type_name()))),
+        let is_text = matches!(replacement, Replacement::Plain(_) | Replacement::Template);
+        if is_text || ask(lua, replacement, &matcher, &whole)? {
+            output.add_part(lua, SUBJECT, copied.replace(whole.end).unwrap_or(0)..whole.start)?;
+            match replacement {
+                Replacement::Plain(length) => output.add_part(lua, REPLACEMENT, 0..length)?,
+                Replacement::Template => expand(lua, &mut output, &matcher, &whole)?,
+                _ if output.add_top(lua)? => {}
+                _ => return Err(lua.error(format!("invalid replacement value (a {})", lua.peek().type_name()))),
+            }
         }
     }
     if let Some(copied) = copied {
@@ -76,12 +109,12 @@ pub fn gsub(lua: &mut Lua<'_>) -> Result<Outcome> {
 fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher, whole: &Range<usize>) -> Result<bool> {
     lua.push(lua.arg(REPLACEMENT));
     if matches!(replacement, Replacement::Table) {
-        push_captures(lua, matcher, 1, whole)?;
+        push_captures(lua, first_argument, matcher, 1, whole)?;
         lua.index()?;
         // The keys are garbage, and nothing else in the loop would collect them.
         lua.safepoint()?;
     } else {
-        let arguments = push_captures(lua, matcher, matcher.capture_count().max(1), whole)?;
+        let arguments = push_captures(lua, first_argument, matcher, matcher.capture_count().max(1), whole)?;
         lua.call_for(arguments, 1)?;
     }
     let replaces = lua.peek().is_truthy();

@@ -43,14 +43,19 @@ impl Decimal {
         }
         // 1233 / 4096 is log10(2), so this is the decimal exponent or one less.
         let exponent = (((value.abs().to_bits() >> 52) as isize - 1023) * 1233) >> 12;
+        if value as i64 as f64 == value && u128::from(value.abs() as u64) < limit {
+            return Some(Self { units: value.abs() as u64, decimals: 0 });
+        }
         let mut decimals = digits.checked_add_signed(-1 - exponent)?;
         let mut decimal = Self::fixed(value, decimals)?;
         while u128::from(decimal.units) >= limit {
             decimals = decimals.checked_sub(1)?;
             decimal = Self::fixed(value, decimals)?;
         }
-        while decimal.decimals > 0 && decimal.units % 10 == 0 {
-            decimal = Self { units: decimal.units / 10, decimals: decimal.decimals - 1 };
+        for (zeros, power) in [(16, 10_u64.pow(16)), (8, 100_000_000), (4, 10_000), (2, 100), (1, 10)] {
+            if decimal.decimals >= zeros && decimal.units % power == 0 {
+                decimal = Self { units: decimal.units / power, decimals: decimal.decimals - zeros };
+            }
         }
         Some(decimal)
     }

@@ -1,5 +1,6 @@
 //! One `%` directive of `string.format`: what it may look like, and the text that C's `printf` gives for it.
 
+use perilune_runtime::append_bytes;
 use perilune_runtime::locale::DecimalMark;
 
 use super::decimal::Decimal;
@@ -149,7 +150,7 @@ impl Directive {
     fn pad(&self, prefix: &[u8], zeros: usize, body: &[u8], output: &mut Vec<u8>) {
         let spaces = self.width.saturating_sub(prefix.len() + zeros + body.len());
         if spaces + prefix.len() + zeros == 0 {
-            return output.extend_from_slice(body);
+            return append_bytes(output, body);
         }
         let (before, after) = if self.flags & LEFT == 0 { (spaces, 0) } else { (0, spaces) };
         output.resize(output.len() + before, b' ');

@@ -6,7 +6,7 @@ mod directive;
 use directive::{Directive, DirectiveError, LONGEST_NUMBER};
 use perilune_bytecode::number::Number;
 use perilune_runtime::locale::DecimalMark;
-use perilune_runtime::{Error, Event, Lua, Outcome, Result, Type};
+use perilune_runtime::{Error, Event, Lua, Outcome, Result, Type, append_bytes};
 
 use crate::buffer::Buffer;
 use crate::support::{bytes_at, check_bytes, require};
@@ -63,11 +63,11 @@ fn advance(lua: &Lua<'_>, output: &mut Vec<u8>, progress: &mut Progress, length:
             ([b's', after @ ..], Some(text), _)
                 if has_room(output, text.len() + after.len()) && lua.metafield(value, Event::ToString).is_nil() =>
             {
-                output.extend_from_slice(text.as_bytes());
+                append_bytes(output, text.as_bytes());
                 rest = after;
             }
             ([b'd', after @ ..], _, Some(integer)) => {
-                output.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+                append_bytes(output, itoa::Buffer::new().format(integer).as_bytes());
                 rest = after;
             }
             _ => {

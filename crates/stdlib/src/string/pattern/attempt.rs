@@ -15,7 +15,7 @@ const MAX_DEPTH: u32 = 200;
 /// How much work is done between two calls of the meter.
 pub const METER_INTERVAL: usize = 4096;
 /// How many bytes a scan passes for one unit of work.
-const BYTES_PER_UNIT: usize = 4;
+pub const BYTES_PER_UNIT: usize = 4;
 
 /// Is told the amount of work done since its last call, and answers whether to go on.
 pub type Meter<'m> = dyn FnMut(usize) -> bool + 'm;

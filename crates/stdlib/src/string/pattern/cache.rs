@@ -7,7 +7,7 @@
 //! the cost of compiling, the pattern at hand is admitted. That is most likely one that is used often, and however
 //! many patterns a program has, keeping them stays a small part of its time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::TryReserveError;
 use std::rc::Rc;
 
@@ -56,9 +56,11 @@ impl Key {
 
 /// Two patterns that share a slot, the newer first.
 type Set = [Option<Entry>; 2];
+type Sets = [Set; 1 << SET_BITS];
 
 thread_local! {
-    static CACHE: RefCell<Vec<Set>> = const { RefCell::new(Vec::new()) };
+    /// Whoever uses it takes it out meanwhile.
+static CACHE: Cell<Option<Box<Sets>>> = const { Cell::new(None) };
     /// The memory of a short pattern that was compiled for one call.
     static SPARE: Cell<Option<Rc<Pattern>>> = const { Cell::new(None) };
     /// The work done with uncompiled patterns since one was last admitted.
@@ -70,19 +72,39 @@ fn slot_of(source: &[u8]) -> usize {
     ((source.as_ptr().addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SET_BITS)) as usize
 }
 
-/// The compiled form of `source`, if it is kept.
+/// What `action` makes of the compiled form of `source`, if that is kept.
 #[inline(always)]
-pub fn find(source: &[u8], caret: Caret) -> Option<Rc<Pattern>> {
+pub fn with<T>(source: &[u8], caret: Caret, action: impl FnOnce(&Rc<Pattern>) -> T) -> Option<T> {
+    let sets = take_sets()?;
     let key = Key::new(source, caret);
-    // The cache is gone while the thread ends, when a state's finalizers may still run.
-    let hit = CACHE.try_with(|cache| {
-        let cache = cache.borrow();
-        let mut entries = cache.get(slot_of(source))?.iter().flatten();
-        let entry = entries
-            .find(|entry| entry.key == key && (source.len() <= Key::COVERED || entry.pattern.source == source))?;
-        Some(Rc::clone(&entry.pattern))
-    });
-    hit.ok().flatten()
+    let is_hit = |entry: &&Entry| entry.key == key && (source.len() <= Key::COVERED || entry.pattern.source == source);
+    let [newer, older] = &sets[slot_of(source)];
+    let Some(entry) = newer.as_ref().filter(is_hit).or_else(|| older.as_ref().filter(is_hit)) else {
+        put_back(sets);
+        return None;
+    };
+    let outcome = action(&entry.pattern);
+    put_back(sets);
+    Some(outcome)
+}
+
+/// The cache is gone while the thread ends, when a state's finalizers may still run.
+#[inline(always)]
+fn take_sets() -> Option<Box<Sets>> {
+    CACHE.try_with(Cell::take).ok().flatten()
+}
+
+#[inline(always)]
+fn put_back(sets: Box<Sets>) {
+    let before = CACHE.try_with(|cache| cache.replace(Some(sets)));
+    // There was nothing, and forgetting that takes less code than dropping it.
+    std::mem::forget(before);
+}
+
+/// The compiled form of `source`, if it is kept.
+#[cfg(test)]
+pub fn find(source: &[u8], caret: Caret) -> Option<Rc<Pattern>> {
+    with(source, caret, Rc::clone)
 }
 
 /// Counts the work of a search with an uncompiled pattern.
@@ -118,14 +140,16 @@ pub fn admit(source: &[u8], caret: Caret) -> Result<Rc<Pattern>, TryReserveError
     let pattern = Rc::new(pattern);
     CREDIT.set(0);
     let entry = Entry { key: Key::new(source, caret), pattern: Rc::clone(&pattern) };
-    CACHE.try_with(|cache| insert(&mut cache.borrow_mut(), slot_of(source), entry)).unwrap_or(Ok(()))?;
+    let mut sets = take_sets().map_or_else(empty_sets, Ok)?;
+    let [newer, older] = &mut sets[slot_of(source)];
+    *older = newer.replace(entry);
+    put_back(sets);
     Ok(pattern)
 }
 
-fn insert(cache: &mut Vec<Set>, slot: usize, entry: Entry) -> Result<(), TryReserveError> {
-    cache.try_reserve_exact((1 << SET_BITS) - cache.len())?;
-    cache.resize_with(1 << SET_BITS, Set::default);
-    let [newer, older] = &mut cache[slot];
-    *older = newer.replace(entry);
-    Ok(())
+fn empty_sets() -> Result<Box<Sets>, TryReserveError> {
+    let mut sets = Vec::new();
+    sets.try_reserve_exact(1 << SET_BITS)?;
+    sets.resize_with(1 << SET_BITS, Set::default);
+    Ok(sets.try_into().unwrap_or_else(|_| unreachable!("there are that many")))
 }

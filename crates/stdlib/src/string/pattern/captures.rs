@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::PatternError;
+use super::{PatternError, Settled};
 
 pub const MAX_CAPTURES: usize = 32;
 /// This many need no allocation. Room for all would take longer to clear than a short match takes.
@@ -52,6 +52,13 @@ impl Captures {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Bounds> {
         self.usual.get(..self.count).unwrap_or(&self.many).get(index).copied()
+    }
+
+    /// Records a match whose only capture, if it has one, is all of it.
+    #[inline(always)]
+    pub fn set_to_whole(&mut self, settled: Settled) {
+        self.count = settled.is_captured.into();
+        self.usual[0] = Bounds { start: settled.start, end: settled.end };
     }
 
     /// Room for a pattern with this many captures.

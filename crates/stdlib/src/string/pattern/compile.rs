@@ -20,6 +20,26 @@ pub struct Pattern {
     pub(super) skip: Scan,
     pub(super) anchored: bool,
     pub(super) captures: usize,
+    /// What the pattern comes to, if it is one class that must be there, with at most a capture around it.
+    pub(super) single_class: Option<SingleClass>,
+}
+
+/// A pattern such as `[<>&]`, `%s+` or `([^,]+)`. Its first byte is whichever the pattern's `skip` stops at.
+#[derive(Debug)]
+pub(super) struct SingleClass {
+    /// Passes the rest of a match, if the class is repeated.
+    pub rest: Option<Scan>,
+}
+
+impl SingleClass {
+    fn of(steps: &[Step]) -> Option<SingleClass> {
+        let ([step] | [Step::Open(_), step, Step::Close(_)]) = steps else { return None };
+        match *step {
+            Step::Byte(_) | Step::One(_) => Some(SingleClass { rest: None }),
+            Step::Run { scan, least: 1 } => Some(SingleClass { rest: Some(scan) }),
+            _ => None,
+        }
+    }
 }
 
 /// Takes a step by adding it.
@@ -45,6 +65,7 @@ impl Pattern {
             skip: Scan::NOTHING,
             anchored: false,
             captures: 0,
+            single_class: None,
         }
     }
 
@@ -62,6 +83,7 @@ impl Pattern {
         while reader.give_next(&mut *self).is_some() {}
         self.captures = reader.capture_count();
         self.look_ahead();
+        self.single_class = SingleClass::of(&self.steps);
         Ok(())
     }
 

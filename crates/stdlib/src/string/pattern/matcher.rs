@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::attempt::{METER_INTERVAL, Meter, Search};
 use super::captures::{Bounds, Capture, Captures, MAX_CAPTURES};
 use super::compile::{LONGEST_COMPILED, Pattern};
+use super::glance::{Settled, Unsettled, settle};
 use super::read::{Caret, Reader};
 use super::set::{ByteSet, Scan};
 use super::step::{Copied, Step, Steps};
@@ -30,30 +31,38 @@ pub struct Matcher {
 
 impl Matcher {
     #[inline(always)]
-    pub fn new(source: &[u8], caret: Caret) -> Self {
-        Self { compiled: cache::find(source, caret), caret, captures: Captures::default(), work: 0 }
+    pub fn new(Unsettled(compiled): Unsettled, caret: Caret) -> Self {
+        Self { compiled, caret, captures: Captures::default(), work: 0 }
+    }
+
+    /// A matcher that has made a search which took none.
+    pub fn after(settled: Settled, source: &[u8], caret: Caret) -> Self {
+        let mut matcher = Self::new(Unsettled(cache::with(source, caret, Rc::clone)), caret);
+        matcher.captures.set_to_whole(settled);
+        matcher
     }
 
     /// The first match that begins at or after `start` (only at it, if the pattern is anchored) and does not end
     /// at `previous_end`, which is how iteration avoids an empty match right behind the last one.
     ///
-    /// `start` must be within the subject or at its end. `source` gives the pattern's text again, which lives in
-    /// Lua's heap and so cannot be held from one search to the next.
+    /// `start` must be within the subject or at its end. `source` is the pattern's text, which lives in Lua's heap and
+    /// so cannot be held from one search to the next.
     #[inline(always)]
-    pub fn find<'s>(
+    pub fn find(
         &mut self,
-        source: impl FnOnce() -> &'s [u8],
+        source: &[u8],
         subject: &[u8],
         mut start: usize,
         previous_end: Option<usize>,
         meter: &mut Meter<'_>,
     ) -> Found {
         let Some(pattern) = &self.compiled else {
-            return self.find_uncompiled(source(), subject, start, previous_end, meter);
+            return self.find_uncompiled(source, subject, start, previous_end, meter);
         };
-        // Scanners try one anchored pattern after another, and most fail at the first byte.
-        if pattern.anchored && subject.get(start).is_some_and(|&byte| pattern.skip.passes(byte)) {
-            return Ok(None);
+        if let Some(settled) = settle(pattern, subject, start) {
+            self.work += 1 + settled.work_from(start);
+            self.captures.set_to_whole(settled);
+            return Ok(settled.is_match().then_some(settled.start..settled.end));
         }
         let captures = self.captures.room_for(pattern.captures);
         let mut search = Search::new(subject, &pattern.literals, captures, self.work, meter, METER_INTERVAL);
@@ -101,12 +110,7 @@ impl Matcher {
         };
         self.compiled = Some(compiled.map_err(|_| PatternError::OutOfMemory)?);
         self.work += 2 * source.len();
-        self.find_again(subject, start, previous_end, meter)
-    }
-
-    /// Searches once the pattern has been compiled.
-    fn find_again(&mut self, subject: &[u8], start: usize, previous_end: Option<usize>, meter: &mut Meter) -> Found {
-        self.find(|| &[], subject, start, previous_end, meter)
+        self.find(source, subject, start, previous_end, meter)
     }
 
     /// How many captures the last match has.

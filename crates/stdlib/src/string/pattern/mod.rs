@@ -11,6 +11,7 @@ mod attempt;
 mod cache;
 mod captures;
 mod compile;
+mod glance;
 mod matcher;
 mod read;
 mod set;
@@ -21,12 +22,14 @@ mod tests;
 use std::fmt;
 
 pub use captures::Capture;
+pub use glance::{Settled, Unsettled, glance};
 pub use matcher::Matcher;
 pub use read::Caret;
-use set::ByteSet;
+use set::{ByteSet, Scan};
 
-/// Why a match could not be finished.
+/// Why a match could not be finished. It is in whole words, so that a result with it is not taken apart into bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
 pub enum PatternError {
     EndsWithPercent,
     MissingBracket,
@@ -35,7 +38,7 @@ pub enum PatternError {
     UnopenedCapture,
     UnfinishedCapture,
     /// A back-reference, by its digit, to a capture that is not complete at that point.
-    InvalidReference(u8),
+    InvalidReference(usize),
     TooManyCaptures,
     TooComplex,
     /// The caller's meter refused more work.
@@ -90,7 +93,7 @@ pub fn find_plain(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     let false_starts = 8 + needle.len().min(512) / 2;
     let mut start = 0;
     for _ in 0..false_starts {
-        start += memchr::memchr(first, &starts[start..])? + 1;
+        start = Some(Scan::ToByte(first).run(starts, start) + 1).filter(|&after| after <= starts.len())?;
         if rest.is_empty() || haystack[start..].starts_with(rest) {
             return Some(start - 1);
         }

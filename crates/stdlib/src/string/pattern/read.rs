@@ -125,7 +125,7 @@ impl<'s> Reader<'s> {
 
     fn reference(&self, number: u8) -> Result<Step, PatternError> {
         if number == 0 || number > self.captures || self.unfinished >> (number - 1) & 1 != 0 {
-            return Err(PatternError::InvalidReference(number));
+            return Err(PatternError::InvalidReference(number.into()));
         }
         Ok(Step::Reference(number - 1))
     }

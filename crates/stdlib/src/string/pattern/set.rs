@@ -176,7 +176,16 @@ impl Scan {
                 }
                 end
             }
-            Self::ToByte(stop) => memchr::memchr(*stop, &text[start..]).map_or(text.len(), |offset| start + offset),
+            Self::ToByte(stop) => {
+                // A call of `memchr` takes longer than a look at a few bytes.
+                const NEAR: usize = 8;
+                let (near, far) = text[start..].split_at(NEAR.min(text.len() - start));
+                match near.iter().position(|byte| byte == stop) {
+                    Some(offset) => start + offset,
+                    None if far.is_empty() => text.len(),
+                    None => memchr::memchr(*stop, far).map_or(text.len(), |offset| start + NEAR + offset),
+                }
+            }
             Self::ToEnd => text.len(),
         }
     }

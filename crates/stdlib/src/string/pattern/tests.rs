@@ -10,8 +10,10 @@ use super::*;
 type Texts = Result<Option<Vec<String>>, PatternError>;
 
 /// The first match and then its captures, as text.
-fn find_with(matcher: &mut Matcher, subject: &str, pattern: &str) -> Texts {
-    let found = matcher.find(|| pattern.as_bytes(), subject.as_bytes(), 0, None, &mut |_| true)?;
+fn find_with(may_use_cache: bool, subject: &str, pattern: &str) -> Texts {
+    let compiled = if may_use_cache { cache::find(pattern.as_bytes(), Caret::Anchors) } else { None };
+    let mut matcher = Matcher::new(Unsettled(compiled), Caret::Anchors);
+    let found = matcher.find(pattern.as_bytes(), subject.as_bytes(), 0, None, &mut |_| true)?;
     let Some(whole) = found else { return Ok(None) };
     let captures = (0..).map_while(|index| matcher.capture(index)).map(|capture| {
         Ok(match capture? {
@@ -24,10 +26,9 @@ fn find_with(matcher: &mut Matcher, subject: &str, pattern: &str) -> Texts {
 
 /// Matches a pattern both before and after it is compiled, which must agree.
 fn find(subject: &str, pattern: &str) -> Texts {
-    // No pattern has this text, so the matcher starts with nothing compiled.
-    let read = find_with(&mut Matcher::new(b"never compiled", Caret::Anchors), subject, pattern);
+    let read = find_with(false, subject, pattern);
     cache::admit(pattern.as_bytes(), Caret::Anchors).unwrap();
-    assert_eq!(find_with(&mut Matcher::new(pattern.as_bytes(), Caret::Anchors), subject, pattern), read);
+    assert_eq!(find_with(true, subject, pattern), read);
     read
 }
 
@@ -46,6 +47,9 @@ fn each_kind_of_item_matches() {
         ("aab", "a?a?ab", "aab"),
         ("abcdefgh", "(.)(.)(.)(.)(.)(.)()(.)", "abcdefg|a|b|c|d|e|f|@6|g"),
         ("ab ab", "%a+$", "ab"),
+        ("a,b", "[,;]", ","),
+        (",,some long field,c", "([^,]+)", "some long field|some long field"),
+        ("12a", "^(%d)", "1|1"),
     ] {
         assert_eq!(find(subject, pattern).unwrap().unwrap().join("|"), expected, "{pattern}");
     }
@@ -107,8 +111,8 @@ fn the_meter_stops_a_match_that_would_not_end() {
             total += work;
             total < 100_000
         };
-        let mut matcher = Matcher::new(endless.as_bytes(), Caret::Anchors);
-        let outcome = matcher.find(|| endless.as_bytes(), &[b'a'; 100], 0, None, &mut meter);
+        let mut matcher = Matcher::new(Unsettled(None), Caret::Anchors);
+        let outcome = matcher.find(endless.as_bytes(), &[b'a'; 100], 0, None, &mut meter);
         assert_eq!(outcome, Err(PatternError::Stopped));
     }
 }
@@ -116,7 +120,7 @@ fn the_meter_stops_a_match_that_would_not_end() {
 #[test]
 fn only_patterns_that_are_used_often_are_compiled() {
     let is_kept_after_use = |source: &str| {
-        find_with(&mut Matcher::new(source.as_bytes(), Caret::Anchors), "/v7/users", source).unwrap();
+        find_with(true, "/v7/users", source).unwrap();
         cache::find(source.as_bytes(), Caret::Anchors).is_some()
     };
     let compiled = (0..1000).filter(|number| is_kept_after_use(&format!("^/v{number}/(%a+)$"))).count();
