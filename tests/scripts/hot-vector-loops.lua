@@ -20,6 +20,8 @@ end
 local function float(i) return (i * 37 % 23 - 11) / 7 end
 local function integer(i) return (i * 0x9e3779b97f4a7c15) >> i % 40 end
 local function either(i) return i % 5 == 0 and i or i / 3 end
+local edges = { [12] = 1 << 51, [14] = (1 << 51) - 1, [21] = -(1 << 51), [30] = ~(1 << 51), [39] = math.maxinteger }
+local function large(i) return edges[i] or (i - 7) * 12345678901 end
 local oddities = { 0.0, -0.0, math.huge, -math.huge, 0 / 0, 5e-324, 1e308, -1.5 }
 local function odd(i) return oddities[i * i % 11] or 2.5 end
 
@@ -42,6 +44,9 @@ local loops = {
   { "clear", float, function(c, _, _, n) for i = 1, n do c[i] = false end end },
   { "mixed copy", either, function(c, a, _, n) for i = 1, n do c[i] = a[i] end end },
   { "integers", integer, function(c, a, b, n) for i = 1, n do c[i] = (a[i] + b[i] ~ a[i] >> 7) * 4 - b[i] % 16 end end },
+  { "products", integer, function(c, a, b, n, k) for i = 1, n do c[i] = a[i] * b[i] + i * 3 - a[i] * k * -5 end end },
+  { "conversions", large, function(c, a, b, n) for i = 1, n do c[i] = a[i] / 3 b[i] = (i * i - 99) * 0.5 end end },
+  { "borders", float, function(c, a, _, n) for i = 30, n + 20 do c[i + 10] = #a + 0.5 end end },
   { "indices", float, function(c, _, b, n, k) for i = 1, n do c[i] = k - i b[i] = i / 2 end end },
   { "steps", float, function(c, a, _, n, k) for i = 1, n, k // 6 + 1 do c[i] = a[i] * a[i] end end },
   { "while", float, function(c, a, _, n) local i = 1 while i <= n do c[i] = a[i] * 3 i = i + 1 end end },

@@ -29,7 +29,7 @@ struct Family {
 #[rustfmt::skip]
 const FLOATS: Family = Family {
     entry: "i % 13 == 0 and -0.0 or (i * 37 % 23 - 11) / 7",
-    leaves: &["@", "@", "@", "@", "x", "0.5", "(i + 0.0)", "&[k + 10]", "&[12]"],
+    leaves: &["@", "@", "@", "@", "x", "0.5", "(i + 0.0)", "&[k + 10]", "&[12]", "((i * i - k) / 2)", "(#c + 0.0)"],
     compounds: &[
         "($ + $)", "($ - $)", "($ * $)", "($ / $)", "($ * 2)", "(i - $)", "(-$)", "($ // x)", "($ ^ 2)", "math.abs($)",
         "math.sqrt($)",
@@ -40,6 +40,7 @@ const FLOATS: Family = Family {
         "@ = $",
         "@, @ = $, $",
         "made[i - 9] = $",
+        "a[i + 40] = $",
         "if k < 9 then @ = $ end",
         "do local sum = 0.0 for j = 1, k do sum = sum + &[j] * rows[j % 3 + 1][i] end @ = sum end",
         "do local sum = $ for j = 1, 3 do sum = sum * x + &[i + j] end made[i - 9] = sum end",
@@ -52,13 +53,14 @@ const INTEGERS: Family = Family {
     leaves: &["@", "@", "@", "x", "i", "(-i)", "255", "math.mininteger", "&[k + 10]"],
     compounds: &[
         "($ + $)", "($ - $)", "($ & $)", "($ | $)", "($ ~ $)", "(~$)", "($ * 8)", "($ % 4)", "($ >> 5)", "($ << 63)",
-        "($ >> 64)",
+        "($ >> 64)", "($ * $)", "($ * 1000003)",
     ],
     statements: &[
         "@ = $",
         "@ = $",
         "@, @ = $, $",
         "made[i - 9] = $",
+        "made[i - 9] = ($ >> 11 + k) / 3",
         "do local sum = 0 for j = 1, 3 do sum = sum + rows[j][i] end @ = sum end",
     ],
 };

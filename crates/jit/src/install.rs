@@ -7,7 +7,7 @@ use perilune_runtime::engine::State;
 use crate::budget::{Budget, GivenUp};
 use crate::exit::Exits;
 use crate::ir::vectorise::{Target, vectorise};
-use crate::ir::{Graph, lower, simplify, verify};
+use crate::ir::{Graph, lower, simplify, tags, verify};
 use crate::machine::Settings;
 use crate::memory::CodeSpace;
 use crate::unit::{Code, Unit};
@@ -32,6 +32,7 @@ pub fn tidy(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
 /// Runs every pass, which leaves only operations that a back end knows.
 pub fn optimise(graph: &mut Graph, vm: &State, mode: Mode, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     tidy(graph, budget)?;
+    tags::remove_settled_tags(graph);
     // The mode that tests rare paths also tests the vectors of the oldest processors.
     let vector_lanes = if mode == Mode::FailGuards { 2 } else { backend::vector_lanes() };
     let target = Target { vector_lanes, metered: vm.is_metered(), counts: vm.counts_instructions() };
@@ -58,6 +59,7 @@ pub fn install(
     let has_varargs = unit.entries.len() > 1;
     let settings = Settings {
         has_varargs,
+        state: std::ptr::from_ref(vm) as usize,
         unit: Rc::as_ptr(unit) as usize,
         fragments: &unit.fragments,
         parameters,

@@ -5,6 +5,8 @@ use perilune_runtime::engine::Fragment;
 use crate::codegen::exits::ExitTable;
 
 pub struct Settings<'a> {
+    /// The address of the state, which is the only one that the code runs in.
+    pub state: usize,
     /// The address of the unit, which its exits pass on.
     pub unit: usize,
     pub fragments: &'a [Fragment],

@@ -11,6 +11,22 @@ pub struct BlockLayout {
     order: Vec<BlockId>,
     /// For each block, the one whose code runs in its place.
     targets: Vec<BlockId>,
+    /// For each block, whether it heads a loop that has no other loop in it and runs no other code.
+    tight_loops: Vec<bool>,
+}
+
+fn find_tight_loops(graph: &Graph, flow: &ControlFlow) -> Vec<bool> {
+    let mut is_tight = vec![false; graph.blocks.len()];
+    for &block in &graph.order {
+        if let Some(header) = flow.enclosing_loop(block)
+            && flow.frequency(block) != Frequency::Cold
+            && (flow.is_header(block) || graph.runs_other_code(block))
+        {
+            is_tight[header.index()] = false;
+        }
+        is_tight[block.index()] = flow.is_header(block) && !graph.runs_other_code(block);
+    }
+    is_tight
 }
 
 impl BlockLayout {
@@ -30,7 +46,12 @@ impl BlockLayout {
             order
                 .extend(graph.order.iter().filter(|&&id| flow.frequency(id) == frequency && targets[id.index()] == id));
         }
-        BlockLayout { order, targets }
+        BlockLayout { order, targets, tight_loops: find_tight_loops(graph, flow) }
+    }
+
+    /// Whether the block is worth the padding that aligns it.
+    pub fn is_aligned(&self, block: BlockId) -> bool {
+        self.tight_loops[block.index()]
     }
 
     /// The blocks that have code. The first is the graph's first.

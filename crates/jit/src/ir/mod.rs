@@ -14,6 +14,7 @@ pub mod lower;
 mod print;
 pub mod simplify;
 pub mod snapshot;
+pub mod tags;
 #[cfg(test)]
 pub mod testing;
 pub mod vectorise;
@@ -97,6 +98,8 @@ pub enum Test {
     Words(Relation),
     /// Two words have no bit in common.
     Disjoint,
+    /// Every lane of a vector is zero.
+    AllZero,
     /// False if either is NaN.
     Floats(Relation),
     /// Between what is in a place and as many low bits of the last argument. Both have signs, except for `Below`.
@@ -163,6 +166,8 @@ pub enum VectorOp {
     /// An addition, a subtraction, or an operation on bits other than a shift.
     Word(WordOp),
     ShiftLeft(i8),
+    /// The whole products of the lanes' low halves, without signs.
+    MultiplyHalves,
     /// No vector is live from here on. From the first vector to this, there is no call and no exit.
     Leave,
 }
@@ -394,6 +399,12 @@ impl Graph {
         let node = &self[guard];
         node.exit.is_some_and(|exit| self[exit].reason == Reason::Declined)
             || node.arguments.iter().any(|&argument| matches!(self[argument].op, Op::Call(_)))
+    }
+
+    /// Whether a block calls Lua or native code, or has the interpreter run something.
+    pub fn runs_other_code(&self, block: BlockId) -> bool {
+        let block = &self[block];
+        matches!(block.end, End::Interpret { .. }) || block.nodes.iter().any(|&node| self[node].op.runs_other_code())
     }
 
     /// About how much memory it takes, with the tables that passes keep for its nodes and blocks.

@@ -65,6 +65,7 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>, budget: &mut Budget<'_>)
     let allocation = allocate(graph, &flow, &REGISTERS, budget)?;
     let layout = BlockLayout::new(graph, &flow, &allocation, settings.counts);
     let mut code = Assembler::with_capacity(BYTES_A_NODE * graph.nodes.len());
+    code.set_state(settings.state);
     if graph.vector_lanes > 2 {
         code.use_avx();
     }
@@ -81,7 +82,7 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>, budget: &mut Budget<'_>)
     emitter.prologue();
     let label = |block: &BlockId| labels[layout.target(*block).index()];
     for (index, id) in layout.order().iter().enumerate() {
-        if flow.is_header(*id) {
+        if layout.is_aligned(*id) {
             emitter.code.align(LOOP_ALIGNMENT);
         }
         emitter.code.bind(label(id));
@@ -238,6 +239,10 @@ impl Emitter<'_> {
                     let right = code.register(inputs[1], RCX);
                     code.test(Size::Qword, left, right);
                 }
+                Flags::EQUAL
+            }
+            Test::AllZero => {
+                vectors::test(code, inputs[0]);
                 Flags::EQUAL
             }
             Test::Floats(relation) => numbers::compare_floats(code, relation, inputs[0], inputs[1]),

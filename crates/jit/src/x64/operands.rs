@@ -130,7 +130,12 @@ impl Assembler {
         match place {
             Place::Frame(offset) => at(RBX, offset - 16),
             Place::State(offset) => at(R15, offset),
-            Place::Object(offset) => at(self.register(inputs[0], RAX), offset),
+            Place::Object(offset) => match inputs[0] {
+                Input::Constant(object) if let Some(location) = self.near_state(object.wrapping_add(offset as u64)) => {
+                    location
+                }
+                object => at(self.register(object, RAX), offset),
+            },
             Place::StateItem(offset) => indexed(R15, self.register(inputs[0], RAX), 3, offset),
             Place::Item => match (self.register(inputs[0], RAX), small_index()) {
                 (base, Some(index)) => at(base, 8 * (index - 1)),

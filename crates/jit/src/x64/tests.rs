@@ -12,6 +12,7 @@ use crate::ir::testing::random::{self, SLOTS};
 use crate::machine::Settings;
 
 const SETTINGS: Settings<'_> = Settings {
+    state: 0,
     unit: 0,
     fragments: &[],
     parameters: None,
@@ -29,8 +30,7 @@ unsafe extern "C" fn finish() {
 }
 
 /// Runs code that touches only its frame, the spill slots, and what a poll looks at.
-fn run(code: &[u8], entry: usize, frame: &mut [u8]) {
-    let mut state = vec![0u64; size_of::<State>() / 8];
+fn run(code: &[u8], entry: usize, frame: &mut [u8], state: &mut [u64]) {
     let mut prototype = vec![0; layout::PROTO_MACHINE_CODE as usize / 8];
     prototype.push(finish as *const () as usize);
     frame[16 * SLOTS as usize..].copy_from_slice(&(prototype.as_ptr() as usize).to_le_bytes());
@@ -49,6 +49,8 @@ fn run(code: &[u8], entry: usize, frame: &mut [u8]) {
 }
 
 fn check_random_graphs(vector_lanes: usize) {
+    let mut state = vec![0; size_of::<State>() / 8];
+    let settings = Settings { state: state.as_ptr() as usize, ..SETTINGS };
     for seed in 0..500 {
         let mut graph = random::graph(seed, vector_lanes);
         let mut bytes = fastrand::Rng::with_seed(seed);
@@ -57,8 +59,8 @@ fn check_random_graphs(vector_lanes: usize) {
         evaluate(&graph, &mut expected);
         lower(&mut graph, if seed % 2 == 0 { Truncation::GivesLeast } else { Truncation::Other });
         // A few need more spill slots than there are.
-        let Ok(assembled) = assemble(&graph, &SETTINGS, &mut Budget::unlimited()) else { continue };
-        run(&assembled.code, assembled.entry, &mut actual);
+        let Ok(assembled) = assemble(&graph, &settings, &mut Budget::unlimited()) else { continue };
+        run(&assembled.code, assembled.entry, &mut actual, &mut state);
         assert!(actual[..16 * SLOTS as usize] == expected[..16 * SLOTS as usize], "seed {seed}:\n{graph}");
     }
 }

@@ -14,6 +14,7 @@ const SHIFT: [u8; 2] = [0x66, 0x73];
 const DUPLICATE: [u8; 2] = [0xF2, 0x12];
 /// Opcodes after `0F 3A` and `0F 38`.
 const ROUND: u8 = 0x09;
+const TEST: u8 = 0x17;
 const BROADCAST: u8 = 0x19;
 
 /// How many numbers a vector register holds.
@@ -27,6 +28,7 @@ fn binary_instruction(op: VectorOp) -> [u8; 2] {
         VectorOp::Float(FloatOp::Mul) => 0x59,
         VectorOp::Float(FloatOp::Sub) => 0x5C,
         VectorOp::Float(FloatOp::Div) => 0x5E,
+        VectorOp::MultiplyHalves => 0xF4,
         VectorOp::Word(WordOp::Add) => 0xD4,
         VectorOp::Word(WordOp::Sub) => 0xFB,
         VectorOp::Word(WordOp::And) => 0xDB,
@@ -67,6 +69,12 @@ fn items(code: &mut Assembler, inputs: &[Input], skipped: u8) -> Location {
     code.place(Place::Item, inputs).plus(8 * i32::from(skipped))
 }
 
+/// Sets the flags as for equality if every lane is zero.
+pub fn test(code: &mut Assembler, vector: Input) {
+    let vector = register(code, vector);
+    code.packed_escaped(0x38, TEST, vector, Location::Register(vector));
+}
+
 /// An operation without a result.
 pub fn perform(code: &mut Assembler, op: VectorOp, inputs: &[Input]) {
     match op {
@@ -96,8 +104,12 @@ pub fn compute(code: &mut Assembler, op: VectorOp, result: Register, inputs: &[I
         }
         VectorOp::ShiftLeft(distance) => {
             let extension = if distance < 0 { 2 } else { 6 };
-            copy(code, location(inputs[0]), destination);
-            code.packed(SHIFT, extension, Some(result), destination);
+            let mut from = Location::Register(register(code, inputs[0]));
+            if !code.uses_avx() {
+                copy(code, from, destination);
+                from = destination;
+            }
+            code.packed(SHIFT, extension, Some(result), from);
             code.byte(distance.unsigned_abs());
         }
         VectorOp::Float(FloatOp::Sqrt) => {

@@ -199,7 +199,9 @@ impl<'a> Joins<'a> {
         for (rank, arrival) in ranked.iter_mut().enumerate().rev() {
             let is_idle = !arrival.is_used_soon() && !arrival.live.is_parameter;
             let is_in_the_way = excess > 0 || (pressure.calls && rank >= refuges.len());
-            let stays_out = is_idle && (is_in_the_way || arrival.offered.is_none());
+            // One that is used may as well be read from its slot there, as be evicted and then loaded on the back-edge.
+            let is_surplus = excess > 0 && self.file.reads_spills && !arrival.live.is_parameter;
+            let stays_out = is_surplus || (is_idle && (is_in_the_way || arrival.offered.is_none()));
             arrival.wants_register = rank < registers.len() && !stays_out;
             if !arrival.wants_register {
                 excess = excess.saturating_sub(1);

@@ -89,14 +89,16 @@ impl Machine<'_> {
         self.frame[address..][..size(width)].copy_from_slice(&word.to_le_bytes()[..size(width)]);
     }
 
-    fn holds(&self, condition: Condition, words: &[u64]) -> bool {
-        let [left, right] = [words[0], words[1]].map(f64::from_bits);
+    fn holds(&self, condition: Condition, arguments: &[Ref]) -> bool {
+        let words = &self.words(arguments)[..];
+        let float = |index: usize| f64::from_bits(words[index]);
         let outcome = match condition.test {
+            Test::AllZero => self.bits(arguments[0]) == [0; 4],
             Test::Words(relation) => relate(relation, words[0], words[1]),
             Test::Disjoint => words[0] & words[1] == 0,
-            Test::Floats(Relation::Equal) => left == right,
-            Test::Floats(Relation::Less) => left < right,
-            Test::Floats(_) => left <= right,
+            Test::Floats(Relation::Equal) => float(0) == float(1),
+            Test::Floats(Relation::Less) => float(0) < float(1),
+            Test::Floats(_) => float(0) <= float(1),
             Test::Memory(width, place, relation) => {
                 let unused = 64 - 8 * size(width);
                 relate(relation, self.load(width, address(place, words)) << unused, words[place.arguments()] << unused)
@@ -106,7 +108,8 @@ impl Machine<'_> {
         outcome == condition.outcome
     }
 
-    fn scalar(&mut self, op: Op, words: &[u64]) -> u64 {
+    fn scalar(&mut self, op: Op, arguments: &[Ref]) -> u64 {
+        let words = &self.words(arguments)[..];
         let floats: Vec<_> = words.iter().copied().map(f64::from_bits).collect();
         match op {
             Op::Address(place) => address(place, words) as u64,
@@ -118,7 +121,7 @@ impl Machine<'_> {
             Op::Truncate => i64::MIN as u64,
             Op::TruncateInRange => floats[0] as i64 as u64,
             Op::FloatFromBits | Op::BitsOfFloat => words[0],
-            Op::Select(condition) => words[words.len() - 1 - usize::from(self.holds(condition, words))],
+            Op::Select(condition) => words[words.len() - 1 - usize::from(self.holds(condition, arguments))],
             Op::Call(_) => mix_words(0, words[0], words[1], words[2], words[3]),
             Op::CallFloat(_) => mix_floats(floats[0], floats[1]).to_bits(),
             Op::Store(width, place) => {
@@ -140,6 +143,7 @@ impl Machine<'_> {
             VectorOp::Ramp { first, float: true } => (f64::from(first) + lane as f64).to_bits(),
             VectorOp::Load(skipped) => self.load(Width::Word, item(skipped)),
             VectorOp::Word(op) => word(op, in_lane[0], in_lane[1]),
+            VectorOp::MultiplyHalves => u64::from(in_lane[0] as u32) * u64::from(in_lane[1] as u32),
             VectorOp::ShiftLeft(distance) => word(WordOp::ShiftLeft, in_lane[0], distance as u64),
             VectorOp::Store(skipped) => {
                 self.store(Width::Word, item(skipped), in_lane[2]);
@@ -156,7 +160,7 @@ impl Machine<'_> {
         if let Op::Vector(op) = node.op {
             (0..self.graph.vector_lanes).for_each(|lane| bits[lane] = self.lane(op, &node.arguments, lane));
         } else {
-            bits[0] = self.scalar(node.op, &self.words(&node.arguments));
+            bits[0] = self.scalar(node.op, &node.arguments);
         }
         self.values[value.index()] = bits;
     }
@@ -170,7 +174,7 @@ pub fn evaluate(graph: &Graph, frame: &mut [u8]) {
         block.nodes.iter().for_each(|&node| machine.node(node));
         let way = match block.end {
             End::Jump => 0,
-            End::Branch(condition) => usize::from(!machine.holds(condition, &machine.words(&block.arguments))),
+            End::Branch(condition) => usize::from(!machine.holds(condition, &block.arguments)),
             _ => return,
         };
         let passed: Vec<_> = block.arguments.iter().map(|&value| machine.bits(value)).collect();

@@ -141,6 +141,7 @@ impl Writer {
             0 if relation != Relation::Below => {
                 Question::new(Test::Floats(relation), &self.values(cursor, &[Kind::Float; 2]))
             }
+            3 if self.has_vectors => Question::new(Test::AllZero, &self.values(cursor, &[Kind::Vector])),
             1 => Question::new(Test::Disjoint, &words),
             2 => {
                 let [array, index] = self.item(cursor);
@@ -207,6 +208,7 @@ impl Writer {
             0 => (VectorOp::Load(1), self.item(cursor).to_vec()),
             1 => (VectorOp::Ramp { first: 4, float: self.random.bool() }, Vec::new()),
             2 => (VectorOp::ShiftLeft(self.random.i8(-64..=64)), vec![vectors[0]]),
+            3 => (VectorOp::MultiplyHalves, vectors),
             _ => (VectorOp::Word(self.pick(&[Add, Sub, And, Or, Xor])), vectors),
         };
         cursor.node(Op::Vector(op), &arguments)

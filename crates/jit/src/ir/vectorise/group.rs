@@ -3,7 +3,7 @@
 //! Each step gives `None` for what it cannot do in all lanes at once, and then the loop is left alone.
 
 use perilune_runtime::Tag;
-use perilune_runtime::engine::layout;
+use perilune_runtime::engine::{flag, layout};
 
 use super::Target;
 use super::dependences::{Access, require_independence};
@@ -196,6 +196,7 @@ impl<'a, 'g> Group<'a, 'g> {
                 self.widener.require(Question::new(Test::Clear(Place::State(layout::REASONS), u8::MAX), &[]));
                 return Some(());
             }
+            Op::Border => self.border(arguments[0])?,
             Op::Load(width, place) => self.load(width, place, &arguments)?,
             Op::Word(_) | Op::Float(_) | Op::ToFloat | Op::Truncate | Op::FloatFromBits | Op::BitsOfFloat => {
                 self.widener.compute(op, &arguments)?
@@ -250,7 +251,14 @@ impl<'a, 'g> Group<'a, 'g> {
 
     fn note_access(&mut self, array: Ref, index: Ref, is_linear: bool, is_store: bool) {
         let changes = |value| self.inner_loop.as_ref().is_some_and(|inner| value >= inner.first_node);
-        let (array_changes, index_changes) = (changes(array), changes(index));
+        let index_changes = changes(index);
+        // Nothing is stored until the group ends, so each pass loads the same from the same table. The checks can use
+        // that if the pass which leaves the loop has loaded it too.
+        let source = &self.graph()[array];
+        let is_reloaded = matches!(source.op, Op::Load(Width::Word, Place::Object(_)))
+            && !changes(source.arguments[0])
+            && self.inner_loop.as_ref().is_some_and(|inner| inner.exit.is_none());
+        let array_changes = changes(array) && !is_reloaded;
         self.accesses.push(Access { array, index, is_linear, is_store, array_changes, index_changes });
     }
 
@@ -370,6 +378,28 @@ impl<'a, 'g> Group<'a, 'g> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// The length of an array whose last item is not nil. That stays so unless the group stores that item or the next.
+    fn border(&mut self, table: Ref) -> Option<Lanes> {
+        let table = self.widener.uniform(table)?;
+        let shows_border = Test::Clear(Place::Object(layout::TABLE_FLAGS), flag::HIDES_BORDER);
+        self.widener.require(Question::new(shows_border, &[table]));
+        let cursor = &mut *self.widener.cursor;
+        let length = cursor.load_field(Width::Half, table, layout::TABLE_LENGTH);
+        let array = cursor.load_field(Width::Word, table, layout::TABLE_ARRAY);
+        let last_tag = cursor.node(Op::Word(WordOp::Sub), &[array, length]);
+        let after = cursor.word(WordOp::Add, length, 1);
+        let nil = cursor.constant(Tag::Nil as u8);
+        let is_empty = cursor.is_zero(length);
+        self.widener.require(!is_empty);
+        self.widener
+            .require(!Question::new(Test::Memory(Width::Byte, Place::Object(0), Relation::Equal), &[last_tag, nil]));
+        self.note_access(array, length, false, false);
+        if self.appends {
+            self.note_access(array, after, false, false);
+        }
+        Some(Lanes::Uniform(length))
     }
 
     fn last_lane(&mut self, first: Ref) -> Ref {

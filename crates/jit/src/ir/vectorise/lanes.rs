@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Target, VECTORS_A_GROUP};
 use crate::ir::edit::{Cursor, Question};
-use crate::ir::{BlockId, FloatOp, Op, Ref, Relation, VectorOp, Width, WordOp};
+use crate::ir::{BlockId, FloatOp, Op, Ref, Relation, Test, VectorOp, Width, WordOp};
 
 pub type Vectors = [Ref; VECTORS_A_GROUP];
 
@@ -174,8 +174,44 @@ impl<'a, 'g> Widener<'a, 'g> {
                 let first = self.cursor.node(Op::ToFloat, &[first]);
                 Some(Lanes::Varying(self.ramp(first, true)))
             }
+            (Op::ToFloat, integers) => self.convert(integers),
             _ => None,
         }
+    }
+
+    /// Few processors convert vectors of integers. But a small integer can be added to the bits of a float whose last
+    /// bit counts ones, and that float then subtracted, which is exact.
+    fn convert(&mut self, integers: Lanes) -> Option<Lanes> {
+        const OFFSET: f64 = (3 * LARGEST_EXACT / 2) as f64;
+        let integers = Lanes::Varying(self.vectors(integers)?);
+        let shifted = self.apply_constant(WordOp::Add, integers, LARGEST_EXACT / 2)?;
+        let [first, second] = self.vectors(shifted)?;
+        let both = self.cursor.node(Op::Vector(VectorOp::Word(WordOp::Or)), &[first, second]);
+        let excess = self.cursor.node(Op::Vector(VectorOp::ShiftLeft(-(LARGEST_EXACT.ilog2() as i8))), &[both]);
+        self.require(Question::new(Test::AllZero, &[excess]));
+        let offset = Lanes::Uniform(self.cursor.constant(OFFSET.to_bits() as i64));
+        let floats = self.apply(VectorOp::Word(WordOp::Add), &[integers, offset])?;
+        self.apply(VectorOp::Float(FloatOp::Sub), &[floats, offset])
+    }
+
+    /// Long multiplication by halves. The product of the high halves is beyond the word.
+    fn multiply(&mut self, left: Lanes, right: Lanes) -> Option<Lanes> {
+        let has_high_half =
+            !matches!(right, Lanes::Uniform(scalar) if self.constant(scalar).is_some_and(|factor| factor >> 32 == 0));
+        let [left, right] = [Lanes::Varying(self.vectors(left)?), Lanes::Varying(self.vectors(right)?)];
+        let low = self.apply(VectorOp::MultiplyHalves, &[left, right])?;
+        let mut middle = self.multiply_high_half(left, right)?;
+        if has_high_half {
+            let other = self.multiply_high_half(right, left)?;
+            middle = self.apply(VectorOp::Word(WordOp::Add), &[middle, other])?;
+        }
+        let high = self.apply(VectorOp::ShiftLeft(32), &[middle])?;
+        self.apply(VectorOp::Word(WordOp::Add), &[low, high])
+    }
+
+    fn multiply_high_half(&mut self, halved: Lanes, other: Lanes) -> Option<Lanes> {
+        let high = self.apply(VectorOp::ShiftLeft(-32), &[halved])?;
+        self.apply(VectorOp::MultiplyHalves, &[high, other])
     }
 
     fn word(&mut self, op: WordOp, left: Lanes, right: Lanes) -> Option<Lanes> {
@@ -194,7 +230,10 @@ impl<'a, 'g> Widener<'a, 'g> {
                 self.apply(VectorOp::Word(op), &[left, right])
             }
             (WordOp::ShiftLeft, ..) => self.apply(VectorOp::ShiftLeft(constant?.clamp(-64, 64) as i8), &[left]),
-            (WordOp::Mul, ..) => self.apply(VectorOp::ShiftLeft(power_of_two?.ilog2() as i8), &[left]),
+            (WordOp::Mul, ..) => match power_of_two {
+                Some(factor) => self.apply(VectorOp::ShiftLeft(factor.ilog2() as i8), &[left]),
+                None => self.multiply(left, right),
+            },
             (WordOp::Mod, ..) => self.apply_constant(WordOp::And, left, power_of_two? - 1),
             _ => None,
         }

@@ -12,14 +12,14 @@
 //!            ▼        index < retry                     │
 //! entry ─▶ gate ─────────────────────────▶ the loop's own body ─▶ what follows it
 //!            │                                ▲
-//!            ▼                                │ retry = index + lanes
+//!            ▼                                │ retry = index + a wait
 //!          splats ─▶ group ─ a check fails ─▶ leave
 //!                    ▲   │
 //!                    └───┘ stores
 //! ```
 //!
 //! So an array's end, a value of another type, an overlap and a need for attention are all the same case. After one,
-//! the gate lets as many passes go by as a group has, which bounds what failed attempts can cost.
+//! the gate lets a group's worth of passes go by. If groups keep failing the waits grow, so they cost almost nothing.
 
 mod conditions;
 mod dependences;
@@ -72,7 +72,7 @@ pub fn vectorise(graph: &mut Graph, target: Target, budget: &mut Budget<'_>) -> 
     let mut is_ruled_out = vec![false; graph.blocks.len()];
     for &block in &order {
         if let Some(header) = flow.innermost_loop(block) {
-            is_ruled_out[header.index()] |= runs_other_code(graph, block);
+            is_ruled_out[header.index()] |= graph.runs_other_code(block);
         }
     }
     for &header in order.iter().rev().filter(|&&block| flow.is_header(block)) {
@@ -107,11 +107,6 @@ pub fn vectorise(graph: &mut Graph, target: Target, budget: &mut Budget<'_>) -> 
     Ok(graph.vector_lanes != 0)
 }
 
-fn runs_other_code(graph: &Graph, block: BlockId) -> bool {
-    let block = &graph[block];
-    matches!(block.end, End::Interpret { .. }) || block.nodes.iter().any(|&node| graph[node].op.runs_other_code())
-}
-
 /// Adds the new blocks to the graph's order. Unless it succeeds, it changes no block or node that was there.
 fn add_vector_loop(graph: &mut Graph, trace: &Trace, target: Target) -> Option<()> {
     let count = graph[trace.header].parameters.len();
@@ -141,7 +136,8 @@ fn add_vector_loop(graph: &mut Graph, trace: &Trace, target: Target) -> Option<(
     }
     cursor.move_to(leave);
     cursor.node(Op::Vector(VectorOp::Leave), &[]);
-    let retry = cursor.word(WordOp::Add, current[counter], target.lanes());
+    let first = cursor.graph[trace.entry].arguments[counter];
+    let retry = next_retry(&mut cursor, [first, arriving[counter], current[counter]], target);
     cursor.jump(trace.header, &[&current[..], &[retry]].concat());
 
     let retry = cursor.parameter(trace.header);
@@ -162,6 +158,19 @@ fn first_retry(graph: &mut Graph, trace: &Trace, counter: usize, target: Target)
     let passes = cursor.node(Op::Word(WordOp::Sub), &[last, first]);
     let is_short = Question::words(Relation::Below, passes, lanes);
     cursor.node(Op::Select(is_short.condition), &[passes, lanes, never, at_once])
+}
+
+/// The counter's value at which a group is next tried, from its values when the loop began, when the groups began, and
+/// now. If not even one group has run, the wait is longer by a quarter of the passes so far. With all of them, it
+/// would keep ending just where an array that doubles is full.
+fn next_retry(cursor: &mut Cursor<'_>, [first, arrived, current]: [Ref; 3], target: Target) -> Ref {
+    let passes = cursor.node(Op::Word(WordOp::Sub), &[current, first]);
+    let share = cursor.word(WordOp::FloorDiv, passes, 4);
+    let none = cursor.constant(0);
+    let was_futile = Question::words(Relation::Equal, arrived, current);
+    let penalty = cursor.node(Op::Select(was_futile.condition), &[arrived, current, share, none]);
+    let after_group = cursor.word(WordOp::Add, current, target.lanes());
+    cursor.node(Op::Word(WordOp::Add), &[after_group, penalty])
 }
 
 fn redirect(graph: &mut Graph, source: BlockId, gate: BlockId, retry: Ref) {

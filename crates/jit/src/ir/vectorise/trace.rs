@@ -1,7 +1,7 @@
 //! The one path round a loop that its groups take. Any other way is left to the loop itself.
 
 use crate::ir::flow::ControlFlow;
-use crate::ir::{BlockId, Condition, End, Graph, Op, Ref, Relation, Test, WordOp};
+use crate::ir::{BlockId, Condition, End, Graph, Op, Place, Ref, Relation, Test, WordOp};
 
 /// Longer paths have more values than there are registers, and gain too little for their code.
 const MOST_EVENTS: usize = 250;
@@ -98,24 +98,43 @@ impl Trace {
         self.events.iter().any(|event| matches!(event, Event::EnterLoop { .. }))
     }
 
-    /// The index of the first of the header's parameters to which each pass adds something.
+    /// The index of the first of the header's parameters that is likely to go up by one in each pass.
     pub fn counter(&self, graph: &Graph) -> Option<usize> {
-        let counts = |(&parameter, &next): (&Ref, &Ref)| {
-            graph[next].op == Op::Word(WordOp::Add) && graph[next].arguments.contains(&parameter)
+        // Code that is entered within a `for` loop finds its step in the frame. Any other step that is not a constant
+        // is seldom 1, and the loop would only pay for the gate.
+        let is_from_frame = |value: Ref| matches!(graph[value].op, Op::Load(_, Place::Frame(_)));
+        let counts = |(&parameter, &next): (&Ref, &Ref)| match (graph[next].op, &graph[next].arguments[..]) {
+            (Op::Word(WordOp::Add), &[base, step]) if base == parameter => {
+                let ends_as_for_loop =
+                    matches!(self.bound(graph, parameter), Some((Relation::Equal, last)) if is_from_frame(last));
+                graph.constant(step) == Some(1) || (is_from_frame(step) && ends_as_for_loop)
+            }
+            _ => false,
         };
         graph[self.header].parameters.iter().zip(&graph[self.latch].arguments).position(counts)
     }
 
-    /// What a counter is in the last pass, if that is known before the loop.
+    /// What a counter is compared with to end the loop, and how.
+    fn bound(&self, graph: &Graph, counter: Ref) -> Option<(Relation, Ref)> {
+        self.events.iter().find_map(|&event| {
+            let (condition, arguments) = match event {
+                Event::Branch(block, condition) => (condition, &graph[block].arguments),
+                Event::Node(node) if let Op::Guard(condition) = graph[node].op => (condition, &graph[node].arguments),
+                _ => return None,
+            };
+            let Test::Words(relation) = condition.test else { return None };
+            let goes_on_below = match relation {
+                Relation::Equal => !condition.outcome,
+                Relation::Less | Relation::LessEqual => condition.outcome,
+                Relation::Below => false,
+            };
+            (goes_on_below && arguments[0] == counter).then(|| (relation, arguments[1]))
+        })
+    }
+
+    /// About what a counter is in the last pass, if that is known before the loop.
     pub fn last_value(&self, graph: &Graph, counter: usize) -> Option<Ref> {
-        let counter = graph[self.header].parameters[counter];
-        let differs = Condition { test: Test::Words(Relation::Equal), outcome: false };
-        let last = self.events.iter().find_map(|&event| match event {
-            Event::Branch(block, condition) if condition == differs && graph[block].arguments[0] == counter => {
-                Some(graph[block].arguments[1])
-            }
-            _ => None,
-        })?;
+        let (_, last) = self.bound(graph, graph[self.header].parameters[counter])?;
         let is_defined_by = |event: &Event| match *event {
             Event::Node(node) => node == last,
             Event::Jump(from) | Event::EnterLoop { from, .. } => {

@@ -136,6 +136,8 @@ pub struct Assembler {
     pool: Vec<(u64, Option<Label>)>,
     pooled: HashMap<u64, Label>,
     uses_avx: bool,
+    /// The address that is in `r15`.
+    state: usize,
 }
 
 impl Deref for Assembler {
@@ -159,6 +161,7 @@ impl Assembler {
             pool: Vec::new(),
             pooled: HashMap::default(),
             uses_avx: false,
+            state: 0,
         }
     }
 
@@ -283,6 +286,8 @@ impl Assembler {
             self.bytes(&low.to_le_bytes());
         } else if let Ok(negative) = i32::try_from(bits as i64) {
             self.store_constant(Size::Qword, Location::Register(to), negative);
+        } else if let Some(location) = self.near_state(bits) {
+            self.address(to, location);
         } else {
             self.with_register(Size::Qword, 0xB8, to);
             self.bytes(&bits.to_le_bytes());
@@ -371,6 +376,16 @@ impl Assembler {
 
     pub fn copy_if(&mut self, flags: Flags, to: Register, from: Register) {
         self.encode(Size::Qword, [0x0F, 0x40 | flags.code()], to, Location::Register(from));
+    }
+
+    pub fn set_state(&mut self, address: usize) {
+        self.state = address;
+    }
+
+    /// An address as an offset from the state's, if it is near enough. Most objects are, and that is shorter than
+    /// a constant of 64 bits.
+    pub fn near_state(&self, address: u64) -> Option<Location> {
+        i32::try_from(address.wrapping_sub(self.state as u64) as i64).ok().map(|offset| at(R15, offset))
     }
 
     /// From here on, float instructions are encoded as AVX, and vectors have 256 bits.
