@@ -9,7 +9,7 @@ use std::cell::RefMut;
 use super::Collection;
 use super::prefetch::PrefetchQueue;
 use super::weak::{Place, WeakLists, Weakness};
-use crate::function::Upvalue;
+use crate::function::{Native, Upvalue};
 use crate::heap::{Heap, Kind, Object, state};
 use crate::table::{ITEM_WORK, NODE_WORK, Node, Part, Slice, Table};
 use crate::thread::Thread;
@@ -21,6 +21,8 @@ const SLICE: u32 = 2048;
 const OBJECT_WORK: usize = 32;
 /// The work for a node that refers to no object.
 const PLAIN_NODE_WORK: usize = 8;
+/// A heap up to this size is likely to be in the processor's cache.
+const CACHED_HEAP: usize = 512 << 10;
 /// A list that has grown long is cut back to this many entries when it is no longer needed.
 pub(super) const KEPT_ENTRIES: usize = 512;
 
@@ -35,6 +37,19 @@ pub(super) fn push_sparingly<T>(heap: &Heap, list: &mut Vec<T>, entry: T) {
         heap.count_outgrown(size_of_val(list.as_slice()));
     }
     list.push(entry);
+}
+
+/// Whether an object may refer to others, or have others waiting for it.
+#[inline(always)]
+fn needs_scanning(object: Object) -> bool {
+    match object.kind() {
+        Kind::String => false,
+        // SAFETY: the kind says so.
+        Kind::Native => {
+            unsafe { Native::from_address(object.address()) }.upvalue_count() > 0 || object.has(state::AWAITED)
+        }
+        _ => true,
+    }
 }
 
 /// What marking has noted, to come back to at its end.
@@ -55,6 +70,8 @@ pub(super) struct Marker<'a> {
     pub lists: RefMut<'a, Lists>,
     /// The program will not run again before marking ends.
     pub is_atomic: bool,
+    /// The heap is too large for its old objects to be in the cache.
+    is_large: bool,
     /// Large strings are being spared, and one has been since the last object was scanned.
     may_spare: bool,
     has_spared: bool,
@@ -83,6 +100,7 @@ impl<'a> Marker<'a> {
             fetching: PrefetchQueue::default(),
             lists: on.collector.lists.borrow_mut(),
             is_atomic: !heap.marking.get(),
+            is_large: heap.counted_bytes() > CACHED_HEAP,
             may_spare: !heap.marking.get(),
             has_spared: false,
             work: 0,
@@ -103,12 +121,16 @@ impl<'a> Marker<'a> {
     /// young and in the cache, and what holds each has to be known, so they are not fetched ahead.
     #[inline(always)]
     pub fn object(&mut self, object: Object) {
-        if !self.may_spare {
+        if !self.may_spare && self.is_large {
             if let Some(arrived) = self.fetching.exchange(object) {
                 self.mark(arrived);
             }
         } else if !self.is_marked(object) {
-            if object.cell_size().is_none() && object.kind() == Kind::String && self.on.world.heap.spare(object) {
+            if object.cell_size().is_none()
+                && self.may_spare
+                && object.kind() == Kind::String
+                && self.on.world.heap.spare(object)
+            {
                 self.has_spared = true;
             } else {
                 self.mark(object);
@@ -122,7 +144,7 @@ impl<'a> Marker<'a> {
         if !self.is_marked(object) {
             self.work += OBJECT_WORK;
             self.on.world.heap.mark(object);
-            if object.kind() != Kind::String {
+            if needs_scanning(object) {
                 push_sparingly(&self.on.world.heap, &mut self.gray, object);
             }
         }

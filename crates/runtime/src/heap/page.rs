@@ -233,6 +233,9 @@ impl Page {
         {
             return room;
         }
+        if marked == marked_before && matches!(room, Room::UpTo(_)) {
+            return room;
+        }
         let room = self.weigh_holes(epoch);
         self.surveyed.set((marked, room));
         room

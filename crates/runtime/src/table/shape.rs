@@ -388,7 +388,10 @@ impl Shapes {
             self.update(place, |shape| shape.mark = epoch);
             let shape = self.at(place);
             if shape.count > 0 {
-                heap.shade(shape.name(usize::from(shape.count) - 1).object());
+                let name = shape.name(usize::from(shape.count) - 1).object();
+                if !heap.is_marked(name) {
+                    heap.mark(name);
+                }
             }
             place = shape.parent.into();
         }
