@@ -103,6 +103,7 @@ impl Kind {
                 "(`float` - 0)", "(0 - `float`)", "(`float` * 0)", "math.sqrt(`number`)", "math.abs(`float`)",
                 "math.sin(`number`)", "math.cos(`float`)", "math.exp(`float`)", "math.log(`number`)",
                 "math.fmod(`float`, `float`)", "math.max(`float`, `float`)", "math.min(`float`, `float`)",
+                "(`float` % 256)", "((`int` + 0.0) % 7)", "(`float` % (`int` + 0.0))", "(`float` % 1)",
                 "(select(2, math.modf(`float`)))", "(`bool` and `float` or `float`)",
             ],
             Kind::Number => &[
@@ -110,14 +111,15 @@ impl Kind {
                 "(`number` * `number` - `number`)", "(`bool` and `int` or `float`)", "math.max(`number`, `number`)",
                 "math.min(`number`, `number`)", "math.floor(`float`)", "math.abs(`number`)", "(`number` % 5)",
                 "(`number` // 2)", "`array`[1]", "(`array`[`int` % 6] or 0)", "`object`.x", "`object`.y",
-                "`object`.scale", "`object`:sum()", "(rawget(`object`, 'x') or 0)", "(`object`.extra or 0)",
+                "`object`.scale", "`object`:sum()", "(rawget(`object`, 'x') or 0)", "(`object`.extra or 0)", "(`array`[`int` % 4 + 0.0] or 0)",
+                "(`array`[`number`] or 0)",
                 "(`function`(`int`, `number`))", "(`function`(`int`, `number`))", "(`function`(`int`, `number`))",
                 "(select(-1, `function`(`int`, `number`)))", "(tonumber(`text`) or 0)", "('3' * `number`)",
             ],
             Kind::Text => &[
                 "(`text` .. `text`)", "(`text` .. `int` .. '-' .. `text`)", "(`int` .. '')", "show(`any`)",
                 "show(`float`)", "`text`:sub(`int` % 7 - 3)", "string.sub(`text`, `int`, `int`)", "`text`:sub(2, 2)",
-                "`text`:upper()", "`text`:lower()", "`text`:reverse()", "`text`:rep(`int` % 3, ',')", "type(`any`)",
+                "tostring(`text`)", "tostring(`int`)", "`text`:upper()", "`text`:lower()", "`text`:reverse()", "`text`:rep(`int` % 3, ',')", "type(`any`)",
                 "string.char(`int` & 127)", "(math.type(`number`) or '')", "('%5d|%x'):format(`int`, `int`)",
                 "('%q'):format(`text`)", "(`text`:gsub('%a', '%0%0', 2))", "(`text`:match('%w+') or '')",
                 "(`text`:gsub('.', function(c) return c:byte() % 3 == 0 and `text` end, 3))",
@@ -129,7 +131,8 @@ impl Kind {
                 "(`number` ~= `number`)", "(`text` < `text`)", "(`text` == `text`)", "(`text` ~= 'a')",
                 "(`any` == `any`)", "(`any` == nil)", "(not `any`)", "(`bool` and `bool`)",
                 "(`bool` or not `bool` and `bool`)", "(`object` == `object`)", "rawequal(`any`, `any`)",
-                "math.ult(`int`, `int`)", "(type(`any`) == 'number')", "(getmetatable(`object`) == Point)",
+                "(type(`any`) == 'table')", "(type(`any`) ~= 'boolean')", "(type(`any`) == 'nil')",
+                "(type(`any`) == 'moon')", "(next(`map`) == nil)", "math.ult(`int`, `int`)", "(type(`any`) == 'number')", "(getmetatable(`object`) == Point)",
             ],
             Kind::Array => &[
                 "({ `number` or 0, `number` or 0 })", "({ `int` or 0, `int` or 0, `int` or 0 })",
@@ -139,6 +142,7 @@ impl Kind {
             Kind::Object => &[
                 "point(`number`, `number`)", "point(`int`, `int`)", "derived(`number`, `float`)", "own(`number`, 1)",
                 "(`object` + `object`)", "`object`:move(`number`)", "(`bool` and `object` or `object`)",
+                "setmetatable({ ['k' .. tick % 9] = 1, x = `number`, y = 2 }, Point)",
                 "setmetatable({ y = `number`, x = `number`, extra = 1 }, Point)",
                 "setmetatable({ x = 1, y = `number` }, classes[tick % #classes + 1])",
             ],
@@ -174,6 +178,18 @@ pub const FUNCTIONS: &[&str] = &[
      local function `!function`(a, b) return `1`(whole(a) % 4, b) end",
     "local function `1`(`;number`)\n  return function(`:int`)\n    `=number` = `number`\n    return `number`\n  end\nend\n\
      local `+function` = `1`(`number`)",
+    // Tail calls that go round, and lists whose length depends on the path.
+    "local function `1`(`2`, `;number`, `;any`)\n  `body`\n  if `2` <= 0 then return `number` end\n  return `1`(`2` - 1, `number`)\nend\n\
+     local function `!function`(a, b) return (`1`(whole(a) % 5, b, a)) end",
+    "local `1`\nlocal function `2`(n, ...) if n <= 0 then return ... end return `1`(n - 1, ...) end\n\
+     function `1`(n, `:number`) if `bool` then return `2`(n, `number`, n) end return `2`(n, `number`) end\n\
+     local function `!function`(a, b) local x, y = `1`(whole(a) % 5, b) return x, y or 0 end",
+    "local function `1`(`:int`) if `bool` then return elseif `bool` then return `any` end return `list` end\n\
+     local function `!function`(`:int`, `:number`) return `number`, select('#', `1`(`int`)), `1`(`int`) end",
+    "local function `1`(`:int`) return math.modf(`number`) end\n\
+     local function `!function`(`:int`, `:number`) local x, y, z = `1`(`int`) note(y, z) return x, `1`(`int`) end",
+    "local function `1`(`;int`, `;number`)\n  local function `2`(a) `=int` = `int` return `number`, `2` == a end\n  return `2`\nend\n\
+     local `+function` = `1`(`int`, `number`)",
 ];
 
 /// Statements without statements inside.
@@ -241,6 +257,20 @@ pub const SIMPLE: &[&str] = &[
     "for k, v in iterate(`int`, `array`) do note(k, v) end",
     "do local t = { x = `any` }; if `bool` then setmetatable(t, classes[1]) end; note(getmetatable(t) == Point, t.scale, t.x) end",
     "do local t = `object`; local x = t.x; t[`bool` and 'x' or 'z'] = nil; note(t.x); t.x = x end",
+    // Sums that start as integers, arrays from 0, and tables of many shapes.
+    "do local sum, a = 0, `array`; for i = 1, #a do sum = sum + a[i] end; note(sum) end",
+    "do local sum, n = 0, 0; for i = 1, 5 do sum = sum + `number`; n = `bool` and i or n + 0.5 end; note(sum, n) end",
+    "do local t = {}; for i = 0, tick % 6 do t[i] = `number` end; t[0] = `any`; for i = -1, 3 do note(t[i]) end end",
+    "do local t = `map`; for i = 0, 2 do t[i + `int` % 2 * 1.0] = t[i] and `number` or `any` end; note(t[0]) end",
+    "do local t = { ['k' .. tick % 11] = 1, x = `any` }; note(t.x, t.k3); t.x, t.k4 = `list`; note(t.x, t.k4) end",
+    "do local t, u = `map`, `map`; note(t.x); u.x = `any`; note(t.x); t[`text`:sub(1, 1)] = 1; note(t.x) end",
+    "do local t = `array`; local k, v = next(t); note(k, v, (next(t, k))) end",
+    "do local v = `any`; local kind = type(v); if `bool` then v = `any` end; if kind == 'string' then note(v) end end",
+    "for i = 2.5, `int` % 3, -1 do note(i) end",
+    "do local v = vector(2); rawset(v, 'k' .. tick % 7, 1); v[`text`] = `any`; note(v[`text`], v.k2, v.size) end",
+    // Closures that are made in line, over variables that other closures have or have not captured.
+    "do local a, b = `int`, `any`; local f = function() return b end; local g = function() a = a + 1 return a end; b = g(); note(f(), a) end",
+    "do local function make(a, b) return function() a = a + 1 return a, b end end; local f = make(`int`, { tick }); f(); note((f())) end",
     // Loads on both sides of a store that may or may not alias them.
     "do local a, b = `object`, `object`; local x = a.x; b.x = `number`; `=number` = x + a.x end",
     "do local a, b = `object`, `object`; local x = a.x; b[`bool` and 'x' or 'y'] = 3; `=number` = x - a.x end",
@@ -358,6 +388,8 @@ pub const UPHEAVALS: &[&str] = &[
     "collectgarbage('step')",
     "function Vector:__index(key) return pause(key) end",
     "Vector.__newindex = nil",
+    "function Vector:__newindex(key) return note(key) end",
+    "getmetatable('').__tostring = function(text) return 'was ' .. #text end",
     "Point.__index = Derived.__index == Derived and { sum = Point.both, both = Point.both, move = Point.move, scale = 3 }",
     "debug.upvaluejoin(point, 2, derived, 2)",
 ];

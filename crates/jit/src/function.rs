@@ -10,6 +10,8 @@ pub struct Trigger {
     pub pc: usize,
     /// How often the interpreter has come by, since the function was last called for a loop's.
     pub arrivals: Cell<u32>,
+    /// How often the code that starts here has been thrown away for failing guards.
+    pub discards: Cell<u32>,
     /// A loop's code has been entered with other types than it was compiled for.
     pub has_varied: Cell<bool>,
 }
@@ -24,9 +26,9 @@ pub struct Function {
     pub reached: Cell<usize>,
     /// It runs enough to be compiled for its own sake, and not only to be inlined.
     pub is_hot: Cell<bool>,
-    /// How many times it has been compiled, and how many of those were thrown away for failing guards.
     pub compilations: Cell<u32>,
-    pub discards: Cell<u32>,
+    /// What observing and compiling it have taken, as the policy counts that.
+    pub work: Cell<usize>,
     /// It stays in the interpreter, but for the code that it has.
     pub is_given_up: Cell<bool>,
     /// Its instructions are being observed.
@@ -43,12 +45,12 @@ impl Function {
             sites: RefCell::new(vec![Site::default(); words]),
             triggers: heads
                 .into_iter()
-                .map(|pc| Trigger { pc, arrivals: Cell::new(0), has_varied: Cell::new(false) })
+                .map(|pc| Trigger { pc, arrivals: Cell::new(0), discards: Cell::new(0), has_varied: Cell::new(false) })
                 .collect(),
             reached: Cell::new(0),
             is_hot: Cell::new(false),
             compilations: Cell::new(0),
-            discards: Cell::new(0),
+            work: Cell::new(0),
             is_given_up: Cell::new(false),
             is_warm: Cell::new(false),
         }
@@ -57,7 +59,10 @@ impl Function {
     /// About how much memory it will take once it has been observed.
     pub fn bytes(&self) -> usize {
         const DETAIL_BYTES_A_WORD: usize = 32;
+        // What the allocator adds to its handful of blocks.
+        const OVERHEAD: usize = 200;
         size_of::<Function>()
+            + OVERHEAD
             + self.analysis.bytes()
             + self.sites.borrow().len() * (size_of::<Site>() + DETAIL_BYTES_A_WORD)
     }

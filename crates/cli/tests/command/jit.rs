@@ -58,9 +58,34 @@ fn few_of_many_functions_that_are_barely_hot_are_compiled() {
     let program = "local functions = {}
         for i = 1, 600 do functions[i] = load('local sum = 0 for n = 1, 15 do sum = sum + n * ... end return sum') end
         for round = 1, 150 do for i = 1, #functions do functions[i](i) end end";
-    let report = run_jit("on", &["--jit-report"], program).errors;
-    let compiled: usize = report.split_whitespace().nth(1).unwrap().parse().unwrap();
+    let compiled = compilations(program);
     assert!(compiled < 200, "{compiled} compilations");
+}
+
+fn compilations(program: &str) -> usize {
+    run_jit("on", &["--jit-report"], program).errors.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+#[test]
+fn few_functions_are_compiled_once_those_before_have_died_young() {
+    let program = "for i = 1, 1500 do
+          local f = load('local sum = 0 for n = 1, 15 do sum = sum + n * ... end return sum')
+          for _ = 1, 450 do f(i) end
+          if i % 50 == 0 then collectgarbage() end
+        end";
+    assert!((1..500).contains(&compilations(program)));
+}
+
+#[test]
+fn a_function_is_sampled_however_its_calls_fall_between_a_native_functions() {
+    for natives in 0..6 {
+        let program = format!(
+            "function f(n) return {{n}} end\nfor i = 1, 20000 do pcall(f, i) {} end",
+            "pcall(rawlen, '') ".repeat(natives)
+        );
+        let report = run_jit("on", &["--jit-report"], &program).errors;
+        assert!(report.lines().any(|line| line.contains(":1 ") && line.contains("function")), "{natives}: {report}");
+    }
 }
 
 #[test]

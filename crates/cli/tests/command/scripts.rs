@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::perilune;
+use crate::{perilune, run};
 
 fn check_folder(folder: &str, options: &[&str], environment: &[(&str, &str)]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/scripts").join(folder);
@@ -37,6 +37,18 @@ fn check_all(environment: &[(&str, &str)]) {
 #[test]
 fn scripts_print_what_is_expected() {
     check_all(&[("PERILUNE_JIT", "on")]);
+}
+
+#[test]
+fn every_script_about_hot_code_has_some_compiled() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/scripts");
+    let names = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let scripts: Vec<_> = names.filter(|name| name.starts_with("hot-") && name.ends_with(".lua")).collect();
+    assert!(!scripts.is_empty());
+    for script in scripts {
+        let report = run(perilune(&["--jit-report", &script]).current_dir(&folder).env("PERILUNE_JIT", "on")).errors;
+        assert!(report.lines().any(|line| line.starts_with("  ") && line.contains(" bytes ")), "{script}: {report}");
+    }
 }
 
 #[test]

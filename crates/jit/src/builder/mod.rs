@@ -13,6 +13,8 @@
 
 mod emitter;
 mod frame;
+#[cfg(test)]
+pub mod tests;
 mod translator;
 mod value;
 

@@ -55,6 +55,10 @@ pub mod seen {
     pub const INHERITED: u32 = 1 << 16;
     /// A store over a value.
     pub const OCCUPIED: u32 = 1 << 17;
+    /// Operands that fell back on different things.
+    pub const VARIED_FALLBACK: u32 = 1 << 18;
+    /// A table with any metatable at all, as what is worked on.
+    pub const ANY_METATABLE: u32 = 1 << 19;
 }
 
 /// An object held weakly, with its tag.
@@ -77,8 +81,9 @@ impl Known {
 }
 
 /// Where an operation went once the operand itself had no answer.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fallback {
+    #[default]
     Unneeded,
     NoMetatable,
     /// The metatable if it was always the same, its shape, and its metamethod.
@@ -87,6 +92,59 @@ pub enum Fallback {
         shape: ShapeId,
         handler: Option<Known>,
     },
+}
+
+/// A metatable, and what it has for an event.
+type Found<'a> = Option<(Table<'a>, Value<'a>)>;
+
+fn look_up<'a>(vm: &'a State, object: Value<'_>, event: Event) -> Found<'a> {
+    vm.metatable(object).map(|metatable| (metatable, metatable.handler(vm, event)))
+}
+
+impl Fallback {
+    /// Whether this can be widened to cover what has been found.
+    fn admits(self, found: Found<'_>) -> bool {
+        match (self, found) {
+            (Fallback::Unneeded, _) | (Fallback::NoMetatable, None) => true,
+            (Fallback::Handler { metatable, shape, handler }, Some((table, value))) => {
+                let has_same_handler = handler.map_or(value.is_nil(), |handler| handler.is(value));
+                has_same_handler && (shape == table.shape() || metatable.is_some_and(|known| known.is(table.into())))
+            }
+            _ => false,
+        }
+    }
+
+    fn widen(&mut self, vm: &State, found: Found<'_>) {
+        let Some((table, value)) = found else { return *self = Fallback::NoMetatable };
+        if let Fallback::Handler { metatable, shape, .. } = self {
+            metatable.take_if(|known| !known.is(table.into()));
+            *shape = table.shape();
+        } else {
+            let metatable = Known::new(vm, table.into());
+            *self = Fallback::Handler { metatable, shape: table.shape(), handler: Known::new(vm, value) };
+        }
+    }
+
+    /// A measure that grows whenever this is widened.
+    fn breadth(self) -> usize {
+        match self {
+            Fallback::Unneeded => 0,
+            Fallback::NoMetatable | Fallback::Handler { metatable: Some(_), .. } => 1,
+            Fallback::Handler { metatable: None, .. } => 2,
+        }
+    }
+
+    /// Forgets a dead metatable. Returns `false` if the metamethod is dead.
+    fn survives(&mut self, lives: impl Fn(&Known) -> bool) -> bool {
+        let Fallback::Handler { metatable, handler, .. } = self else { return true };
+        metatable.take_if(|metatable| !lives(metatable));
+        handler.iter().all(lives)
+    }
+
+    pub fn handler(self, vm: &State) -> Option<Value<'_>> {
+        let Fallback::Handler { handler, .. } = self else { return None };
+        Some(handler?.value(vm))
+    }
 }
 
 /// One kind of operand. A userdata has the shape `NONE`.
@@ -115,6 +173,8 @@ pub struct Target {
 pub struct Detail {
     pub cases: SmallVec<[Case; 1]>,
     pub targets: SmallVec<[Target; 1]>,
+    /// Of all operands, whatever their shapes.
+    pub fallback: Fallback,
 }
 
 #[derive(Clone, Default)]
@@ -151,18 +211,15 @@ pub struct Summary {
 
 impl Site {
     pub fn summary(&self) -> Summary {
-        let of_case = |case: &Case| {
-            let fallback = match case.fallback {
-                Fallback::Unneeded => 0,
-                Fallback::NoMetatable | Fallback::Handler { metatable: Some(_), .. } => 1,
-                Fallback::Handler { metatable: None, .. } => 2,
-            };
-            1 + usize::from(case.own) + fallback
-        };
-        let cases: usize = self.cases().iter().map(of_case).sum();
+        let cases: usize = self.cases().iter().map(|case| 1 + usize::from(case.own) + case.fallback.breadth()).sum();
+        let fallback = self.only_fallback().map_or(0, Fallback::breadth);
         let targets: usize = self.targets().iter().map(|target| 1 + usize::from(target.has_siblings)).sum();
         let [first, second, third] = self.operands;
-        Summary { seen: self.seen, types: [first, second, third, self.result, self.callee], detail: cases + targets }
+        Summary {
+            seen: self.seen,
+            types: [first, second, third, self.result, self.callee],
+            detail: cases + targets + fallback,
+        }
     }
 
     pub fn saw(&self, bits: u32) -> bool {
@@ -177,18 +234,25 @@ impl Site {
         self.detail.as_ref().filter(|_| !self.saw(seen::MANY)).map_or(&[], |detail| &detail.targets)
     }
 
+    /// The metatable's part, if that has been the same for every operand that needed one.
+    pub fn only_fallback(&self) -> Option<Fallback> {
+        let fallback = self.detail.as_ref()?.fallback;
+        (matches!(fallback, Fallback::Handler { .. }) && !self.saw(seen::VARIED_FALLBACK)).then_some(fallback)
+    }
+
     pub fn forget_dead(&mut self, vm: &State) {
         let Some(detail) = self.detail.as_mut().map(Rc::make_mut) else { return };
         // SAFETY: the references have been valid until now.
         let lives = |known: &Known| unsafe { vm.is_alive(known.1) };
         detail.targets.retain(|target| lives(&target.function));
-        detail.cases.retain(|case| match &mut case.fallback {
-            Fallback::Handler { metatable, handler, .. } => {
-                metatable.take_if(|metatable| !lives(metatable));
-                handler.iter().all(lives)
-            }
-            _ => true,
-        });
+        detail.cases.retain(|case| case.fallback.survives(lives));
+        if !detail.fallback.survives(lives) {
+            detail.fallback = Fallback::Unneeded;
+        }
+    }
+
+    fn detail(&mut self) -> &mut Detail {
+        Rc::make_mut(self.detail.get_or_insert_default())
     }
 
     fn note_if(&mut self, has_happened: bool, bits: u32) {
@@ -201,6 +265,10 @@ impl Site {
         self.operands.iter_mut().zip(values).for_each(|(types, tag)| *types |= Types::of(tag));
     }
 
+    fn subject(&mut self, value: Value<'_>) {
+        self.note_if(value.as_table().is_some_and(|table| table.metatable().is_some()), seen::ANY_METATABLE);
+    }
+
     fn list(&mut self, count: usize) {
         if count > 8 || (self.runs > 0 && usize::from(self.count) != count) {
             self.seen |= seen::VARIED_COUNT;
@@ -208,45 +276,36 @@ impl Site {
         self.count = count as u8;
     }
 
-    /// Notes an operand's shape, and its metatable's part if `event` is given.
-    fn case(&mut self, vm: &State, object: Value<'_>, own: bool, event: Option<Event>) {
+    /// Notes that an operand has had no answer of its own.
+    fn fall_back(&mut self, vm: &State, object: Value<'_>, event: Event) {
+        let found = look_up(vm, object, event);
+        if self.detail().fallback.admits(found) {
+            self.detail().fallback.widen(vm, found);
+        } else {
+            self.seen |= seen::VARIED_FALLBACK;
+        }
+    }
+
+    /// Notes an operand's shape, and its metatable's part if there is an `event` that it has no answer of its own for.
+    fn case(&mut self, vm: &State, object: Value<'_>, event: Option<Event>) {
         if self.saw(seen::MANY) {
             return;
         }
         let shape = object.as_table().map_or(ShapeId::NONE, Table::shape);
-        let cases = &mut Rc::make_mut(self.detail.get_or_insert_default()).cases;
-        let metatable = event.and(vm.metatable(object));
-        let found = event.zip(metatable).map(|(event, metatable)| (metatable, metatable.handler(vm, event)));
-        let fits = |case: &&mut Case| match (case.fallback, found) {
-            _ if case.shape != shape => false,
-            _ if event.is_none() => true,
-            (Fallback::Unneeded, _) | (Fallback::NoMetatable, None) => true,
-            (Fallback::Handler { metatable, shape, handler }, Some((table, value))) => {
-                let same_handler = handler.map_or(value.is_nil(), |handler| handler.is(value));
-                same_handler && (shape == table.shape() || metatable.is_some_and(|known| known.is(table.into())))
-            }
-            _ => false,
-        };
-        if cases.iter_mut().find(fits).is_none() {
-            if cases.len() == MOST_CASES {
-                self.seen |= seen::MANY;
-                return;
-            }
-            cases.push(Case { shape, own, fallback: Fallback::Unneeded });
+        let found = event.map(|event| look_up(vm, object, event));
+        let cases = &mut self.detail().cases;
+        let fits = |case: &Case| case.shape == shape && found.is_none_or(|found| case.fallback.admits(found));
+        let index = cases.iter().position(fits).unwrap_or(cases.len());
+        if index == MOST_CASES {
+            self.seen |= seen::MANY;
+            return;
         }
-        let case = cases.iter_mut().find(fits).expect("one fits now");
-        case.own |= own;
-        match (&mut case.fallback, found) {
-            _ if event.is_none() => {}
-            (Fallback::Handler { metatable, shape, .. }, Some((table, _))) => {
-                metatable.take_if(|known| !known.is(table.into()));
-                *shape = table.shape();
-            }
-            (fallback, Some((table, handler))) => {
-                let (metatable, handler) = (Known::new(vm, table.into()), Known::new(vm, handler));
-                *fallback = Fallback::Handler { metatable, shape: table.shape(), handler };
-            }
-            (fallback, None) => *fallback = Fallback::NoMetatable,
+        if index == cases.len() {
+            cases.push(Case { shape, own: false, fallback: Fallback::Unneeded });
+        }
+        match found {
+            Some(found) => cases[index].fallback.widen(vm, found),
+            None => cases[index].own = true,
         }
     }
 
@@ -254,7 +313,7 @@ impl Site {
         if self.saw(seen::MANY) || self.targets().iter().any(|target| target.function.is(function)) {
             return;
         }
-        let targets = &mut Rc::make_mut(self.detail.get_or_insert_default()).targets;
+        let targets = &mut self.detail().targets;
         let proto = |value: Value<'_>| value.as_closure().map(|closure| closure.proto().address());
         let has_same_code =
             |target: &&mut Target| proto(function).is_some() && proto(target.function.value(vm)) == proto(function);

@@ -89,6 +89,7 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
         match instruction {
             Instruction::Call { function, arguments, .. } | Instruction::TailCall { function, arguments, .. } => {
                 let arguments = self.list(site, usize::from(function) + 1, arguments);
+                arguments.clone().take(1).for_each(|first| site.subject((self.registers)(first)));
                 site.operands(arguments.map(|index| (self.registers)(index).tag()));
                 return Some(self.call(site, self.register(function)));
             }
@@ -162,6 +163,7 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
     }
 
     fn iterate(&self, site: &mut Site, iterator: Value<'a>, subject: Value<'a>, control: Value<'a>) {
+        site.subject(subject);
         let mut intrinsic = Intrinsic::None;
         if let Some((iterator, table)) = iterator.as_native().zip(subject.as_table()) {
             intrinsic = iterator.intrinsic();
@@ -213,6 +215,7 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
     /// The metamethod is looked for on the first operand that is a table or a userdata.
     fn operator(&self, site: &mut Site, event: Event, operands: [Value<'a>; 2]) -> Option<Value<'a>> {
         site.operands(operands.map(Value::tag));
+        operands.into_iter().for_each(|operand| site.subject(operand));
         let objects = || operands.into_iter().filter(|value| matches!(value.tag(), Tag::Table | Tag::Userdata));
         if objects().all(|object| object.as_table().is_some_and(|table| table.is_plain_for(self.vm, event))) {
             return None;
@@ -221,7 +224,7 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
         site.seen |= seen::METATABLE;
         if objects().any(|object| !self.handler(object, event).is_nil()) {
             site.seen |= seen::METAMETHOD;
-            site.case(self.vm, first, false, Some(event));
+            site.fall_back(self.vm, first, event);
         }
         Some(self.handler(first, event))
     }
@@ -229,16 +232,20 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
     fn get(&self, site: &mut Site, object: Value<'a>, operand: Operand) -> Option<Value<'a>> {
         let key = self.value(operand);
         site.operands([object.tag(), key.tag()]);
+        site.subject(object);
         let key = normalised(site, key);
         let own_value = |object: Value<'a>| object.as_table().map_or(Value::NIL, |table| table.get(self.vm, key));
         let mut value = own_value(object);
         if self.is_name(operand) && matches!(object.tag(), Tag::Table | Tag::Userdata) {
-            site.case(self.vm, object, !value.is_nil(), value.is_nil().then_some(Event::Index));
+            site.case(self.vm, object, value.is_nil().then_some(Event::Index));
             site.note_if(object.as_table().is_some_and(Table::is_dictionary), seen::HASHED);
             site.note_if(value.is_nil() && self.vm.metatable(object).is_some(), seen::INHERITED);
         } else if let Some(table) = object.as_table() {
             note_place_of_key(site, table, key);
             site.note_if(value.is_nil() && !table.is_plain_for(self.vm, Event::Index), seen::METATABLE);
+        }
+        if value.is_nil() && site.saw(seen::INHERITED | seen::METATABLE) {
+            site.fall_back(self.vm, object, Event::Index);
         }
         let mut holder = object;
         for _ in 0..LONGEST_CHAIN {
@@ -263,17 +270,21 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
         let key = self.value(operand);
         let value = self.value(value);
         site.operands([object.tag(), key.tag(), value.tag()]);
+        site.subject(object);
         let key = normalised(site, key);
         let Some(table) = object.as_table() else { return };
         if table.get(self.vm, key).is_nil() {
             site.seen |= seen::VACANT;
             site.note_if(!table.is_plain_for(self.vm, Event::NewIndex), seen::METATABLE);
             site.note_if(!self.handler(object, Event::NewIndex).is_nil(), seen::METAMETHOD);
+            if site.saw(seen::METAMETHOD) {
+                site.fall_back(self.vm, object, Event::NewIndex);
+            }
         } else {
             site.seen |= seen::OCCUPIED;
         }
         if self.is_name(operand) {
-            site.case(self.vm, object, true, None);
+            site.case(self.vm, object, None);
         } else if table.skips_holes() {
             site.seen |= seen::SKIPS;
             note_place_of_key(site, table, key);

@@ -57,6 +57,8 @@ impl Compiler {
         let Built { mut graph, fragments, mut references, watches, reach, size } =
             builder::build(request, &mut budget)?;
         let nodes = graph.nodes.len();
+        #[cfg(test)]
+        builder::tests::record(&report::describe(proto, head), &mut graph);
         optimise(&mut graph, request.vm, self.options.mode, &mut budget)?;
         budget.poll()?;
         references.sort_unstable_by_key(|reference| reference.address());

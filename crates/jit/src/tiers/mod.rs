@@ -15,11 +15,10 @@ use std::rc::{Rc, Weak};
 
 use compiler::{Compiled, Compiler};
 use invalidation::Dependencies;
-use perilune_runtime::Proto;
 use perilune_runtime::engine::{Base, Engine, Next, Pc, State, Watch, Watcher};
+use perilune_runtime::{Closure, Proto};
 use policy::Policy;
 
-use crate::Options;
 use crate::budget::GivenUp;
 use crate::builder::{Request, Speculation};
 use crate::exit::Exit;
@@ -28,6 +27,7 @@ use crate::function::{Function, Trigger};
 use crate::ir::snapshot::Reason;
 use crate::report::Report;
 use crate::unit::{Attachment, ExitListener, Unit};
+use crate::{Mode, Options};
 
 /// Polls between samples, on average, and after one in compiled code.
 const PERIOD: u32 = 96;
@@ -39,13 +39,12 @@ const RUNS_AFTER_EXIT: u8 = 2;
 /// A function that needs this many samples is observed in rounds over the second half of them.
 const OBSERVED_IN_ROUNDS: u16 = 64;
 const ROUNDS: u16 = 8;
-/// The most words of bytecode in a function that is observed for the sake of inlining it.
-const LARGEST_CALLEE: usize = 300;
 /// The most guards that pass before one fails for no reason: mostly, and now and then.
 const SHORT_REPRIEVE: u32 = 40;
 const LONG_REPRIEVE: u32 = 2000;
 
 pub struct Jit {
+    mode: Mode,
     policy: Policy,
     compiler: Compiler,
     dependencies: Dependencies,
@@ -59,6 +58,7 @@ pub struct Jit {
 impl Jit {
     pub fn new(options: Options) -> Rc<Jit> {
         Rc::new_cyclic(|this: &Weak<Jit>| Jit {
+            mode: options.mode,
             policy: Policy::new(options.mode),
             compiler: Compiler::new(options, this.clone()),
             dependencies: Dependencies::default(),
@@ -78,9 +78,8 @@ impl Jit {
         (self.random.get() >> 16) % bound
     }
 
-    fn samples_for(&self, proto: Proto<'_>) -> u16 {
-        let discards = Attachment::function_of(proto).map_or(0, |function| function.discards.get());
-        self.policy.samples_for(proto.prototype().code.len(), discards)
+    fn samples_for(&self, vm: &State, proto: Proto<'_>) -> u16 {
+        self.policy.samples_for(vm, proto.prototype().code.len())
     }
 
     /// Starts observing a function that has been called.
@@ -94,7 +93,7 @@ impl Jit {
             }
         };
         if !function.is_warm.replace(true) {
-            self.policy.note_observing();
+            self.policy.note_observing(function, proto.prototype().code.len());
             self.functions.borrow_mut().push(Rc::downgrade(function));
             observe_all(proto, function, FIRST_RUNS);
         }
@@ -127,8 +126,8 @@ impl Jit {
         trigger.arrivals.set(0);
         // SAFETY: the frame is running.
         let proto = unsafe { vm.frame(running.base) }.0.proto();
-        // Many functions can become hot together, before the pressure from compiling any of them has risen.
-        if !self.policy.is_eager() && proto.heat().get() < self.samples_for(proto) / 2 {
+        // Many functions can become hot together, before compiling any of them has run up a debt.
+        if !self.policy.is_eager() && proto.heat().get() < self.samples_for(vm, proto) {
             function.is_hot.set(false);
             return None;
         }
@@ -155,10 +154,11 @@ impl Jit {
             let count = usize::from(closure.proto().prototype().frame_size);
             entry_types.extend((0..count).map(|register| registers(register).tag()));
         }
-        let is_frugal = self.policy.is_frugal();
+        // The mode that tests rare paths also gives small programs the code of large ones.
+        let is_frugal = self.policy.is_frugal() || (self.mode == Mode::FailGuards && self.random_below(2) == 0);
         let request = Request { vm, running, closure, pc: trigger.pc, speculation, is_frugal, entry_types };
         let Compiled { unit, watches, nodes } = self.compiler.compile(&request, is_call)?;
-        self.policy.note_built(nodes);
+        self.policy.note_compiled(function, nodes);
         attachment.add(unit.clone());
         self.dependencies.add(&unit, watches);
         Ok(unit)
@@ -178,17 +178,6 @@ impl Jit {
             function.is_given_up.set(true);
         }
     }
-
-    /// Throws away code that has failed too often. It has to earn its next compilation, and is observed meanwhile.
-    fn discard(&self, unit: &Unit, owner: &Function) {
-        owner.discards.update(|discards| discards + 1);
-        unit.invalidate();
-        let needed = self.samples_for(unit.proto());
-        if needed >= OBSERVED_IN_ROUNDS {
-            owner.is_hot.set(false);
-            unit.proto().heat().set(needed / 2);
-        }
-    }
 }
 
 /// Has at least so many more runs of each instruction observed.
@@ -206,7 +195,7 @@ fn blame(function: &Function, unit: &Unit, exit: &Exit) {
     // The checks on the way in share their exit with the first instruction.
     if let Some(trigger) = function.trigger(pc).filter(|_| pc == unit.pc && exit.proto() == unit.proto()) {
         let is_call = pc == function.analysis.entry;
-        let has_more_closures = exit.reason == Reason::Upvalue && function.discards.get() == 0;
+        let has_more_closures = exit.reason == Reason::Upvalue && trigger.discards.get() == 0;
         if has_more_closures || (!is_call && exit.reason == Reason::Type && !trigger.has_varied.replace(true)) {
             return;
         }
@@ -243,14 +232,16 @@ impl ExitListener for Jit {
         proto.observe_at(pc, true);
         exit.taken.update(|taken| taken + 1);
         unit.failures.update(|failures| failures + 1);
-        let patience = self.policy.patience_for(unit.size, owner.discards.get());
+        let trigger = owner.trigger(unit.pc).expect("code starts at a trigger");
+        let patience = self.policy.patience_for(unit.size, trigger.discards.get());
         if unit.failures.get() > patience && unit.valid.get() {
             // The exit that tips the balance is, most likely, the one that is taken most. Its first run is yet to be seen.
             let taken = exit.taken.get() as usize;
             if exit.reason != Reason::Unreached && taken > (patience / 4).max(1) {
                 blame(function, unit, exit);
             }
-            self.discard(unit, owner);
+            trigger.discards.update(|discards| discards + 1);
+            unit.invalidate();
         }
     }
 }
@@ -263,15 +254,16 @@ impl Watcher for Jit {
 
 impl Engine for Jit {
     fn lowered(&self, vm: &State, proto: Proto<'_>) {
-        if proto.heat().get() >= self.samples_for(proto) {
+        if proto.heat().get() >= self.samples_for(vm, proto) {
             self.heat(vm, proto);
         }
     }
 
     fn sample(&self, vm: &State, proto: Proto<'_>) -> i32 {
         proto.heat().update(|heat| heat.saturating_add(1));
+        self.policy.note_sample();
         let heat = proto.heat().get();
-        let needed = self.samples_for(proto);
+        let needed = self.samples_for(vm, proto);
         let is_hot = heat >= needed;
         if is_hot {
             self.heat(vm, proto);
@@ -321,18 +313,23 @@ impl Engine for Jit {
             proto.observe_at(pc, false);
         }
         drop(sites);
-        if let Some(callee) = callee.filter(|callee| callee.proto().prototype().code.len() <= LARGEST_CALLEE) {
-            self.warm(vm, callee.proto());
+        if let Some(callee) = callee.map(Closure::proto)
+            && self.policy.is_worth_warming(vm, callee.prototype().code.len(), callee.heat().get())
+        {
+            self.warm(vm, callee);
         }
         None
     }
 
     fn forget_dead(&self, vm: &State) {
+        let mut surviving = 0;
         self.functions.borrow_mut().retain(|function| {
             let Some(function) = function.upgrade() else { return false };
             function.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm));
+            surviving += function.work.get();
             true
         });
+        self.policy.note_surviving(surviving);
         self.dependencies.forget_dead(vm);
     }
 }

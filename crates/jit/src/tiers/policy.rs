@@ -1,18 +1,25 @@
 //! How long a function has to run before it is compiled, and how often its code may fail.
 //!
-//! The first compilations come cheap, since a program whose time goes to a few functions gains from every moment
-//! sooner. The more has been compiled, the flatter the program evidently is, until a function must first spend about
-//! as long in the interpreter as compiling it would take. None of this looks at a clock, so a run can be repeated.
+//! Observing and compiling run up a *debt*, each sample of the interpreter pays a little of it off, and the greater it
+//! is the longer a function must run first. So a program whose time goes to a few functions has them compiled at once,
+//! and a large one has its hottest compiled first. Work on a function that lives is an investment, and adds little to
+//! the debt. The rest falls due if the function dies, so a program that keeps loading new code loses only a bounded
+//! share of its time. The bar also rises when the compiler's memory grows large beside the heap.
+//!
+//! None of this looks at a clock.
 
 use std::cell::Cell;
+
+use perilune_runtime::engine::State;
 
 use crate::Mode;
 use crate::budget::GivenUp;
 use crate::builder::Speculation;
+use crate::function::Function;
 
 struct Thresholds {
     /// Samples that make a function hot.
-    samples: usize,
+    samples: u16,
     /// Calls, and passes of a loop in one call, after which a hot function is compiled.
     calls: u32,
     passes: u32,
@@ -21,20 +28,35 @@ struct Thresholds {
 }
 
 const USUAL: Thresholds = Thresholds { samples: 8, calls: 60, passes: 150, failures: 20 };
-const EAGER: Thresholds = Thresholds { samples: 0, calls: 2, passes: 2, failures: 0 };
-/// Pressure rises with the square of the nodes built so far, counted in steps of this many.
-const NODES_A_STEP: usize = 1000;
-/// Observing a function counts as building this many.
-const NODES_TO_OBSERVE: usize = 12;
-const FULL_PRESSURE: usize = 256;
-/// Once this many nodes have been built, code is frugal.
-const NODES_BEFORE_FRUGAL: usize = 20000;
-/// At full pressure: the samples for each word of bytecode that make a function hot, and the failures for each
-/// instruction that its code may have.
-const SAMPLES_A_WORD: usize = 8;
-const FAILURES_AN_INSTRUCTION: usize = 40;
-/// What compiling any function costs, in words of bytecode.
+const EAGER: Thresholds = Thresholds { samples: 0, calls: 2, passes: 2, failures: 4 };
+/// The unit of work and of debt is building one node, through to machine code. This much debt calls for one sample for
+/// each word of a function's bytecode, and the samples rise with its square.
+const DEBT_FOR_A_SAMPLE: usize = 600;
+/// What observing a function takes besides a unit for each word, and what compiling it takes besides its nodes.
+const WORK_TO_OBSERVE: usize = 12;
+const WORK_TO_COMPILE: usize = 90;
+/// The debt is kept in these parts of a unit. Work adds one of them at first, and a sample pays off so many.
+const PARTS: usize = 64;
+const PARTS_A_SAMPLE: usize = 14;
+/// Once compiling has taken this much work, the program counts as large.
+const WORK_BEFORE_FRUGAL: usize = 22_000;
+/// In a large program, a function needs at least this many more samples, and one for so many words.
+const FRUGAL_SAMPLES: usize = 20;
+const WORDS_A_SAMPLE: usize = 6;
+/// The failures for each instruction that code may have in a large program.
+const FAILURES_AN_INSTRUCTION: usize = 3;
+/// The most words of bytecode in a function that is observed for the sake of inlining it.
+const LARGEST_CALLEE: usize = 300;
+const LARGEST_FRUGAL_CALLEE: usize = 100;
+/// Such a function needs this fraction of the samples that would make it hot.
+const WARM_FRACTION: u16 = 8;
+/// The words that any function counts as having besides its own.
 const WORDS_A_FUNCTION: usize = 20;
+/// Feedback and code may take this much, and a quarter of the rest of the state. At twice that, a function needs so many
+/// samples for each word.
+const FREE_BYTES: usize = 2 << 20;
+const CROWDED_SAMPLES: usize = 64;
+const MOST_DEBT: usize = 100 * DEBT_FOR_A_SAMPLE;
 const MOST_SAMPLES: usize = 20_000;
 /// Code may fail twice as often as the function's code before it, this many times over.
 const MOST_DOUBLINGS: u32 = 8;
@@ -43,17 +65,33 @@ const WATCHING_COMPILATIONS: u32 = 14;
 const GUARDED_COMPILATIONS: u32 = 22;
 const MOST_COMPILATIONS: u32 = 28;
 
+/// The samples for each word that a function needs because feedback and code already take much of the state's memory.
+fn crowding(vm: &State) -> usize {
+    let (compiled, other) = vm.compiled_and_other_bytes();
+    let allowed = FREE_BYTES + other / 4;
+    compiled.saturating_sub(allowed) / (allowed / CROWDED_SAMPLES)
+}
+
 pub struct Policy {
     is_eager: bool,
     thresholds: &'static Thresholds,
-    /// How many nodes have been built.
-    spent: Cell<usize>,
+    /// The work that all compilations have taken.
+    built: Cell<usize>,
+    /// The work that has gone into the functions that are not known to be dead.
+    invested: Cell<usize>,
+    debt: Cell<usize>,
 }
 
 impl Policy {
     pub fn new(mode: Mode) -> Policy {
         let is_eager = mode != Mode::On;
-        Policy { is_eager, thresholds: if is_eager { &EAGER } else { &USUAL }, spent: Cell::new(0) }
+        Policy {
+            is_eager,
+            thresholds: if is_eager { &EAGER } else { &USUAL },
+            built: Cell::new(0),
+            invested: Cell::new(0),
+            debt: Cell::new(0),
+        }
     }
 
     /// Whether a function is compiled as soon as anything has been seen of it.
@@ -61,28 +99,57 @@ impl Policy {
         self.is_eager
     }
 
-    pub fn note_observing(&self) {
-        self.note_built(NODES_TO_OBSERVE);
+    fn invest(&self, function: &Function, work: usize) {
+        function.work.update(|before| before + work);
+        self.invested.update(|invested| invested + work);
+        self.debt.update(|debt| debt.saturating_add(work));
     }
 
-    pub fn note_built(&self, nodes: usize) {
-        self.spent.update(|spent| spent.saturating_add(nodes));
+    pub fn note_observing(&self, function: &Function, words: usize) {
+        self.invest(function, WORK_TO_OBSERVE + words);
     }
 
-    /// The part of an amount that the pressure calls for, which says how far compiling has to pay for itself in advance.
-    fn under_pressure(&self, amount: usize) -> usize {
-        let steps = if self.is_eager { 0 } else { self.spent.get() / NODES_A_STEP };
-        amount * steps.saturating_mul(steps).min(FULL_PRESSURE) / FULL_PRESSURE
+    pub fn note_compiled(&self, function: &Function, nodes: usize) {
+        self.built.update(|built| built.saturating_add(WORK_TO_COMPILE + nodes));
+        self.invest(function, WORK_TO_COMPILE + nodes);
     }
 
+    /// Of all the work so far, this much has gone into functions that still live.
+    pub fn note_surviving(&self, work: usize) {
+        let lost = self.invested.replace(work) - work;
+        self.debt.update(|debt| debt.saturating_add(lost * (PARTS - 1)));
+    }
+
+    pub fn note_sample(&self) {
+        self.debt.update(|debt| debt.saturating_sub(PARTS_A_SAMPLE));
+    }
+
+    /// Whether the program is large, so that code is to be small and to need compiling again seldom.
     pub fn is_frugal(&self) -> bool {
-        self.spent.get() > NODES_BEFORE_FRUGAL
+        self.built.get() > WORK_BEFORE_FRUGAL
     }
 
-    /// How many samples make a function of so many words hot. Each time that its code has been thrown away, it takes more.
-    pub fn samples_for(&self, words: usize, discards: u32) -> u16 {
-        let by_size = self.under_pressure((words + WORDS_A_FUNCTION) * SAMPLES_A_WORD) * (1 + discards as usize);
-        (self.thresholds.samples + by_size.min(MOST_SAMPLES)) as u16
+    /// The samples that a function of so many words needs beyond the few that any does.
+    fn extra_samples_for(&self, vm: &State, words: usize) -> u16 {
+        if self.is_eager {
+            return 0;
+        }
+        let words = words + WORDS_A_FUNCTION;
+        let debt = (self.debt.get() / PARTS).min(MOST_DEBT);
+        let by_debt = words * debt / DEBT_FOR_A_SAMPLE * debt / DEBT_FOR_A_SAMPLE;
+        let least = if self.is_frugal() { FRUGAL_SAMPLES + words / WORDS_A_SAMPLE } else { 0 };
+        (by_debt + least + words * crowding(vm)).min(MOST_SAMPLES) as u16
+    }
+
+    /// How many samples make a function of so many words hot.
+    pub fn samples_for(&self, vm: &State, words: usize) -> u16 {
+        self.thresholds.samples + self.extra_samples_for(vm, words)
+    }
+
+    /// Whether a function that an observed one calls is to be observed too, so that it can be inlined.
+    pub fn is_worth_warming(&self, vm: &State, words: usize, samples: u16) -> bool {
+        let largest = if self.is_frugal() { LARGEST_FRUGAL_CALLEE } else { LARGEST_CALLEE };
+        words <= largest && samples >= self.extra_samples_for(vm, words) / WARM_FRACTION
     }
 
     /// How often the interpreter has to come by a hot function's start, or one of its loops, before that is compiled.
@@ -90,12 +157,15 @@ impl Policy {
         if is_call { self.thresholds.calls } else { self.thresholds.passes }
     }
 
-    /// How often code that translates so many instructions may fail before it is thrown away.
+    /// How often code that translates so many instructions may fail before it is thrown away. A test of a
+    /// small program is to go through every version of its code.
     pub fn patience_for(&self, size: usize, discards: u32) -> usize {
-        if self.is_eager {
-            return self.thresholds.failures + discards as usize;
-        }
-        let by_size = size + self.under_pressure(size * FAILURES_AN_INSTRUCTION);
+        let by_size = match (self.is_eager, self.is_frugal()) {
+            (true, false) => return discards as usize,
+            (true, true) => size / 16,
+            (false, false) => size,
+            (false, true) => size * FAILURES_AN_INSTRUCTION,
+        };
         (self.thresholds.failures + by_size) << discards.min(MOST_DOUBLINGS)
     }
 

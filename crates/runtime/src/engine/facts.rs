@@ -75,7 +75,14 @@ impl State {
 
     /// Counts memory towards the limit, but not towards what a program sees.
     pub fn count_compiled_bytes(&self, bytes: isize) {
+        self.machine.bytes.update(|total| total.saturating_add_signed(bytes));
         self.heap.count_hidden(bytes);
+    }
+
+    /// What has been counted that way, and all the rest that has survived a collection.
+    pub fn compiled_and_other_bytes(&self) -> (usize, usize) {
+        let compiled = self.machine.bytes.get();
+        (compiled, self.heap.old_bytes().saturating_sub(compiled))
     }
 
     pub fn has_room_for(&self, bytes: usize) -> bool {

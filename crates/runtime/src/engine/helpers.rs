@@ -12,9 +12,9 @@ use perilune_bytecode::{CompareOp, position};
 
 use super::{Base, Next, ShapeId, State};
 use crate::event::Event;
-use crate::function::{Closure, Proto, Upvalue};
+use crate::function::{Closure, Intrinsic, Native, Proto, Upvalue};
 use crate::heap::state;
-use crate::interpreter::{calls, lookup, natives, varargs, variables};
+use crate::interpreter::{calls, lookup, natives, shortcuts, varargs, variables};
 use crate::limits::BYTES_PER_UNIT;
 use crate::operations::Step;
 use crate::string::Str;
@@ -36,7 +36,20 @@ fn answer(vm: &State, value: Option<Value<'_>>) -> usize {
 
 /// Calls the native function in a slot whose link has been set.
 pub unsafe extern "C" fn call_native(vm: &State, function: Base, count: usize) -> Next {
-    natives::call_native(vm, function, count)
+    #[inline(never)]
+    unsafe extern "C" fn with_frame(vm: &State, function: Base, count: usize) -> Next {
+        natives::call_native(vm, function, count)
+    }
+    #[inline(never)]
+    unsafe extern "C" fn builtin(vm: &State, function: Base, count: usize) -> Next {
+        let call = function.call();
+        match shortcuts::try_shortcut(vm, Native::from_address(function.bits() as usize), function, count) {
+            Some(results) => calls::resume_caller(vm, function, call, results),
+            None => with_frame(vm, function, count),
+        }
+    }
+    let is_builtin = Native::from_address(function.bits() as usize).intrinsic() != Intrinsic::None;
+    if is_builtin { builtin(vm, function, count) } else { with_frame(vm, function, count) }
 }
 
 /// Calls the value in a slot whose link has been set.
@@ -59,6 +72,15 @@ pub unsafe extern "C" fn get_name(vm: &State, table: Table<'static>, name: Str<'
         lookup::recall(vm, table, name).map_or_else(|holder| slowly(vm, holder, name), |value| answer(vm, Some(value)))
     }
     lookup::recall_own(vm, table, name).map_or_else(|| further(vm, table, name), |value| answer(vm, Some(value)))
+}
+
+/// A table's own value for a short string from the source. It never declines.
+pub unsafe extern "C" fn get_own_name(vm: &State, table: Table<'static>, name: Str<'static>) -> usize {
+    if table.is_dictionary() {
+        return answer(vm, Some(table.get_short(vm, name)));
+    }
+    let field = vm.lookups.find(&vm.shapes, table.shape(), name);
+    answer(vm, Some(field.map_or(Value::NIL, |field| table.field(field.slot.into()))))
 }
 
 /// `table[key]`, unless that takes a call.

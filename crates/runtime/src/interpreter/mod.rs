@@ -28,7 +28,7 @@ pub(crate) mod metamethods;
 pub(crate) mod natives;
 mod pairs;
 pub(crate) mod poll;
-mod shortcuts;
+pub(crate) mod shortcuts;
 mod table;
 pub(crate) mod unwind;
 pub(crate) mod varargs;

@@ -113,7 +113,9 @@ pub unsafe fn attend_in_lua(vm: &State, next: Next, live: usize, more: unsafe fn
 /// The safepoint proper, for the top frame.
 #[inline(never)]
 pub unsafe fn attend(vm: &State) -> Result<()> {
-    if refill(vm, vm.limits.period.get()) {
+    // The engine takes no sample here, so a fixed period could keep every poll of a loop on one native function.
+    let jitter = (vm.heap.attention.work_done() as u32).wrapping_mul(0x9E37_79B9) >> 28;
+    if refill(vm, vm.limits.period.get() + jitter as i32) {
         return Ok(());
     }
     check_limits(vm)?;

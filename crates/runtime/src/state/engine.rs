@@ -41,6 +41,8 @@ pub(crate) struct MachineArea {
     pub countdown: Cell<u32>,
     /// How often the interpreter has entered machine code. It wraps.
     pub entries: Cell<u8>,
+    /// The memory that the engine has had counted.
+    pub bytes: Cell<usize>,
     /// Room to spill registers.
     pub spills: [Cell<MaybeUninit<u64>>; SPILL_WORDS],
 }
@@ -52,6 +54,7 @@ impl Default for MachineArea {
             results: [Value::NIL; 2].map(Slot::new),
             countdown: Cell::new(1),
             entries: Cell::new(0),
+            bytes: Cell::new(0),
             spills: [const { Cell::new(MaybeUninit::uninit()) }; _],
         }
     }

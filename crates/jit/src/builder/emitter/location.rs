@@ -2,7 +2,6 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use perilune_runtime::Str;
 use perilune_runtime::engine::layout;
 
 use crate::builder::value::{NO_BITS, Val};
@@ -38,10 +37,10 @@ impl Regions {
 
     const FIRST_FIELD_BIT: u32 = 16;
 
-    /// The fields with a name, and with the few others that share its bit.
-    pub fn field(name: Str<'_>) -> Regions {
-        let choices = u64::BITS - Regions::FIRST_FIELD_BIT;
-        Regions(1 << (Regions::FIRST_FIELD_BIT + name.known_hash() % choices))
+    /// The fields with the name that has this number, and with the few others that may share its bit.
+    pub fn of_name(number: usize) -> Regions {
+        let choices = (u64::BITS - Regions::FIRST_FIELD_BIT) as usize;
+        Regions(1 << (Regions::FIRST_FIELD_BIT as usize + number % choices))
     }
 
     pub const fn and(self, other: Regions) -> Regions {

@@ -18,7 +18,7 @@ use foldhash::HashMap;
 pub use join::{Join, Paths};
 pub use location::{Location, Regions, ValueLocation};
 use perilune_bytecode::number;
-use perilune_runtime::{Tag, Value};
+use perilune_runtime::{Str, Tag, Value};
 use smallvec::SmallVec;
 
 use super::value::{NO_BITS, Val};
@@ -63,6 +63,8 @@ pub struct Emitter {
     blocks: Blocks,
     words: HashMap<u64, Ref>,
     floats: HashMap<u64, Ref>,
+    /// The names of fields, by address, numbered as they are met.
+    names: HashMap<usize, usize>,
     facts: FactTable,
     path: Path,
     loop_depth: usize,
@@ -102,6 +104,7 @@ impl Emitter {
             blocks,
             words: HashMap::default(),
             floats: HashMap::default(),
+            names: HashMap::default(),
             facts: FactTable::default(),
             path: Path { block, facts: FactSet::default(), effects: SmallVec::new() },
             loop_depth: 0,
@@ -284,6 +287,12 @@ impl Emitter {
 
 /// Memory and facts.
 impl Emitter {
+    /// The region of the fields with a name.
+    pub fn region_of(&mut self, name: Str<'_>) -> Regions {
+        let next = self.names.len();
+        Regions::of_name(*self.names.entry(name.address()).or_insert(next))
+    }
+
     pub fn recall(&self, key: Key, arguments: &[Ref]) -> Option<Val> {
         self.recall_all(key, arguments).next()
     }

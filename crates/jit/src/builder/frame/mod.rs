@@ -24,6 +24,7 @@ use super::emitter::{Check, Emitter, Key, Location, Path, Regions, ValueLocation
 use super::value::{NO_BITS, Val};
 use super::{Dead, Flow};
 use crate::analysis::{Analysis, Point};
+use crate::function::Function;
 use crate::ir::snapshot::Reason;
 use crate::ir::{End, Helper, Holder, Op, Ref};
 use crate::types::{Types, tag_numbered};
@@ -32,6 +33,7 @@ use crate::types::{Types, tag_numbered};
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
     pub proto: Proto<'a>,
+    pub function: &'a Function,
     pub analysis: &'a Analysis,
     /// The slot of its first register.
     pub base: usize,
@@ -40,12 +42,12 @@ pub struct Position<'a> {
 }
 
 impl<'a> Position<'a> {
-    pub fn new(proto: Proto<'a>, analysis: &'a Analysis, base: usize, pc: usize) -> Self {
-        Position { proto, analysis, base, pc, point: analysis.at(pc) }
+    pub fn new(proto: Proto<'a>, function: &'a Function, base: usize, pc: usize) -> Self {
+        Position { proto, function, analysis: &function.analysis, base, pc, point: function.analysis.at(pc) }
     }
 
     pub fn at(self, pc: usize) -> Self {
-        Position::new(self.proto, self.analysis, self.base, pc)
+        Position::new(self.proto, self.function, self.base, pc)
     }
 }
 

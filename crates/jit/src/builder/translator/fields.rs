@@ -81,7 +81,8 @@ impl<'a> FieldStore<'a> {
         let name = frame.ir.word(self.name.address());
         let arguments = [self.table.bits, name, self.value.tag, frame.payload(self.value)];
         frame.ask(helper!(helpers::set_name), &arguments)?;
-        frame.ir.clobber(Regions::field(self.name) | items::REARRANGED);
+        let region = frame.ir.region_of(self.name);
+        frame.ir.clobber(region | items::REARRANGED);
         Ok(())
     }
 
@@ -95,8 +96,9 @@ impl<'a> FieldStore<'a> {
         let location = metatables::field_location(frame, table, slot);
         frame.ir.store_value(location, self.value, before);
         frame.barrier(Holder::Field, table, self.value, None);
-        frame.ir.clobber(Regions::field(self.name));
-        frame.ir.remember(Key::Field(self.name.address()), &[table], self.value, Regions::field(self.name));
+        let region = frame.ir.region_of(self.name);
+        frame.ir.clobber(region);
+        frame.ir.remember(Key::Field(self.name.address()), &[table], self.value, region);
         Ok(())
     }
 

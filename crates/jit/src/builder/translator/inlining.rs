@@ -189,13 +189,13 @@ impl<'a> Inlining<'a> {
         }
         frame.reach = frame.reach.max(base + proto.frame_slots());
         t.inlined.add(activation.function.reached.get());
-        let analysis = &activation.function.analysis;
-        t.push_activation(activation, Position::new(proto, analysis, base, analysis.entry));
+        let entry = Position::new(proto, activation.function, base, activation.function.analysis.entry);
+        t.push_activation(activation, entry);
         t.frame.prune();
         if is_loop {
             loops::build_tail_loop(t, sample);
         } else {
-            t.build_from(analysis.entry);
+            t.build_from(entry.pc);
         }
         t.pop_activation().0.returns
     }

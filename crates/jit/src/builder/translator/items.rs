@@ -10,7 +10,7 @@ use perilune_runtime::{Event, Str, Tag};
 use super::fields::FieldStore;
 use super::instruction::interpret;
 use super::lookup::Lookup;
-use super::{Translator, arithmetic, calls, metatables, returns};
+use super::{Translator, arithmetic, calls, metamethods, metatables, returns};
 use crate::builder::Flow;
 use crate::builder::emitter::{Check, Emitter, Join, Key, Location, Paths, Regions, ValueLocation, helper};
 use crate::builder::frame::{AbstractFrame, Top};
@@ -34,9 +34,14 @@ pub struct Load {
 }
 
 impl Load {
+    /// The slot that the object has to be written to, if any.
+    pub fn receiver(self, frame: &AbstractFrame<'_>) -> Option<(usize, Val)> {
+        self.is_method.then(|| (frame.register(self.to) + 1, self.object))
+    }
+
     pub fn finish(self, frame: &mut AbstractFrame<'_>, value: Val) -> Flow {
-        if self.is_method {
-            frame.write(frame.register(self.to) + 1, self.object);
+        if let Some((slot, object)) = self.receiver(frame) {
+            frame.write(slot, object);
         }
         frame.write_register(self.to, value);
         Ok(())
@@ -148,8 +153,14 @@ pub fn get(t: &mut Translator<'_>, load: Load, key: Operand) -> Flow {
     if let Some(name) = as_name(&t.frame, key) {
         return Lookup { load, name }.build(t);
     }
-    if load.object.types != Types::TABLE || site.saw(seen::METAMETHOD) {
+    if load.object.types != Types::TABLE {
         return interpret(t);
+    }
+    if site.saw(seen::METAMETHOD) {
+        let receiver = load.receiver(&t.frame);
+        return metamethods::unless_present(t, Event::Index, &[load.object, key], receiver, |frame, own| {
+            load.finish(frame, own)
+        });
     }
     let expected = t.expected(&site, site.result);
     let expected_exactly = t.expected_exactly(&site, site.result);
@@ -223,7 +234,7 @@ fn get_at_index<'a>(frame: &mut AbstractFrame<'a>, table: Ref, index: Ref, expec
 
 pub fn set(t: &mut Translator<'_>, object: Val, key_operand: Operand, value: Operand) -> Flow {
     let site = t.site();
-    if object.types != Types::TABLE || site.saw(seen::METAMETHOD) {
+    if object.types != Types::TABLE {
         return interpret(t);
     }
     let key = t.frame.operand(key_operand, t.frame.likely(key_operand, site.operands[1]))?;
@@ -231,6 +242,10 @@ pub fn set(t: &mut Translator<'_>, object: Val, key_operand: Operand, value: Ope
     // Only an append is simpler for knowing just that the value is not nil.
     let expected = if site.saw(seen::APPEND) { t.expected(&site, likely) } else { t.expected_exactly(&site, likely) };
     let value = t.frame.operand(value, expected)?;
+    if site.saw(seen::METAMETHOD) {
+        let store = |frame: &mut AbstractFrame<'_>, _| set_by_helper(frame, object, key, value, 0);
+        return metamethods::unless_present(t, Event::NewIndex, &[object, key, value], None, store);
+    }
     if matches!(key_operand, Operand::String(_))
         && let Some(name) = as_name(&t.frame, key)
     {
@@ -271,7 +286,7 @@ pub fn set_by_helper(frame: &mut AbstractFrame<'_>, table: Val, key: Val, value:
     let arguments = [frame.payload(table), tags, frame.payload(key), frame.payload(value)];
     frame.ask(helper!(helpers::set), &arguments)?;
     let fields = match as_name(frame, key) {
-        Some(name) => Regions::field(name),
+        Some(name) => frame.ir.region_of(name),
         None if key.types.overlaps(Types::STRING) => Regions::ANY_FIELD,
         None => Regions::NONE,
     };

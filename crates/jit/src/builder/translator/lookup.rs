@@ -44,12 +44,11 @@ pub fn cases_for(t: &mut Translator<'_>, object: Val, site: &Site) -> Cases {
     }
     if cases.is_empty() || site.failures > 0 {
         cases.push(None);
-    } else if t.is_frugal && is_table && !site.saw(seen::METAMETHOD) && known_shape(&t.frame.ir, object.bits).is_none()
-    {
+    } else if t.is_frugal && is_table && known_shape(&t.frame.ir, object.bits).is_none() {
         let position = t.frame.position;
         if cases.len() > 1 || position.proto.is_polymorphic_at(position.pc) {
-            // Cases for a table's own fields save too little over the general code to be worth their size.
-            if !site.saw(seen::INHERITED) {
+            // Unless they tell classes apart, cases save too little over the general code to be worth their size.
+            if !site.saw(seen::VARIED_FALLBACK) {
                 cases.clear();
             }
             cases.push(None);
@@ -95,7 +94,7 @@ impl<'a> Lookup<'a> {
         let cases = cases_for(t, self.load.object, &site);
         t.by_cases(&cases, |t, case, others| match case {
             Some(case) => self.in_case(t, case, others),
-            None if object.types == Types::TABLE => self.search(t, self.load.object),
+            None if object.types == Types::TABLE => self.in_any_shape(t),
             None => interpret(t),
         })
     }
@@ -147,6 +146,44 @@ impl<'a> Lookup<'a> {
         })
     }
 
+    /// Tables of many shapes may still have one class, whose members are then constants.
+    fn in_any_shape(self, t: &mut Translator<'a>) -> Flow {
+        let site = t.site();
+        let object = self.load.object;
+        let Some(fallback) = site.only_fallback().filter(|_| site.failures == 0) else { return self.search(t, object) };
+        let own = self.own_value(&mut t.frame, object.bits, &site)?;
+        let is_nil = t.frame.is(own, Types::NIL);
+        t.either(!is_nil, |t, is_own| {
+            if is_own {
+                return self.load.finish(&mut t.frame, own);
+            }
+            let handler = metatables::seen_handler(&mut t.frame, object, fallback, Event::Index, None)?;
+            self.inherit(t, object, handler)
+        })
+    }
+
+    /// A table's own value, which may be nil.
+    fn own_value(self, frame: &mut AbstractFrame<'_>, table: Ref, site: &Site) -> Flow<Val> {
+        let ir = &mut frame.ir;
+        let mut join = Join::default();
+        if !site.saw(seen::HASHED) {
+            let mut misses = Paths::new();
+            let mut absent = Paths::new();
+            let present =
+                self.cached_slot(ir, table, &mut misses).and_then(|slot| value_in(ir, table, slot, &mut absent));
+            join.arrive(ir, present);
+            let nil = ir.merge(absent).map(|()| ir.nil());
+            join.arrive(ir, nil);
+            ir.merge(misses).expect("the cache is never known to hit");
+            ir.mark_cold();
+        }
+        let name = ir.word(self.name.address());
+        ir.call(helper!(helpers::get_own_name), &[table, name]);
+        let found = ir.load_value(ValueLocation::answer(0), Types::ANY);
+        join.arrive(ir, Ok(found));
+        join.finish(ir)
+    }
+
     /// Goes on with the `__index` that `holder`, which lacks the name, has led to.
     fn inherit(self, t: &mut Translator<'a>, mut holder: Val, mut handler: Val) -> Flow {
         let site = t.site();
@@ -183,8 +220,8 @@ impl<'a> Lookup<'a> {
             Some(Member::Accessor(getter)) => handler = frame.constant(getter),
             None => {}
         }
-        let arguments = [holder, frame.ir.immediate(self.name.into())];
-        let receiver = self.load.is_method.then(|| (frame.register(self.load.to) + 1, self.load.object));
+        let arguments = &[holder, frame.ir.immediate(self.name.into())];
+        let receiver = self.load.receiver(frame);
         MetamethodCall { handler, arguments, then: Then::Store, receiver }.build(t)
     }
 
@@ -198,20 +235,18 @@ impl<'a> Lookup<'a> {
         let frame = &mut t.frame;
         let table = frame.real(table).bits;
         let mut join = Join::default();
-        let mut reaches_helper = true;
         if !site.saw(seen::INHERITED | seen::HASHED) {
             let mut misses = Paths::new();
             self.probe(&mut frame.ir, table, site.result.overlaps(Types::NIL), &mut join, &mut misses);
-            reaches_helper = frame.ir.merge(misses).is_ok();
+            frame.ir.merge(misses).expect("the cache is never known to hit");
             frame.ir.mark_cold();
         }
-        if reaches_helper {
-            let name = frame.ir.word(self.name.address());
-            let found = frame.ask(helper!(helpers::get_name), &[table, name]).and_then(|_| frame.answer(0, Types::ANY));
-            join.arrive(&mut frame.ir, found);
-        }
+        let name = frame.ir.word(self.name.address());
+        let found = frame.ask(helper!(helpers::get_name), &[table, name]).and_then(|_| frame.answer(0, Types::ANY));
+        join.arrive(&mut frame.ir, found);
         let value = join.finish(&mut frame.ir)?;
-        let regions = Regions::field(self.name) | Regions::field(t.vm.event_name(Event::Index)) | Regions::METATABLE;
+        let regions =
+            frame.ir.region_of(self.name) | frame.ir.region_of(t.vm.event_name(Event::Index)) | Regions::METATABLE;
         frame.ir.remember(Key::Lookup(self.name.address()), &[table], value, regions);
         let value = frame.expect(value, expected)?;
         self.load.finish(frame, value)
@@ -221,7 +256,7 @@ impl<'a> Lookup<'a> {
     fn probe(self, ir: &mut Emitter, table: Ref, may_be_absent: bool, join: &mut Join, misses: &mut Paths) {
         let Ok(slot) = self.cached_slot(ir, table, misses) else { return };
         let mut absent = Paths::new();
-        let own = own_value(ir, table, slot, &mut absent);
+        let own = value_in(ir, table, slot, &mut absent);
         join.arrive(ir, own);
         if !may_be_absent {
             return misses.extend(absent);
@@ -248,7 +283,7 @@ impl<'a> Lookup<'a> {
 }
 
 /// The value in a computed slot of a record, on the path where there is one.
-fn own_value(ir: &mut Emitter, table: Ref, slot: Ref, absent: &mut Paths) -> Flow<Val> {
+fn value_in(ir: &mut Emitter, table: Ref, slot: Ref, absent: &mut Paths) -> Flow<Val> {
     ir.branch(!Check::equal(slot, NO_SLOT).once(), absent)?;
     let fields = ir.load(Location::fields(table));
     let index = ir.add(slot, 1);

@@ -8,9 +8,10 @@ use super::activation::Role;
 use super::calls::{self, CallSite};
 use super::inlining::{self, Inlining};
 use super::instruction::interpret;
+use super::returns::Values;
 use super::{Translator, metatables};
 use crate::builder::Flow;
-use crate::builder::frame::{Edge, Slot, Top};
+use crate::builder::frame::{AbstractFrame, Edge, Slot, Top};
 use crate::builder::value::Val;
 use crate::feedback::seen;
 use crate::ir::{Call, Op};
@@ -18,35 +19,67 @@ use crate::types::Types;
 
 /// An operator whose operands need a metamethod. It is inlined if the first that can have one always has the same.
 pub fn operator(t: &mut Translator<'_>, event: Event, operands: [Val; 2], then: Then) -> Flow {
-    let site = t.site();
-    let frame = &mut t.frame;
-    let operands = operands.map(|value| frame.current(value));
+    let operands = operands.map(|value| t.frame.current(value));
     let left_has_none = operands[0].types.within(Types::NUMBER) && t.vm.metatable(0i64.into()).is_none();
     let object = if left_has_none { operands[1] } else { operands[0] };
-    let mut handler = None;
-    if let Some(table) = frame.virtual_of(object) {
-        let metatable = frame.current(table.metatable());
-        handler = metatables::static_handler(frame, metatable, event)?;
-    }
-    if handler.is_none()
-        && (object.types == Types::TABLE || object.types == Types::of(Tag::Userdata))
-        && site.saw(seen::METAMETHOD)
-        && let [first, rest @ ..] = site.cases()
-        && rest.iter().all(|case| case.fallback == first.fallback)
-    {
-        let object = frame.real(object);
-        handler = Some(metatables::seen_handler(frame, object, first.fallback, event, None)?);
-    }
-    match handler {
-        Some(handler) => MetamethodCall { handler, arguments: operands, then, receiver: None }.build(t),
+    match steady_handler(t, object, event)? {
+        Some(handler) => MetamethodCall { handler, arguments: &operands, then, receiver: None }.build(t),
         None => interpret(t),
     }
 }
 
+/// A load or a store that has needed a function in `__index` or `__newindex`. `arguments` start with the table and the
+/// key, and `if_present` does the access where the table has a value of its own.
+pub fn unless_present(
+    t: &mut Translator<'_>,
+    event: Event,
+    arguments: &[Val],
+    receiver: Option<(usize, Val)>,
+    if_present: impl Fn(&mut AbstractFrame<'_>, Val) -> Flow,
+) -> Flow {
+    let site = t.site();
+    let closure = site.only_fallback().and_then(|fallback| fallback.handler(t.vm)?.as_closure());
+    if site.failures > 0 || !closure.is_some_and(|closure| inlining::may_inline(t, closure, 1)) {
+        return interpret(t);
+    }
+    let arguments: Values = arguments.iter().map(|&argument| t.frame.real(argument)).collect();
+    let own = metatables::raw_get(&mut t.frame, arguments[0].bits, arguments[1], Types::ANY)?;
+    let is_nil = t.frame.is(own, Types::NIL);
+    t.either(!is_nil, |t, is_present| {
+        if is_present {
+            return if_present(&mut t.frame, own);
+        }
+        let Some(handler) = steady_handler(t, arguments[0], event)? else { return interpret(t) };
+        let then = if event == Event::Index { Then::Store } else { Then::Discard };
+        MetamethodCall { handler, arguments: &arguments, then, receiver }.build(t)
+    })
+}
+
+/// An object's metamethod, if it is known or has always been the same, which is then guarded.
+fn steady_handler(t: &mut Translator<'_>, object: Val, event: Event) -> Flow<Option<Val>> {
+    let site = t.site();
+    let frame = &mut t.frame;
+    if let Some(table) = frame.virtual_of(object) {
+        let metatable = frame.current(table.metatable());
+        if let Some(handler) = metatables::static_handler(frame, metatable, event)? {
+            return Ok(Some(handler));
+        }
+    }
+    if (object.types == Types::TABLE || object.types == Types::of(Tag::Userdata))
+        && site.saw(seen::METAMETHOD)
+        && site.failures == 0
+        && let Some(fallback) = site.only_fallback()
+    {
+        let object = frame.real(object);
+        return metatables::seen_handler(frame, object, fallback, event, None).map(Some);
+    }
+    Ok(None)
+}
+
 #[derive(Clone, Copy)]
-pub struct MetamethodCall {
+pub struct MetamethodCall<'v> {
     pub handler: Val,
-    pub arguments: [Val; 2],
+    pub arguments: &'v [Val],
     pub then: Then,
     /// What the instruction writes before the call, and in which slot.
     pub receiver: Option<(usize, Val)>,
@@ -64,7 +97,7 @@ fn destination(instruction: Instruction) -> u8 {
     }
 }
 
-impl MetamethodCall {
+impl MetamethodCall<'_> {
     /// Inlines the metamethod or calls a native one, or else has the interpreter run the instruction.
     pub fn build(self, t: &mut Translator<'_>) -> Flow {
         let Some(handler) = t.frame.known_value(self.handler) else { return interpret(t) };
@@ -98,11 +131,12 @@ impl MetamethodCall {
             frame.write(slot, value);
         }
         frame.assign(function, self.handler, link);
-        frame.assign(function + 1, self.arguments[0], 0);
-        frame.assign(function + 2, self.arguments[1], 0);
+        for (index, &argument) in self.arguments.iter().enumerate() {
+            frame.assign(function + 1 + index, argument, 0);
+        }
     }
 
-    /// The call's fragment stores the result.
+    /// It has two arguments, and the call's fragment stores the result.
     fn call_native(self, t: &mut Translator<'_>) {
         let position = t.frame.position;
         let to = destination(t.instruction());
@@ -129,7 +163,7 @@ impl MetamethodCall {
         let context = position.proto.frame_slots() as u64 | u64::from(self.then.pack()) << u32::BITS;
         let context = t.frame.ir.typed(Tag::Nil, context);
         t.frame.assign(marker, context, position.proto.last_instruction_at(position.pc).0 as u64);
-        let site = CallSite { function: marker + 1, count: 2, wanted: Some(1) };
+        let site = CallSite { function: marker + 1, count: self.arguments.len(), wanted: Some(1) };
         Inlining::new(t, closure, site, t.vm.metamethod_link(), Role::Metamethod).build(t)
     }
 
@@ -148,7 +182,9 @@ impl MetamethodCall {
                 let jumps = if truth { !is_false } else { is_false };
                 let _ended = t.either(jumps, |t, jumps| Err(t.go_to(if jumps { target as usize } else { next })));
             } else {
-                frame.write_register(destination(instruction), result);
+                if matches!(self.then, Then::Store) {
+                    frame.write_register(destination(instruction), result);
+                }
                 done.push(frame.park());
             }
         }

@@ -6,10 +6,10 @@ use perilune_runtime::engine::{ShapeId, helpers};
 use perilune_runtime::{Event, Str, Table, Tag};
 
 use crate::builder::Flow;
-use crate::builder::emitter::{Check, Key, Location, Regions, ValueLocation, helper};
-use crate::builder::frame::{AbstractFrame, Edge};
+use crate::builder::emitter::{Check, Key, Location, ValueLocation, helper};
+use crate::builder::frame::{AbstractFrame, Edge, Position};
 use crate::builder::value::Val;
-use crate::feedback::Fallback;
+use crate::feedback::{Fallback, seen};
 use crate::ir::Ref;
 use crate::ir::snapshot::Reason;
 use crate::types::Types;
@@ -22,7 +22,9 @@ pub fn watched_table<'a>(frame: &mut AbstractFrame<'a>, value: Val) -> Option<Ta
 
 /// Exits unless it is plain at a glance that the table has no metamethod for the event.
 pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> Flow {
-    if frame.ir.decide(Check::holds(Location::table_metatable(table), 0)) == Some(true) {
+    let has_none = Check::holds(Location::table_metatable(table), 0);
+    let is_known_to_have_none = frame.ir.decide(has_none);
+    if is_known_to_have_none == Some(true) {
         return Ok(());
     }
     let object = frame.ir.typed(Tag::Table, table);
@@ -32,7 +34,10 @@ pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> F
     {
         return Ok(());
     }
-    frame.guard(Check::is_plain(table, event.bit()), Reason::Metatable)
+    let Position { function, pc, .. } = frame.position;
+    let site = &function.sites.borrow()[pc];
+    let may_have_one = is_known_to_have_none.is_some() || site.saw(seen::ANY_METATABLE) || site.failures > 0;
+    frame.guard(if may_have_one { Check::is_plain(table, event.bit()) } else { has_none }, Reason::Metatable)
 }
 
 /// Whether a virtual table has no metamethod for an event, guarding that if need be.
@@ -71,7 +76,8 @@ pub fn field(frame: &mut AbstractFrame<'_>, table: Ref, name: Str<'_>, slot: u16
     }
     let location = field_location(frame, table, slot);
     let value = frame.load_value(location, Types::ANY, expected)?;
-    frame.ir.remember(Key::Field(name.address()), &[table], value, Regions::field(name));
+    let region = frame.ir.region_of(name);
+    frame.ir.remember(Key::Field(name.address()), &[table], value, region);
     Ok(value)
 }
 
@@ -175,9 +181,10 @@ pub fn seen_handler(
         }
     } else if let Some(found) = vm.field_of(shape, name) {
         let location = field_location(frame, table, found.slot);
-        require(frame, Check::holds(location.tag.until(Regions::field(name)), handler.tag))?;
+        let region = frame.ir.region_of(name);
+        require(frame, Check::holds(location.tag.until(region), handler.tag))?;
         if handler.types != Types::NIL {
-            require(frame, Check::holds(location.bits.until(Regions::field(name)), handler.bits))?;
+            require(frame, Check::holds(location.bits.until(region), handler.bits))?;
         }
     }
     Ok(handler)

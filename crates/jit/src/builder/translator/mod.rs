@@ -104,7 +104,7 @@ impl<'a> Translator<'a> {
         let analysis = &activation.function.analysis;
         let is_entry = request.pc == analysis.entry;
         activation.may_close = !is_entry;
-        let position = Position::new(request.closure.proto(), analysis, 1, request.pc);
+        let position = Position::new(request.closure.proto(), activation.function, 1, request.pc);
         let assumptions = Assumptions::new(request.vm, request.speculation == Speculation::Watches);
         Translator {
             vm: request.vm,

@@ -47,8 +47,8 @@ pub fn translate<'a>(t: &mut Translator<'a>, native: Native<'a>, site: CallSite)
     let call = BuiltinCall { native, function, count, wanted, types: std::array::from_fn(likely) };
     let form = base::form_for(&mut t.frame, call)
         .or_else(|| math::form_for(call))
-        .or_else(|| string::form_for(call))
-        .or_else(|| table::form_for(&t.frame, call))?;
+        .or_else(|| string::form_for(t, call))
+        .or_else(|| table::form_for(t, call))?;
     Some(form(t, call))
 }
 

@@ -17,12 +17,12 @@ use crate::types::Types;
 /// The most bytes that one call of `string.byte` gives in line.
 const MOST_BYTES: usize = 8;
 
-pub fn form_for(call: BuiltinCall<'_>) -> Option<Form> {
+pub fn form_for(t: &Translator<'_>, call: BuiltinCall<'_>) -> Option<Form> {
     let (string, integer) = (Types::STRING, Types::INTEGER);
     Some(match call.native.intrinsic() {
         Intrinsic::StringLen if call.takes(&[string]) => length,
         Intrinsic::StringByte if call.takes(&[string]) || call.takes(&[string, integer]) => one_byte,
-        Intrinsic::StringByte if call.takes(&[string, integer, integer]) => several_bytes,
+        Intrinsic::StringByte if call.takes(&[string, integer, integer]) && t.site().failures == 0 => several_bytes,
         Intrinsic::StringChar if call.takes(&[integer]) => character,
         Intrinsic::StringSub if call.takes(&[string, integer]) || call.takes(&[string, integer, integer]) => substring,
         _ => return None,

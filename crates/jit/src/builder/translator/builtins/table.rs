@@ -15,11 +15,12 @@ use crate::types::Types;
 /// The most items that are unpacked in line from a table that is not virtual.
 const MOST_UNPACKED: usize = 8;
 
-pub fn form_for(frame: &AbstractFrame<'_>, call: BuiltinCall<'_>) -> Option<Form> {
+pub fn form_for(t: &Translator<'_>, call: BuiltinCall<'_>) -> Option<Form> {
+    let is_length_likely = || t.site().failures == 0 && likely_length(&t.frame, call).is_some();
     Some(match call.native.intrinsic() {
         Intrinsic::TableInsert if call.takes(&[Types::TABLE, Types::NOT_NIL]) => push,
         Intrinsic::TableRemove if call.takes(&[Types::TABLE]) => pop,
-        Intrinsic::TableUnpack if call.takes(&[Types::TABLE]) && likely_length(frame, call).is_some() => unpack,
+        Intrinsic::TableUnpack if call.takes(&[Types::TABLE]) && is_length_likely() => unpack,
         _ => return None,
     })
 }
