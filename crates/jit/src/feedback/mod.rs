@@ -61,22 +61,22 @@ pub mod seen {
     pub const ANY_METATABLE: u32 = 1 << 19;
 }
 
-/// An object held weakly, with its tag.
+/// An object held weakly.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Known(Tag, Reference);
+pub struct Known(Reference);
 
 impl Known {
     fn new(vm: &State, value: Value<'_>) -> Option<Known> {
-        vm.refer_to(value).map(|reference| Known(value.tag(), reference))
+        vm.refer_to(value).map(Known)
     }
 
     fn is(self, value: Value<'_>) -> bool {
-        self.0 == value.tag() && self.1.address() as u64 == value.bits()
+        value.tag().is_object() && self.0.address() as u64 == value.bits()
     }
 
-    pub fn value(self, _: &State) -> Value<'_> {
+    pub fn value(self, vm: &State) -> Value<'_> {
         // SAFETY: feedback forgets its dead before they are freed.
-        unsafe { Value::from_parts(self.0, self.1.address() as u64) }
+        unsafe { vm.value_of(self.0) }
     }
 }
 
@@ -243,7 +243,7 @@ impl Site {
     pub fn forget_dead(&mut self, vm: &State) {
         let Some(detail) = self.detail.as_mut().map(Rc::make_mut) else { return };
         // SAFETY: the references have been valid until now.
-        let lives = |known: &Known| unsafe { vm.is_alive(known.1) };
+        let lives = |known: &Known| unsafe { vm.is_alive(known.0) };
         detail.targets.retain(|target| lives(&target.function));
         detail.cases.retain(|case| case.fallback.survives(lives));
         if !detail.fallback.survives(lives) {

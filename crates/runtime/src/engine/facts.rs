@@ -5,12 +5,12 @@ use crate::event::Event;
 use crate::frame::Link;
 use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::attention::reason;
-use crate::heap::{Object, state};
+use crate::heap::{Kind, Object, state};
 use crate::interpreter::poll;
 use crate::state::LONG_PERIOD;
 use crate::string::Str;
 use crate::table::{History, Origin, Table};
-use crate::value::{Slot, Value};
+use crate::value::{Slot, Tag, Value};
 
 /// An object that a compiler holds weakly. It is valid until a [`super::Engine::forget_dead`] at which it is not alive.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,6 +45,21 @@ impl State {
     /// The reference is valid.
     pub unsafe fn is_alive(&self, reference: Reference) -> bool {
         self.heap.is_marked(reference.0)
+    }
+
+    /// # Safety
+    /// The reference is valid, and is from [`State::refer_to`].
+    pub unsafe fn value_of(&self, reference: Reference) -> Value<'_> {
+        let tag = match reference.0.kind() {
+            Kind::String => Tag::String,
+            Kind::Table => Tag::Table,
+            Kind::Closure => Tag::Closure,
+            Kind::Native => Tag::Native,
+            Kind::Userdata => Tag::Userdata,
+            Kind::Thread => Tag::Thread,
+            Kind::Upvalue | Kind::Proto => unreachable!("no value is such an object"),
+        };
+        Value::new(tag, reference.address() as u64)
     }
 
     pub fn metatable(&self, value: Value<'_>) -> Option<Table<'_>> {

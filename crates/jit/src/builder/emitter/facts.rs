@@ -78,11 +78,6 @@ impl FactSet {
         }
     }
 
-    fn fact_with_bit(&self, bit: usize) -> usize {
-        let newest = self.horizon - 1;
-        newest - newest.wrapping_sub(bit) % WINDOW
-    }
-
     fn drop_oldest_beyond_limit(&mut self) {
         let count: u32 = self.bits.iter().map(|word| word.count_ones()).sum();
         let mut excess = count.saturating_sub(MOST_FACTS);
@@ -97,7 +92,9 @@ impl FactSet {
 
 #[derive(Default)]
 pub struct FactTable {
+    /// The latest facts, each at the index of its bit.
     facts: Vec<Fact>,
+    count: usize,
     /// By node: the latest fact whose newest argument it is.
     latest: Vec<Option<u32>>,
 }
@@ -119,22 +116,22 @@ impl FactTable {
 
     /// Clears the bits that newer facts have taken over while a path was waiting.
     pub fn bring_up_to_date(&self, set: &mut FactSet) {
-        if self.facts.len() - set.horizon >= WINDOW {
+        if self.count - set.horizon >= WINDOW {
             set.clear();
         } else {
-            (set.horizon..self.facts.len()).for_each(|fact| set.remove(fact));
+            (set.horizon..self.count).for_each(|fact| set.remove(fact));
         }
-        set.horizon = self.facts.len();
+        set.horizon = self.count;
     }
 
     /// The facts within the window that have these arguments, newest first, whichever path they hold on.
     fn about(&self, arguments: Arguments) -> impl Iterator<Item = (usize, &Fact)> {
         let latest = self.latest.get(newest(arguments)).copied().flatten();
-        let oldest = self.facts.len().saturating_sub(WINDOW);
-        std::iter::successors(latest, |&number| self.facts[number as usize].previous)
-            .map(|number| number as usize)
-            .take_while(move |&number| number >= oldest)
-            .map(|number| (number, &self.facts[number]))
+        let oldest = self.count.saturating_sub(WINDOW);
+        let in_window =
+            move |number: Option<u32>| number.map(|number| number as usize).filter(|&number| number >= oldest);
+        std::iter::successors(in_window(latest), move |&number| in_window(self.facts[number % WINDOW].previous))
+            .map(|number| (number, &self.facts[number % WINDOW]))
             .filter(move |(_, fact)| fact.arguments == arguments)
     }
 
@@ -154,14 +151,19 @@ impl FactTable {
         if let Some((number, _)) = self.about(arguments).find(|(_, fact)| is_same(fact)) {
             return set.insert(number);
         }
-        let number = self.facts.len();
+        let number = self.count;
         let node = newest(arguments);
         if node >= self.latest.len() {
             self.latest.resize(node + 64, None);
         }
         let previous = self.latest[node].replace(number as u32);
-        self.facts.push(Fact { arguments, key, value, regions, previous });
-        set.horizon = number + 1;
+        let fact = Fact { arguments, key, value, regions, previous };
+        match self.facts.get_mut(number % WINDOW) {
+            Some(outdated) => *outdated = fact,
+            None => self.facts.push(fact),
+        }
+        self.count += 1;
+        set.horizon = self.count;
         set.insert(number);
         if number.is_multiple_of(ADDITIONS_BETWEEN_COUNTS) {
             set.drop_oldest_beyond_limit();
@@ -172,9 +174,9 @@ impl FactTable {
         for index in 0..WORDS {
             let mut remaining = set.bits[index];
             while remaining != 0 {
-                let fact = set.fact_with_bit(64 * index + remaining.trailing_zeros() as usize);
-                if self.facts[fact].regions.overlaps(regions) {
-                    set.remove(fact);
+                let bit = 64 * index + remaining.trailing_zeros() as usize;
+                if self.facts[bit].regions.overlaps(regions) {
+                    set.remove(bit);
                 }
                 remaining &= remaining - 1;
             }

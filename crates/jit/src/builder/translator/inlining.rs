@@ -25,9 +25,10 @@ const HIGHEST_SLOT: usize = 600;
 const TINY: usize = 16;
 const LARGEST: usize = 140;
 const LARGEST_IF_FRUGAL: usize = 40;
-/// All the inlined functions together, and with the copies that peeling makes of them.
+/// All the inlined functions together, and how many times that with the copies that peeling makes of them.
 const BUDGET: usize = 500;
-const BUDGET_WITH_COPIES: usize = 5 * BUDGET;
+const BUDGET_IF_FRUGAL: usize = 100;
+const COPIES: usize = 5;
 /// A call is rare if it has run fewer than the first of these times, while its function has run the second.
 const RARE_RUNS: u8 = 10;
 const ENOUGH_RUNS: u8 = 40;
@@ -50,9 +51,10 @@ impl Tally {
         self.distinct = earlier.distinct;
     }
 
-    fn has_room_for(self, size: usize) -> bool {
-        let budget = if size <= TINY { 2 * BUDGET } else { BUDGET };
-        self.distinct + size <= budget && self.with_copies + size <= BUDGET_WITH_COPIES
+    fn has_room_for(self, size: usize, is_frugal: bool) -> bool {
+        let budget = if is_frugal { BUDGET_IF_FRUGAL } else { BUDGET };
+        let allowed = if size <= TINY { 2 * budget } else { budget };
+        self.distinct + size <= allowed && self.with_copies + size <= COPIES * budget
     }
 }
 
@@ -86,7 +88,7 @@ fn is_worth_inlining(t: &Translator<'_>, proto: Proto<'_>, rivals: usize, recurs
     };
     let size = function.reached.get();
     let deepest_recursion = usize::from(size <= 2 * TINY && !t.is_frugal);
-    size > 0 && size <= allowed.max(TINY) && t.inlined.has_room_for(size) && recursion <= deepest_recursion
+    size > 0 && size <= allowed.max(TINY) && t.inlined.has_room_for(size, t.is_frugal) && recursion <= deepest_recursion
 }
 
 fn runs_among_callers(t: &Translator<'_>, proto: Proto<'_>) -> usize {
