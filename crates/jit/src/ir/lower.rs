@@ -42,6 +42,8 @@ fn needs_lowering(op: Op, truncation: Truncation) -> bool {
 }
 
 pub fn lower(graph: &mut Graph, truncation: Truncation) {
+    // The nodes of a block from the first that needs lowering.
+    let mut rest = Vec::new();
     for id in std::mem::take(&mut graph.order) {
         graph.order.push(id);
         let block = &graph[id];
@@ -54,12 +56,12 @@ pub fn lower(graph: &mut Graph, truncation: Truncation) {
             continue;
         }
         let block = &mut graph[id];
-        let rest = block.nodes.split_off(first.unwrap_or(block.nodes.len()));
+        rest.extend(block.nodes.drain(first.unwrap_or(block.nodes.len())..));
         let mut end = block.end;
         let mut arguments = std::mem::take(&mut block.arguments);
         let successors = std::mem::take(&mut block.successors);
         let mut lowering = Lowering { cursor: Cursor::new(graph, id), truncation };
-        rest.into_iter().for_each(|node| lowering.node(node));
+        rest.drain(..).for_each(|node| lowering.node(node));
         if let Some(condition) = branch {
             let question = lowering.events_question(condition, arguments[0]);
             end = End::Branch(question.condition);

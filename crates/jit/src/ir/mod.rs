@@ -306,6 +306,18 @@ impl Op {
 
 pub type Arguments = SmallVec<[Ref; 4]>;
 
+/// Lists are too short for a call of `memcpy` to pay.
+#[inline]
+fn arguments_from(list: &[Ref]) -> Arguments {
+    match *list {
+        [] => Arguments::new(),
+        [first] => Arguments::from_buf_and_len([first; 4], 1),
+        [first, second] => Arguments::from_buf_and_len([first, second, second, second], 2),
+        [first, second, third] => Arguments::from_buf_and_len([first, second, third, third], 3),
+        _ => Arguments::from_slice(list),
+    }
+}
+
 pub struct Node {
     pub op: Op,
     pub arguments: Arguments,
@@ -338,8 +350,8 @@ pub enum End {
 }
 
 pub struct Block {
-    pub parameters: Vec<Ref>,
-    pub nodes: Vec<Ref>,
+    pub parameters: SmallVec<[Ref; 4]>,
+    pub nodes: SmallVec<[Ref; 8]>,
     pub end: End,
     pub arguments: Arguments,
     pub successors: SmallVec<[BlockId; 2]>,
@@ -350,7 +362,13 @@ pub struct Block {
     pub instructions: u32,
 }
 
-#[derive(Default)]
+impl Block {
+    /// Whether it does nothing but jump on.
+    pub fn only_jumps(&self) -> bool {
+        self.end == End::Jump && self.nodes.is_empty() && self.parameters.is_empty()
+    }
+}
+
 pub struct Graph {
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
@@ -360,9 +378,23 @@ pub struct Graph {
     pub vector_lanes: usize,
 }
 
+impl Default for Graph {
+    /// It has room for a usual function.
+    fn default() -> Self {
+        Graph {
+            nodes: Vec::with_capacity(256),
+            blocks: Vec::with_capacity(64),
+            order: Vec::with_capacity(64),
+            snapshots: Vec::with_capacity(64),
+            vector_lanes: 0,
+        }
+    }
+}
+
 impl Graph {
+    #[inline]
     pub fn add(&mut self, op: Op, arguments: &[Ref], exit: Option<SnapshotId>) -> Ref {
-        self.nodes.push(Node { op, arguments: Arguments::from_slice(arguments), exit });
+        self.nodes.push(Node { op, arguments: arguments_from(arguments), exit });
         Ref(self.nodes.len() as u32 - 1)
     }
 

@@ -97,7 +97,7 @@ pub fn remove_dead(graph: &mut Graph) {
     }
     for rank in 0..graph.order.len() {
         let block = graph.order[rank];
-        graph[block].nodes.retain(|&value| needed.has(value));
+        graph[block].nodes.retain(|&mut value| needed.has(value));
         if graph[block].parameters.iter().all(|&value| needed.has(value)) {
             continue;
         }
@@ -106,7 +106,7 @@ pub fn remove_dead(graph: &mut Graph) {
             let mut kept = parameters.iter().map(|&value| needed.has(value));
             graph[source].arguments.retain(|_| kept.next() == Some(true));
         }
-        parameters.retain(|&value| needed.has(value));
+        parameters.retain(|&mut value| needed.has(value));
         graph[block].parameters = parameters;
     }
 }

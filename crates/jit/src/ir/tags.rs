@@ -73,7 +73,7 @@ pub fn remove_settled_tags(graph: &mut Graph) {
             known.0.clear();
         }
         let mut nodes = std::mem::take(&mut graph[id].nodes);
-        nodes.retain(|&node| known.needs(graph, node));
+        nodes.retain(|&mut node| known.needs(graph, node));
         graph[id].nodes = nodes;
         previous = Some(id);
     }

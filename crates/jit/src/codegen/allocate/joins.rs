@@ -106,6 +106,11 @@ impl<'a> Joins<'a> {
         self.boundaries.ends[block.index()] = self.boundaries.add(list);
     }
 
+    /// Records that a block leaves the values as its only predecessor has. Some of them may have died on the way.
+    pub fn pass_through(&mut self, source: BlockId, block: BlockId) {
+        self.boundaries.ends[block.index()] = self.boundaries.ends[source.index()].clone();
+    }
+
     /// Starts the scanned block from its only predecessor.
     pub fn inherit(&self, source: BlockId, liveness: &Liveness<'_>, occupancy: &mut Occupancy) {
         occupancy.restore(self.boundaries.at_end(source).filter(|&(value, _)| liveness.next_use(value) != DEAD));
@@ -166,9 +171,9 @@ impl<'a> Joins<'a> {
             let in_registers = self.boundaries.at_end(entry).filter(|(_, at)| at.register.is_some()).count();
             (in_registers, self.graph[entry].nodes.is_empty())
         };
-        let best = entries().max_by_key(merit);
+        let best = if entries().nth(1).is_some() { entries().max_by_key(merit) } else { entries().next() };
         for entry in entries() {
-            occupancy.restore(self.boundaries.at_end(entry));
+            occupancy.recall(self.boundaries.at_end(entry));
             let mut passed = Passed::new(self.graph, entry, join);
             for arrival in &mut self.arrivals {
                 let whereabouts = occupancy.whereabouts(passed.source_of(arrival.live));
@@ -255,11 +260,14 @@ impl<'a> Joins<'a> {
         occupancy: &mut Occupancy,
         steps: &mut Vec<Step>,
     ) -> Result<(), GivenUp> {
-        occupancy.restore(self.boundaries.at_end(source));
+        occupancy.recall(self.boundaries.at_end(source));
         let mut passed = Passed::new(self.graph, source, join);
         for (&live, (value, wanted)) in liveness.live_in(join).iter().zip(self.boundaries.at_start(join)) {
             let origin = passed.source_of(live);
             let needs_storing = wanted.is_stored && !(origin == value && occupancy.is_stored(value));
+            if origin == value && !needs_storing && wanted.register == occupancy.register(value) {
+                continue;
+            }
             let slot = if needs_storing { Some(occupancy.slot(value, liveness)?) } else { None };
             for to in wanted.register.map(Home::Register).into_iter().chain(slot) {
                 match liveness.class(origin) {

@@ -24,7 +24,7 @@ use hints::Hints;
 use joins::Joins;
 use occupancy::Occupancy;
 
-use super::liveness::{DEAD, Liveness, is_call};
+use super::liveness::{DEAD, Liveness, is_call, is_link};
 pub use super::moves::Move;
 use super::registers::{Class, Home, Register, RegisterFile, RegisterSet};
 use crate::budget::{Budget, GivenUp};
@@ -138,6 +138,10 @@ impl Allocator<'_> {
     fn block(&mut self, id: BlockId) -> Result<(), GivenUp> {
         let (graph, flow) = (self.graph, self.flow);
         let block = &graph[id];
+        if is_link(graph, flow, id) {
+            self.joins.pass_through(flow.predecessors(id)[0], id);
+            return Ok(());
+        }
         self.liveness.scan(id);
         match *flow.predecessors(id) {
             [] => {}

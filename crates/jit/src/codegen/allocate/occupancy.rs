@@ -53,6 +53,14 @@ impl Occupancy {
         }
     }
 
+    /// Looks at another point, for as long as nothing is allocated. Only the whereabouts of these values are right.
+    #[inline]
+    pub fn recall(&mut self, values: impl Iterator<Item = (Ref, Whereabouts)>) {
+        for (value, whereabouts) in values {
+            self.values[value.index()].whereabouts = whereabouts;
+        }
+    }
+
     pub fn free(&self) -> RegisterSet {
         self.free
     }

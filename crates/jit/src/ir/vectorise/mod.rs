@@ -29,6 +29,7 @@ mod lanes;
 mod tests;
 mod trace;
 
+use foldhash::HashSet;
 use group::Group;
 use trace::Trace;
 
@@ -40,6 +41,9 @@ use crate::budget::{Budget, GivenUp};
 /// A group is this many vectors wide, which shares its checks among more passes and gives the processor independent
 /// work.
 const VECTORS_A_GROUP: usize = 2;
+
+/// With more, a group would mostly spill, and might leave the function without enough spill slots.
+const MOST_LIVE_VECTORS: usize = 32;
 
 /// What the processor and the state ask of vector code.
 #[derive(Clone, Copy)]
@@ -128,6 +132,9 @@ fn add_vector_loop(graph: &mut Graph, trace: &Trace, target: Target) -> Option<(
     cursor.move_to(start);
     let current: Vec<_> = (0..count).map(|_| cursor.parameter(start)).collect();
     let failures = Group::new(&mut cursor, trace, target, splats, &current)?.build(start)?;
+    if most_live_vectors(cursor.graph, splats) > MOST_LIVE_VECTORS {
+        return None;
+    }
 
     let leave = cursor.new_block();
     for block in failures {
@@ -146,6 +153,23 @@ fn add_vector_loop(graph: &mut Graph, trace: &Trace, target: Target) -> Option<(
     redirect(graph, trace.entry, gate, first_retry);
     redirect(graph, trace.latch, gate, retry);
     Some(())
+}
+
+/// About how many vectors the new blocks hold at once. Those made before the groups are held throughout.
+fn most_live_vectors(graph: &Graph, splats: BlockId) -> usize {
+    let hoisted = &graph[splats].nodes;
+    let is_temporary = |value: &&Ref| matches!(graph[**value].op, Op::Vector(_)) && !hoisted.contains(value);
+    let mut live = HashSet::<Ref>::default();
+    let mut most = 0;
+    for &block in graph.order.iter().rev() {
+        live.extend(graph[block].arguments.iter().filter(is_temporary));
+        for node in graph[block].nodes.iter().rev() {
+            live.remove(node);
+            live.extend(graph[*node].arguments.iter().filter(is_temporary));
+            most = most.max(live.len());
+        }
+    }
+    most + hoisted.len()
 }
 
 /// The counter's value at which a group is first tried: at once, or never if the loop is known to be too short.

@@ -117,6 +117,17 @@ fn a_loop_with_a_call_is_left_as_it_was() {
 }
 
 #[test]
+fn so_is_one_that_would_hold_too_many_vectors() {
+    let text = vectorised(TARGET, |cursor, [array, _], index| {
+        let item = array.get(cursor, index);
+        let squares: Vec<_> = (0..20).map(|_| cursor.node(Op::Float(FloatOp::Mul), &[item, item])).collect();
+        let sum = squares.into_iter().reduce(|sum, square| cursor.node(Op::Float(FloatOp::Add), &[sum, square]));
+        array.set(cursor, index, sum.unwrap());
+    });
+    assert_eq!(text, None);
+}
+
+#[test]
 fn so_is_one_that_only_reads() {
     assert_eq!(vectorised(TARGET, |cursor, [array, _], index| _ = array.get(cursor, index)), None);
 }

@@ -67,7 +67,7 @@ impl Trace {
                 (End::Branch(condition), &[yes, no]) => {
                     // A side that only jumps on skips something, such as an inner loop, that is more likely to run.
                     let merit = |side: BlockId| {
-                        let skips = graph[side].nodes.is_empty() && graph[side].end == End::Jump;
+                        let skips = graph[side].only_jumps();
                         (flow.innermost_loop(side) == current_loop, !graph[side].aside, !skips)
                     };
                     let takes_yes = merit(yes) >= merit(no);
