@@ -29,13 +29,17 @@ pub fn tidy(graph: &mut Graph, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     Ok(())
 }
 
+/// The mode that tests rare paths also tests the code for the oldest processors.
+fn vector_lanes(mode: Mode) -> usize {
+    if mode == Mode::FailGuards { 2 } else { backend::vector_lanes() }
+}
+
 /// Runs every pass, which leaves only operations that a back end knows.
 pub fn optimise(graph: &mut Graph, vm: &State, mode: Mode, budget: &mut Budget<'_>) -> Result<(), GivenUp> {
     tidy(graph, budget)?;
     tags::remove_settled_tags(graph);
-    // The mode that tests rare paths also tests the vectors of the oldest processors.
-    let vector_lanes = if mode == Mode::FailGuards { 2 } else { backend::vector_lanes() };
-    let target = Target { vector_lanes, metered: vm.is_metered(), counts: vm.counts_instructions() };
+    let target =
+        Target { vector_lanes: vector_lanes(mode), metered: vm.is_metered(), counts: vm.counts_instructions() };
     if vectorise(graph, target, budget)? {
         simplify::remove_dead(graph);
         check(graph);
@@ -67,6 +71,7 @@ pub fn install(
         metered,
         counts: vm.counts_instructions(),
         fails_guards,
+        vector_lanes: vector_lanes(mode),
     };
     let assembled = backend::assemble(graph, &settings, &mut Budget::new(vm))?;
     let piece = space.add(vm, &assembled.code)?;

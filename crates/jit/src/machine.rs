@@ -16,6 +16,8 @@ pub struct Settings<'a> {
     pub has_varargs: bool,
     /// How many slots from the base it uses.
     pub reach: usize,
+    /// How many numbers a vector holds. The code may use whatever every processor with such vectors has.
+    pub vector_lanes: usize,
     /// Polls burn fuel.
     pub metered: bool,
     /// Blocks take their instructions from the countdown of a count hook, and polls look at that.

@@ -66,7 +66,7 @@ pub fn assemble(graph: &Graph, settings: &Settings<'_>, budget: &mut Budget<'_>)
     let layout = BlockLayout::new(graph, &flow, &allocation, settings.counts);
     let mut code = Assembler::with_capacity(BYTES_A_NODE * graph.nodes.len());
     code.set_state(settings.state);
-    if graph.vector_lanes > 2 {
+    if settings.vector_lanes > 2 {
         code.use_avx();
     }
     let labels: Vec<_> = graph.blocks.iter().map(|_| code.label()).collect();
@@ -175,7 +175,7 @@ impl Emitter<'_> {
             (_, Location::Register(to), Class::Word) => self.code.load_word(to, from),
             (_, Location::Register(to), Class::Float) => self.code.load_float(to, from),
             (Input::At(from @ Location::Memory { .. }), to @ Location::Memory { .. }, Class::Vector) => {
-                for offset in (0..self.graph.vector_lanes as i32).map(|lane| 8 * lane) {
+                for offset in (0..self.settings.vector_lanes as i32).map(|lane| 8 * lane) {
                     self.store(Width::Word, to.plus(offset), Input::At(from.plus(offset)));
                 }
             }

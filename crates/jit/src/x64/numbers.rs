@@ -156,6 +156,11 @@ pub fn float(code: &mut Assembler, op: FloatOp, result: Register, inputs: &[Inpu
     };
     // The operands are never swapped, since of two NaNs the first is the result, and its sign shows.
     let mut right = code.readable(right);
+    if let Input::At(Location::Register(left)) = inputs[0]
+        && code.uses_avx()
+    {
+        return code.scalar_into(instruction, result, left, right);
+    }
     if right == direct(result) && !inputs[0].is(result) {
         code.sse(sse::COPY, FLOAT_SCRATCH, right);
         right = direct(FLOAT_SCRATCH);

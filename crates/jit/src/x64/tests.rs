@@ -18,6 +18,7 @@ const SETTINGS: Settings<'_> = Settings {
     parameters: None,
     has_varargs: false,
     reach: 0,
+    vector_lanes: 2,
     metered: false,
     counts: false,
     fails_guards: false,
@@ -48,11 +49,11 @@ fn run(code: &[u8], entry: usize, frame: &mut [u8], state: &mut [u64]) {
     }
 }
 
-fn check_random_graphs(vector_lanes: usize) {
+fn check_random_graphs(vector_lanes: usize, has_vectors: bool) {
     let mut state = vec![0; size_of::<State>() / 8];
-    let settings = Settings { state: state.as_ptr() as usize, ..SETTINGS };
+    let settings = Settings { state: state.as_ptr() as usize, vector_lanes, ..SETTINGS };
     for seed in 0..500 {
-        let mut graph = random::graph(seed, vector_lanes);
+        let mut graph = random::graph(seed, if has_vectors { vector_lanes } else { 0 });
         let mut bytes = fastrand::Rng::with_seed(seed);
         let mut expected: Vec<_> = (0..16 * SLOTS + 8).map(|_| bytes.u8(..)).collect();
         let mut actual = expected.clone();
@@ -67,15 +68,16 @@ fn check_random_graphs(vector_lanes: usize) {
 
 #[test]
 fn code_with_calls_computes_what_its_graph_means() {
-    check_random_graphs(0);
+    check_random_graphs(2, false);
+    check_random_graphs(vector_lanes(), false);
 }
 
 #[test]
 fn code_with_narrow_vectors_computes_what_its_graph_means() {
-    check_random_graphs(2);
+    check_random_graphs(2, true);
 }
 
 #[test]
 fn code_with_the_widest_vectors_computes_what_its_graph_means() {
-    check_random_graphs(vector_lanes());
+    check_random_graphs(vector_lanes(), true);
 }

@@ -1,6 +1,6 @@
 //! Code for vectors: of two numbers with SSE, and of four with AVX2.
 //!
-//! Some processors are slow at SSE instructions while the upper halves of the registers are in use. So a unit with AVX2
+//! Some processors are slow at SSE instructions while the upper halves of the registers are in use. So with AVX2 a unit
 //! encodes its scalar instructions as AVX too, and clears those halves when it leaves a vector loop.
 
 use super::assembler::{Assembler, Location, Register, sse};

@@ -433,6 +433,12 @@ impl Assembler {
         self.encode_sse(form, register, if has_one_source { None } else { Some(register) }, other);
     }
 
+    /// `result = left op right`, which only AVX can say.
+    pub fn scalar_into(&mut self, instruction: [u8; 2], result: Register, left: Register, right: Location) {
+        debug_assert!(self.uses_avx);
+        self.encode_sse(Form::scalar(instruction), result, Some(left), right);
+    }
+
     /// An instruction on a whole vector. Without AVX, `left` is the destination if there is one.
     pub fn packed(&mut self, instruction: [u8; 2], register: Register, left: Option<Register>, other: Location) {
         self.encode_sse(Form { is_vector: true, ..Form::scalar(instruction) }, register, left, other);
