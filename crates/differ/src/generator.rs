@@ -209,6 +209,10 @@ impl Generator {
                 );
                 self.text.push('\n');
             }
+            // The parameters of a function that takes one line go out of scope with it.
+            if words.contains("function ") && words.ends_with(" end") {
+                filling.for_later_lines.clear();
+            }
             self.variables.append(&mut filling.for_later_lines);
         }
         self.variables.truncate(outside);
