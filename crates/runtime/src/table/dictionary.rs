@@ -47,7 +47,7 @@ impl<'a> Table<'a> {
         let main = part.main_position(key);
         let found = match key.as_string() {
             Some(string) if !string.is_short() => part.find_long(string),
-            _ => HashPart::find_from(main, key),
+            _ => part.find_from(main, key),
         };
         if value.is_nil() {
             found.into_iter().for_each(|node| node.set_value(value));

@@ -62,9 +62,13 @@ impl Node {
 
     #[inline(always)]
     pub(crate) fn next(&self) -> Option<&Node> {
-        let next = self.address().wrapping_add_signed(self.next.get() as isize * 8);
+        (self.next.get() != 0).then(|| self.next_or_self())
+    }
+
+    #[inline(always)]
+    fn next_or_self(&self) -> &Node {
         // SAFETY: a chain stays inside its vector.
-        (self.next.get() != 0).then(|| unsafe { &*(next as *const Node) })
+        unsafe { &*(self.address().wrapping_add_signed(self.next.get() as isize * 8) as *const Node) }
     }
 
     #[inline(always)]
@@ -88,6 +92,10 @@ pub(crate) const MOST_BITS: u8 = 29;
 /// In a part of up to this many nodes, as a power of two, integers are where the reference has them. So `pairs` visits
 /// them in its order. Such a part is too small for keys that are chosen to collide to do harm.
 pub(super) const MIRRORED_BITS: u8 = 6;
+
+/// From this many nodes, as a power of two, the processor cannot learn how far along its chain each key is. So a search
+/// takes its first steps by choosing an address, with no branch.
+const UNPREDICTABLE_BITS: u8 = 12;
 
 /// Where [`HashPart::insert`] put things.
 pub(crate) struct Insertion<'a> {
@@ -199,13 +207,19 @@ impl HashPart {
     /// Finds a key that is equal only to itself: any but a long string.
     #[inline(always)]
     pub fn find<'a>(self, key: Value<'_>) -> Option<&'a Node> {
-        HashPart::find_from(self.main_position(key), key)
+        self.find_from(self.main_position(key), key)
     }
 
     /// [`HashPart::find`], given the key's main position.
     #[inline(always)]
-    pub fn find_from<'a>(main: &'a Node, key: Value<'_>) -> Option<&'a Node> {
-        HashPart::search(main, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag)
+    pub fn find_from<'a>(self, main: &'a Node, key: Value<'_>) -> Option<&'a Node> {
+        let mut first = main;
+        if self.bits >= UNPREDICTABLE_BITS {
+            for _ in 0..2 {
+                first = std::hint::select_unpredictable(first.key_bits.get() == key.bits, first, first.next_or_self());
+            }
+        }
+        HashPart::search(first, |node| node.key_bits.get() == key.bits && node.key_tag.get() == key.tag)
     }
 
     pub fn find_long<'a>(self, key: Str<'_>) -> Option<&'a Node> {
@@ -274,7 +288,7 @@ impl HashPart {
             return false;
         }
         let main = self.main_position(key);
-        let found = HashPart::find_from(main, key);
+        let found = self.find_from(main, key);
         match found {
             Some(node) => node.set_value(value),
             None if value.is_nil() => {}
