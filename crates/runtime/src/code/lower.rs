@@ -323,8 +323,9 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
             jumps.try_reserve(1).map_err(|_| OutOfMemory)?;
             jumps.push((last as u32, target));
         }
-        if records.has_open() {
-            records.finish(instruction.writes(), &emitter.instrs);
+        let written = instruction.writes();
+        if !written.is_empty() && records.has_any_from(written.start) {
+            records.finish(written, &emitter.instrs);
         }
         match instruction {
             Instruction::NewTable { to, hash, .. } if !Template::needs_reserving(0, hash as usize) => {

@@ -30,6 +30,7 @@ struct Record {
 pub(super) struct Records<'a> {
     world: &'a World,
     proto: Proto<'a>,
+    /// In the order of their registers.
     open: Vec<Record>,
 }
 
@@ -38,20 +39,19 @@ impl<'a> Records<'a> {
         Records { world, proto, open: Vec::new() }
     }
 
-    pub fn has_open(&self) -> bool {
-        !self.open.is_empty()
+    /// Whether an instruction that writes from this register up could end a record.
+    #[inline]
+    pub fn has_any_from(&self, register: usize) -> bool {
+        self.open.last().is_some_and(|record| record.register >= register)
     }
 
     pub fn begin(&mut self, register: u8, made_at: usize) {
         let register = register.into();
-        self.open.push(Record {
-            register,
-            made_at,
-            shape: ShapeId::EMPTY,
-            stores: Vec::new(),
-            certain: 0,
-            skipped_to: 0,
-        });
+        let place = self.open.partition_point(|record| record.register < register);
+        self.open.insert(
+            place,
+            Record { register, made_at, shape: ShapeId::EMPTY, stores: Vec::new(), certain: 0, skipped_to: 0 },
+        );
     }
 
     /// Notes that control may go straight to the bytecode at `target`.
@@ -79,8 +79,9 @@ impl<'a> Records<'a> {
 
     /// Settles the tables in registers that are being overwritten.
     pub fn finish(&mut self, registers: std::ops::Range<usize>, instrs: &[Instr]) {
-        while let Some(position) = self.open.iter().rposition(|record| registers.contains(&record.register)) {
-            let Record { made_at, shape, stores, .. } = self.open.remove(position);
+        let first = self.open.partition_point(|record| record.register < registers.start);
+        while self.open.get(first).is_some_and(|record| record.register < registers.end) {
+            let Record { made_at, shape, stores, .. } = self.open.remove(first);
             if stores.is_empty() {
                 continue;
             }
