@@ -11,5 +11,6 @@ mod sizes;
 mod workload;
 
 pub use examiner::{Examiner, Finding, Verdict};
+pub use process::peak_megabytes;
 pub use rules::Fault;
 pub use workload::{Pace, Workload};

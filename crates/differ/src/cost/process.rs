@@ -1,6 +1,7 @@
 //! Runs an interpreter within limits, and measures what it used.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -97,6 +98,22 @@ pub fn run(mut command: Command, folder: &Path, limits: Limits) -> io::Result<Ru
         megabytes: usage.ru_maxrss as f64 / RSS_UNITS_PER_MEGABYTE,
         waiting: waiting.unwrap_or(0.0),
     })
+}
+
+/// Runs a command that is expected to succeed, and gives its peak resident memory and what it printed.
+pub fn peak_megabytes(mut command: Command) -> io::Result<(f64, Vec<u8>)> {
+    // The closure is there for the same reason as in `run`.
+    // SAFETY: it does nothing.
+    let mut child = unsafe { command.pre_exec(|| Ok(())) }.stdout(Stdio::piped()).spawn()?;
+    let mut printed = Vec::new();
+    if let Some(mut output) = child.stdout.take() {
+        output.read_to_end(&mut printed)?;
+    }
+    let (status, usage) = wait(child)?;
+    if !status.success() {
+        return Err(io::Error::other(format!("{command:?}: {status}")));
+    }
+    Ok((usage.ru_maxrss as f64 / RSS_UNITS_PER_MEGABYTE, printed))
 }
 
 /// Applies the limits to the calling process. They last through `exec`.
