@@ -44,9 +44,10 @@ pub(super) fn push_sparingly<T>(heap: &Heap, list: &mut Vec<T>, entry: T) {
 fn needs_scanning(object: Object) -> bool {
     match object.kind() {
         Kind::String => false,
-        // SAFETY: the kind says so.
         Kind::Native => {
-            unsafe { Native::from_address(object.address()) }.upvalue_count() > 0 || object.has(state::AWAITED)
+            // SAFETY: the kind says so.
+            let native = unsafe { Native::from_address(object.address()) };
+            native.upvalue_count() > 0 || object.has(state::AWAITED)
         }
         _ => true,
     }
