@@ -26,6 +26,11 @@ pub fn word(code: &mut Assembler, op: WordOp, result: Register, left: Input, rig
         (WordOp::FloorDiv | WordOp::Mod, _, Input::Constant(divisor), _) if (divisor as i64) > 0 => {
             return divide_by_constant(code, op == WordOp::Mod, result, left, divisor);
         }
+        (WordOp::FloorDiv | WordOp::Mod, _, Input::Constant(divisor), _)
+            if (i64::MIN + 1..0).contains(&(divisor as i64)) =>
+        {
+            return divide_by_negative(code, op == WordOp::Mod, result, left, divisor.wrapping_neg());
+        }
         (WordOp::FloorDiv | WordOp::Mod, ..) => return divide(code, op == WordOp::Mod, result, left, right),
         (WordOp::And, Input::At(from), Input::Constant(0xFFFF_FFFF), _) => {
             return code.load(Size::Dword, result, from);
@@ -110,6 +115,25 @@ fn divide_by_constant(code: &mut Assembler, wants_remainder: bool, result: Regis
     multiply(code, RDX, Input::At(direct(RDX)), Input::Constant(divisor));
     code.load_word(result, left);
     code.alu(Alu::Sub, Size::Qword, result, direct(RDX));
+}
+
+/// With `q` and `r` from dividing by the magnitude, an exact division gives `-q` and 0. Any other gives `-q - 1`, and
+/// `r` less the magnitude.
+fn divide_by_negative(code: &mut Assembler, wants_remainder: bool, result: Register, left: Input, magnitude: u64) {
+    divide_by_constant(code, false, RDX, left, magnitude);
+    code.load_word(RCX, Input::Constant(magnitude.wrapping_neg()));
+    code.multiply(RCX, direct(RDX));
+    code.combine(Alu::Add, RCX, left);
+    let exact = code.label();
+    code.jump_if(Flags::EQUAL, exact);
+    if wants_remainder {
+        code.combine(Alu::Sub, RCX, Input::Constant(magnitude));
+    } else {
+        code.combine(Alu::Add, RDX, Input::Constant(1));
+    }
+    code.bind(exact);
+    code.unary(Unary::Negate, RDX);
+    code.copy(result, if wants_remainder { RCX } else { RDX });
 }
 
 fn divide(code: &mut Assembler, wants_remainder: bool, result: Register, left: Input, right: Input) {

@@ -174,7 +174,9 @@ impl Writer {
             }
             4 => {
                 let divisor = match self.random.bool() {
-                    true => cursor.constant(self.pick(&[2, 3, 7, 8, 1000, -2, -7, 1 << 40, i64::MAX, i64::MIN])),
+                    true => {
+                        cursor.constant(self.pick(&[2, 3, 7, 8, 1000, -2, -7, -i64::MAX, 1 << 40, i64::MAX, i64::MIN]))
+                    }
                     false => {
                         let even = cursor.word(And, words[1], -2);
                         cursor.word(Or, even, 2)
