@@ -178,6 +178,9 @@ pub const FUNCTIONS: &[&str] = &[
      local function `!function`(a, b) return `1`(whole(a) % 4, b) end",
     "local function `1`(`;number`)\n  return function(`:int`)\n    `=number` = `number`\n    return `number`\n  end\nend\n\
      local `+function` = `1`(`number`)",
+    // A method that has one receiver until an upheaval replaces or changes that.
+    "local `+object` = `object`\nlocal function `1`(self, `;int`)\n  `body`\n  self.y = `number`\n  return self.x, self:sum()\nend\n\
+     local function `!function`(a) return select(2, assert(pcall(`1`, `object`, a))) end",
     // Tail calls that go round, and lists whose length depends on the path.
     "local function `1`(`2`, `;number`, `;any`)\n  `body`\n  if `2` <= 0 then return `number` end\n  return `1`(`2` - 1, `number`)\nend\n\
      local function `!function`(a, b) return (`1`(whole(a) % 5, b, a)) end",

@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
+use perilune_runtime::engine::State;
+
 use crate::analysis::Analysis;
-use crate::feedback::Site;
+use crate::feedback::{Receiver, Site};
 
 /// A place where compiled code could be entered: the function's start, or the head of a loop.
 pub struct Trigger {
@@ -12,6 +14,8 @@ pub struct Trigger {
     pub arrivals: Cell<u32>,
     /// How often the code that starts here has been thrown away for failing guards.
     pub discards: Cell<u32>,
+    /// The count of all compilations, up to and with the latest from here.
+    pub compiled_at: Cell<u32>,
     /// A loop's code has been entered with other types than it was compiled for.
     pub has_varied: Cell<bool>,
 }
@@ -20,6 +24,7 @@ pub struct Function {
     pub analysis: Analysis,
     /// By index in the bytecode.
     pub sites: RefCell<Vec<Site>>,
+    pub receiver: Cell<Receiver>,
     /// By `pc`.
     pub triggers: Vec<Trigger>,
     /// How many of its instructions have been seen to run.
@@ -45,8 +50,15 @@ impl Function {
             sites: RefCell::new(vec![Site::default(); words]),
             triggers: heads
                 .into_iter()
-                .map(|pc| Trigger { pc, arrivals: Cell::new(0), discards: Cell::new(0), has_varied: Cell::new(false) })
+                .map(|pc| Trigger {
+                    pc,
+                    arrivals: Cell::new(0),
+                    discards: Cell::new(0),
+                    compiled_at: Cell::new(0),
+                    has_varied: Cell::new(false),
+                })
                 .collect(),
+            receiver: Cell::default(),
             reached: Cell::new(0),
             is_hot: Cell::new(false),
             compilations: Cell::new(0),
@@ -65,6 +77,11 @@ impl Function {
             + OVERHEAD
             + self.analysis.bytes()
             + self.sites.borrow().len() * (size_of::<Site>() + DETAIL_BYTES_A_WORD)
+    }
+
+    pub fn forget_dead(&self, vm: &State) {
+        self.receiver.update(|receiver| receiver.without_dead(vm));
+        self.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm));
     }
 
     pub fn may_be_compiled(&self) -> bool {

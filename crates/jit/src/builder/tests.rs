@@ -109,6 +109,13 @@ fn a_method_of_one_class_is_a_constant_whatever_the_shape() {
 }
 
 #[test]
+fn the_only_receiver_is_a_constant_that_needs_no_check_after_a_call() {
+    let source = "object = {count = 0, step = 2}
+        function f(self) string.rep('x', 2) self.count = self.count + self.step end";
+    assert_snapshot!(code_of(source, "object"));
+}
+
+#[test]
 fn a_temporary_table_is_not_allocated() {
     let source = "local function add(a, b) return {x = a.x + b.x} end
         function f(n) return add({x = n}, {x = 1}).x end";

@@ -80,6 +80,33 @@ impl Known {
     }
 }
 
+/// What a function's first argument has been. A method of the only object of its kind can have that as a constant.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Receiver {
+    #[default]
+    Unseen,
+    Only(Known),
+    Varied,
+}
+
+impl Receiver {
+    pub fn widened(self, vm: &State, argument: Value<'_>) -> Receiver {
+        match self {
+            Receiver::Unseen if argument.as_table().is_some() => Known::new(vm, argument).map_or(self, Receiver::Only),
+            Receiver::Only(known) if known.is(argument) => self,
+            _ => Receiver::Varied,
+        }
+    }
+
+    pub fn without_dead(self, vm: &State) -> Receiver {
+        match self {
+            // SAFETY: the reference has been valid until now.
+            Receiver::Only(known) if !unsafe { vm.is_alive(known.0) } => Receiver::Varied,
+            _ => self,
+        }
+    }
+}
+
 /// Where an operation went once the operand itself had no answer.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fallback {
@@ -177,6 +204,18 @@ pub struct Detail {
     pub fallback: Fallback,
 }
 
+impl Detail {
+    fn is_all_alive(&self, lives: impl Fn(&Known) -> bool) -> bool {
+        let is_intact = |fallback: &Fallback| match fallback {
+            Fallback::Handler { metatable, handler, .. } => metatable.iter().chain(handler).all(&lives),
+            _ => true,
+        };
+        self.targets.iter().all(|target| lives(&target.function))
+            && self.cases.iter().all(|case| is_intact(&case.fallback))
+            && is_intact(&self.fallback)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Site {
     pub runs: u8,
@@ -184,9 +223,9 @@ pub struct Site {
     pub to_observe: u8,
     /// How often its guards have had compiled code thrown away, for a reason that the rest of this does not show.
     pub failures: u8,
-    /// An exit has led here, and whether something new has been seen since.
+    /// An exit has led here. From then on it notes when it last changed, as the count of all compilations before that.
     pub has_exited: bool,
-    pub has_widened: bool,
+    pub changed_at: u32,
     /// The length of a list of values.
     pub count: u8,
     pub seen: u32,
@@ -241,9 +280,12 @@ impl Site {
     }
 
     pub fn forget_dead(&mut self, vm: &State) {
-        let Some(detail) = self.detail.as_mut().map(Rc::make_mut) else { return };
         // SAFETY: the references have been valid until now.
         let lives = |known: &Known| unsafe { vm.is_alive(known.0) };
+        if self.detail.as_ref().is_none_or(|detail| detail.is_all_alive(lives)) {
+            return;
+        }
+        let detail = self.detail();
         detail.targets.retain(|target| lives(&target.function));
         detail.cases.retain(|case| case.fallback.survives(lives));
         if !detail.fallback.survives(lives) {

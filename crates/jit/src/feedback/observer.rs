@@ -15,6 +15,8 @@ pub struct Observer<'a, F> {
     pub registers: F,
     /// How many registers are in use, if a list of values is pending.
     pub top: usize,
+    /// How many compilations there have been.
+    pub now: u32,
 }
 
 /// A key as a table has it.
@@ -80,7 +82,9 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
     pub fn observe(&self, site: &mut Site, instruction: Instruction) -> Option<Closure<'a>> {
         let before = site.has_exited.then(|| site.summary());
         let callee = self.note(site, instruction);
-        site.has_widened |= before.is_some_and(|before| before != site.summary());
+        if before.is_some_and(|before| before != site.summary()) {
+            site.changed_at = self.now;
+        }
         site.runs = site.runs.saturating_add(1);
         callee.and_then(Value::as_closure)
     }

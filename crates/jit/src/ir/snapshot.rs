@@ -24,6 +24,7 @@ pub enum Reason {
     /// A division by zero, or a float without an integer value.
     Number,
     Upvalue,
+    Receiver,
     /// A helper left the instruction to the interpreter.
     Declined,
 }
@@ -46,6 +47,7 @@ impl Reason {
             Reason::Range => "an index or a count out of range",
             Reason::Number => "a number out of range",
             Reason::Upvalue => "another upvalue",
+            Reason::Receiver => "another object as the first argument",
             Reason::Declined => "a case for the interpreter",
         }
     }

@@ -29,7 +29,10 @@ impl Dependencies {
 
     pub fn break_watch(&self, watch: Watch) {
         let units = match watch {
-            Watch::Everything => self.units.take(),
+            Watch::Everything => {
+                self.watchers.take();
+                self.units.take()
+            }
             _ => self.watchers.borrow_mut().remove(&watch).unwrap_or_default(),
         };
         units.iter().filter_map(Weak::upgrade).for_each(|unit| unit.invalidate());
@@ -44,6 +47,9 @@ impl Dependencies {
             }
         }
         let is_valid = |unit: &Weak<Unit>| unit.upgrade().is_some_and(|unit| unit.valid.get());
+        if self.units.borrow().iter().all(is_valid) {
+            return;
+        }
         self.units.borrow_mut().retain(is_valid);
         self.watchers.borrow_mut().retain(|_, units| {
             units.retain(is_valid);

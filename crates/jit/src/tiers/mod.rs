@@ -50,6 +50,8 @@ pub struct Jit {
     dependencies: Dependencies,
     /// The functions that are warm.
     functions: RefCell<Vec<Weak<Function>>>,
+    /// How many compilations there have been, which dates code and feedback.
+    clock: Cell<u32>,
     random: Cell<u32>,
     /// Where the last exit went, until an instruction is next observed.
     exited_to: Cell<Option<Pc>>,
@@ -63,6 +65,7 @@ impl Jit {
             compiler: Compiler::new(options, this.clone()),
             dependencies: Dependencies::default(),
             functions: RefCell::default(),
+            clock: Cell::new(0),
             random: Cell::new(1),
             exited_to: Cell::new(None),
         })
@@ -159,6 +162,8 @@ impl Jit {
         let request = Request { vm, running, closure, pc: trigger.pc, speculation, is_frugal, entry_types };
         let Compiled { unit, watches, nodes } = self.compiler.compile(&request, is_call)?;
         self.policy.note_compiled(function, nodes);
+        self.clock.update(|clock| clock.wrapping_add(1));
+        trigger.compiled_at.set(self.clock.get());
         attachment.add(unit.clone());
         self.dependencies.add(&unit, watches);
         Ok(unit)
@@ -178,6 +183,24 @@ impl Jit {
             function.is_given_up.set(true);
         }
     }
+
+    /// Makes sure that the next code from a trigger does not fail as this has, unless feedback has seen to that.
+    fn blame(&self, function: &Function, trigger: &Trigger, unit: &Unit, exit: &Exit) {
+        let pc = exit.layout.pc as usize;
+        // The checks on the way in share their exit with the first instruction.
+        let is_on_entry = pc == unit.pc && exit.proto() == unit.proto();
+        let site = &mut function.sites.borrow_mut()[pc];
+        let is_excused = match exit.reason {
+            Reason::Unreached | Reason::Receiver => true,
+            Reason::Upvalue => is_on_entry && site.upvalue == 0,
+            Reason::Type => is_on_entry && pc != function.analysis.entry && !trigger.has_varied.replace(true),
+            _ => false,
+        };
+        if !is_excused && site.changed_at < trigger.compiled_at.get() {
+            site.failures = site.failures.saturating_add(1);
+            site.changed_at = self.clock.get();
+        }
+    }
 }
 
 /// Has at least so many more runs of each instruction observed.
@@ -186,23 +209,6 @@ fn observe_all(proto: Proto<'_>, function: &Function, runs: u8) {
     for pc in function.analysis.starts() {
         sites[pc].to_observe = sites[pc].to_observe.max(runs);
         proto.observe_at(pc, true);
-    }
-}
-
-/// Makes sure that the next code does not fail as this has, where feedback has not seen to that already.
-fn blame(function: &Function, unit: &Unit, exit: &Exit) {
-    let pc = exit.layout.pc as usize;
-    // The checks on the way in share their exit with the first instruction.
-    if let Some(trigger) = function.trigger(pc).filter(|_| pc == unit.pc && exit.proto() == unit.proto()) {
-        let is_call = pc == function.analysis.entry;
-        let has_more_closures = exit.reason == Reason::Upvalue && trigger.discards.get() == 0;
-        if has_more_closures || (!is_call && exit.reason == Reason::Type && !trigger.has_varied.replace(true)) {
-            return;
-        }
-    }
-    let site = &mut function.sites.borrow_mut()[pc];
-    if !std::mem::take(&mut site.has_widened) {
-        site.failures = site.failures.saturating_add(1);
     }
 }
 
@@ -236,9 +242,8 @@ impl ExitListener for Jit {
         let patience = self.policy.patience_for(unit.size, trigger.discards.get());
         if unit.failures.get() > patience && unit.valid.get() {
             // The exit that tips the balance is, most likely, the one that is taken most. Its first run is yet to be seen.
-            let taken = exit.taken.get() as usize;
-            if exit.reason != Reason::Unreached && taken > (patience / 4).max(1) {
-                blame(function, unit, exit);
+            if exit.taken.get() as usize > (patience / 4).max(1) {
+                self.blame(function, trigger, unit, exit);
             }
             trigger.discards.update(|discards| discards + 1);
             unit.invalidate();
@@ -305,7 +310,10 @@ impl Engine for Jit {
             if site.runs == 0 {
                 function.reached.update(|reached| reached + 1);
             }
-            let observer = Observer { vm, closure, registers, top: vm.registers_to_top(base) };
+            if trigger.is_some() && proto.prototype().parameters > 0 {
+                function.receiver.update(|receiver| receiver.widened(vm, registers(0)));
+            }
+            let observer = Observer { vm, closure, registers, top: vm.registers_to_top(base), now: self.clock.get() };
             callee = observer.observe(site, function.analysis.instruction(pc).0);
         }
         let leads_to_code = trigger.is_some() && (function.may_be_compiled() || attachment.unit_at(pc).is_some());
@@ -325,7 +333,7 @@ impl Engine for Jit {
         let mut surviving = 0;
         self.functions.borrow_mut().retain(|function| {
             let Some(function) = function.upgrade() else { return false };
-            function.sites.borrow_mut().iter_mut().for_each(|site| site.forget_dead(vm));
+            function.forget_dead(vm);
             surviving += function.work.get();
             true
         });

@@ -168,6 +168,9 @@ fn operate_on_floats(ir: &mut Emitter, op: ArithOp, left: Ref, right: Ref) -> Re
     match op {
         ArithOp::Add => ir.pure(Op::Float(FloatOp::Add), &[left, right]),
         ArithOp::Sub => ir.pure(Op::Float(FloatOp::Sub), &[left, right]),
+        // Doubling is exactly adding, which takes less time.
+        ArithOp::Mul if constant == Some(2.0) => ir.pure(Op::Float(FloatOp::Add), &[left, left]),
+        ArithOp::Mul if ir.known_float(left) == Some(2.0) => ir.pure(Op::Float(FloatOp::Add), &[right, right]),
         ArithOp::Mul => ir.pure(Op::Float(FloatOp::Mul), &[left, right]),
         ArithOp::Div => match constant {
             Some(divisor) if is_power_of_two(divisor) => {

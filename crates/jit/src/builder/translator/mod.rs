@@ -30,14 +30,14 @@ mod varargs;
 use activation::{Activation, Role};
 use cost::Cost;
 use perilune_bytecode::{Count, Instruction};
-use perilune_runtime::Tag;
 use perilune_runtime::engine::{Fragment, Next, State, layout};
+use perilune_runtime::{Tag, Value};
 
 use super::emitter::{Check, Mark, ValueLocation};
 use super::frame::{AbstractFrame, Assumptions, Edge, Position, Slot};
 use super::{Built, Dead, Flow, Request, Speculation};
 use crate::budget::{Budget, GivenUp};
-use crate::feedback::Site;
+use crate::feedback::{Receiver, Site};
 use crate::ir::FragmentId;
 use crate::ir::snapshot::Reason;
 use crate::types::Types;
@@ -97,6 +97,22 @@ pub fn translate<'a>(request: &Request<'a>, budget: &mut Budget<'a>) -> Result<B
     Ok(Built { graph: ir.into_graph(), fragments: t.fragments, references, watches, reach, size: t.size })
 }
 
+/// Makes the first argument a constant. Unlike a check of its shape, that still holds after a call.
+fn assume_receiver(frame: &mut AbstractFrame<'_>, receiver: Value<'_>) -> Flow {
+    let slot = frame.register(0);
+    let is_watched =
+        |frame: &mut AbstractFrame<'_>| receiver.as_table().is_some_and(|table| frame.assumptions.watch_table(table));
+    if !frame.is_live(slot) || frame.is_shared(slot) || !is_watched(frame) {
+        return Ok(());
+    }
+    let constant = frame.constant(receiver);
+    let location = ValueLocation::slot(slot);
+    frame.guard(Check::holds(location.tag, Tag::Table), Reason::Receiver)?;
+    frame.guard(Check::holds(location.bits, constant.bits), Reason::Receiver)?;
+    frame.state.slot_mut(slot).learn(constant);
+    Ok(())
+}
+
 /// Starting, and going back.
 impl<'a> Translator<'a> {
     fn new(request: &Request<'a>, budget: Budget<'a>) -> Self {
@@ -133,6 +149,11 @@ impl<'a> Translator<'a> {
             let closure = frame.constant(request.closure.into());
             frame.guard(Check::holds(ValueLocation::slot(0).bits, closure.bits), Reason::Upvalue)?;
             frame.state.slot_mut(0).learn(closure);
+        }
+        if let Receiver::Only(receiver) = self.activation.function.receiver.get()
+            && !self.is_frugal
+        {
+            assume_receiver(frame, receiver.value(self.vm))?;
         }
         let Some(entered) = frame.position.analysis.loop_at(request.pc) else { return Ok(()) };
         for (register, &tag) in request.entry_types.iter().enumerate() {

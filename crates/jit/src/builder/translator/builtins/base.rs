@@ -36,8 +36,7 @@ pub fn form_for<'a>(frame: &mut AbstractFrame<'a>, call: BuiltinCall<'a>) -> Opt
         Intrinsic::RawSet if call.takes(&[table, any, any]) => raw_set,
         Intrinsic::RawEqual if call.takes(&[table, table]) => raw_equal,
         Intrinsic::RawLen if call.takes(&[table]) => raw_length,
-        Intrinsic::ToString if call.takes(&[Types::NUMBER]) && frame.vm.metatable(0i64.into()).is_none() => number_text,
-        Intrinsic::ToString if call.takes(&[Types::STRING]) && has_plain_strings(frame) => same_string,
+        Intrinsic::ToString if call.takes(&[plain_for_text(frame)]) => to_text,
         Intrinsic::ToNumber if call.takes(&[Types::NUMBER]) => first_argument,
         Intrinsic::ToNumber if call.takes(&[Types::STRING]) => parse_number,
         _ => return None,
@@ -231,29 +230,36 @@ fn raw_length<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
     call.give_typed(frame, Tag::Integer, length)
 }
 
-fn number_text<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
-    let frame = &mut t.frame;
-    let [number] = call.arguments(frame)?;
-    let arguments = [number.tag, frame.payload(number)];
-    let text = frame.ir.call(helper!(helpers::number_text), &arguments);
-    call.give_typed(frame, Tag::String, text)
+/// Those of strings and numbers that `tostring` has no metamethod to ask about.
+fn plain_for_text(frame: &AbstractFrame<'_>) -> Types {
+    let vm = frame.vm;
+    let name = vm.event_name(Event::ToString);
+    let mut plain = Types::NONE;
+    if vm.metatable(0i64.into()).is_none() {
+        plain |= Types::NUMBER;
+    }
+    if vm.metatable(name.into()).is_some_and(|table| !table.is_dictionary() && table.find_field(vm, name).is_none()) {
+        plain |= Types::STRING;
+    }
+    plain
 }
 
-/// Whether the metatable of strings is a record without `__tostring`.
-fn has_plain_strings(frame: &AbstractFrame<'_>) -> bool {
-    let name = frame.vm.event_name(Event::ToString);
-    frame
-        .vm
-        .metatable(name.into())
-        .is_some_and(|table| !table.is_dictionary() && table.find_field(frame.vm, name).is_none())
-}
-
-fn same_string<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
-    let frame = &mut t.frame;
-    let [string] = call.arguments(frame)?;
-    let metatable = metatables::static_metatable(frame, string);
-    frame.guard(Check::lacks(metatable.bits, Event::ToString.bit()), Reason::Metatable)?;
-    call.give(frame, &[string])
+fn to_text<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
+    let [value] = call.arguments(&mut t.frame)?;
+    let is_string = t.frame.is(value, Types::STRING);
+    t.either(is_string, |t, is_string| {
+        let frame = &mut t.frame;
+        if is_string {
+            let string = frame.narrow(value, Types::STRING);
+            let metatable = metatables::static_metatable(frame, string);
+            frame.guard(Check::lacks(metatable.bits, Event::ToString.bit()), Reason::Metatable)?;
+            return call.give(frame, &[string]);
+        }
+        let number = frame.expect(value, Types::NUMBER)?;
+        let arguments = [number.tag, frame.payload(number)];
+        let text = frame.ir.call(helper!(helpers::number_text), &arguments);
+        call.give_typed(frame, Tag::String, text)
+    })
 }
 
 fn parse_number<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
