@@ -199,7 +199,7 @@ impl Pacer {
         }
         let is_whole_cycle = bytes >= self.live.max(LARGEST_TOLERATED);
         let towards_major = match self.mode {
-            Mode::Incremental if is_whole_cycle || bytes == 0 || self.stopped => usize::MAX,
+            Mode::Incremental if is_whole_cycle || bytes == 0 => usize::MAX,
             Mode::Incremental => paid.max(LEAST_STEP),
             Mode::Generational => {
                 let steps = self.futile_cycles.saturating_sub(FUTILE_CYCLES).clamp(1, MOST_STEPS_PER_CYCLE);

@@ -358,3 +358,20 @@ fn a_program_that_allocates_in_leaps_does_not_outrun_a_cycle() {
         end";
     costs_at_most(50 * MB, 2000 * MB, source);
 }
+
+#[test]
+fn sized_steps_wait_for_the_pause_when_the_collector_is_stopped() {
+    let program = |stop: &str| {
+        format!(
+            "collectgarbage('incremental', 400) {stop}
+            local kept = {{}}
+            for i = 1, 20000 do
+                kept[i] = {{i, i}}
+                if i % 8 == 0 then collectgarbage('step', 100) end
+            end"
+        )
+    };
+    let running = cost_of(&program("")).work;
+    let stopped = cost_of(&program("collectgarbage('stop')"));
+    assert!(stopped.work < running + running / 4, "{stopped:?} against {running}");
+}
