@@ -24,7 +24,7 @@ use perilune_bytecode::{Prototype, Upvalue, Varargs, Version};
 
 use crate::symbols::{Symbol, Symbols};
 use crate::syntax::Node;
-use code::Code;
+use code::{Code, take_list};
 use constructor::Constructor;
 use emitter::Emitter;
 use expression::{Expression, Value};
@@ -56,6 +56,8 @@ pub struct Generator {
     constructors: Vec<Constructor>,
     /// The bytes of the finished functions, apart from their constants and locals.
     finished: usize,
+    /// The empty lists of words and of lines that the last function has left.
+    spare_lists: [Vec<u32>; 2],
 }
 
 impl Generator {
@@ -70,6 +72,7 @@ impl Generator {
             values: Vec::new(),
             constructors: Vec::new(),
             finished: 0,
+            spare_lists: Default::default(),
         }
     }
 
@@ -77,6 +80,7 @@ impl Generator {
     pub fn start(&mut self, chunk_name: &[u8]) {
         self.source = Some(chunk_name.into());
         self.finished = chunk_name.len();
+        [self.emitter.code.words, self.emitter.code.lines] = mem::take(&mut self.spare_lists);
         self.scopes.open_main_function();
         self.prepare_varargs();
     }
@@ -336,6 +340,7 @@ impl Generator {
     fn start_function(&mut self, line: u32) -> Generated {
         Problem::check_limit(self.children.len() + 1, Word::MAX_BX as usize, "functions")?;
         let code = self.take_code();
+        [self.emitter.code.words, self.emitter.code.lines] = mem::take(&mut self.spare_lists);
         self.suspended.push(Suspended {
             code,
             flow: mem::take(&mut self.flow),
@@ -389,11 +394,14 @@ impl Generator {
         self.scopes.finish_code(&mut self.emitter.code)?;
         let line_defined = self.scopes.function_line();
         let (upvalues, locals) = self.scopes.close_function(symbols);
-        let code = self.take_code();
+        let mut code = self.take_code();
         self.finished += size_of::<Prototype>()
             + FUNCTION_OVERHEAD
             + code.next() * 2 * size_of::<u32>()
             + upvalues.len() * size_of::<Upvalue>();
+        let words = take_list(&mut code.words);
+        let lines = take_list(&mut code.lines);
+        self.spare_lists = [code.words, code.lines];
         Ok(Prototype {
             version: code.version,
             source: self.source.clone(),
@@ -402,11 +410,11 @@ impl Generator {
             parameters: code.parameters,
             varargs: code.varargs,
             frame_size: code.frame_size,
-            code: code.words.into(),
+            code: words,
             constants: self.emitter.constants.close_function(symbols).into(),
             upvalues: upvalues.into(),
             children: mem::take(&mut self.children).into(),
-            lines: code.lines.into(),
+            lines,
             locals: locals.into(),
         })
     }

@@ -210,8 +210,7 @@ impl Code {
                 _ => {}
             }
         }
-        fit(&mut self.words);
-        fit(&mut self.lines);
+
         Ok(())
     }
 
@@ -223,7 +222,12 @@ impl Code {
     }
 }
 
-/// Gives up a list's spare room. A short one is copied, which is quicker than splitting its block.
-fn fit(list: &mut Vec<u32>) {
-    if list.capacity() == FIRST_CAPACITY { *list = list.clone() } else { list.shrink_to_fit() }
+/// Takes what a list holds. A short one is copied, and keeps its room for the next function.
+pub fn take_list(list: &mut Vec<u32>) -> Box<[u32]> {
+    if list.capacity() > FIRST_CAPACITY {
+        return std::mem::take(list).into();
+    }
+    let copy = list.as_slice().into();
+    list.clear();
+    copy
 }

@@ -1,5 +1,7 @@
 //! Turns a prototype's bytecode into the interpreter's instructions.
 
+use std::cell::Cell;
+
 use perilune_bytecode::{CompareOp, Count, ForEach, Instruction, Operand, Register, UnaryOp, Varargs};
 
 use super::polls::Polls;
@@ -11,6 +13,13 @@ use crate::string::Str;
 use crate::table::{ShapeId, Template};
 use crate::value::{Tag, Value};
 use crate::world::World;
+
+/// The lists of a function up to this long are kept for the next, since making them takes as long as filling them.
+const LONGEST_SPARE: usize = 256;
+
+thread_local! {
+    static SPARE: Cell<(Vec<Instr>, Vec<Site>)> = const { Cell::new((Vec::new(), Vec::new())) };
+}
 
 fn offset(register: Register) -> u16 {
     u16::from(register) * 16
@@ -302,16 +311,18 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
     if prototype.code.len() >= Site::ORIGINS {
         return Err(OutOfMemory);
     }
-    let mut emitter = Emitter { proto, instrs: Vec::new(), in_fragment: false };
-    let (mut sites, mut jumps, mut records) = (Vec::new(), Vec::new(), Records::new(world, proto));
+    let (instrs, mut sites) = SPARE.try_with(Cell::take).unwrap_or_default();
+    let mut emitter = Emitter { proto, instrs, in_fragment: false };
+    let mut jumps = Vec::new();
+    let mut records = Records::new(world, proto);
     make_room(world, &mut emitter.instrs, &mut sites, prototype.code.len() + MOST_PER_BYTECODE)?;
-    let mut polls = Polls::new(prototype.code.len())?;
+    let mut polls = Polls::new(prototype.code.len());
     let mut next = 0;
     while let Some((instruction, after)) = prototype.try_decode_inline(next) {
         let pc = std::mem::replace(&mut next, after);
         make_room(world, &mut emitter.instrs, &mut sites, MOST_PER_BYTECODE)?;
         let start = emitter.instrs.len();
-        if polls.comes_before(pc, instruction) {
+        if polls.comes_before(pc, instruction)? {
             emitter.emit(Op::LOOP, 0, 0, 0, 0);
             emitter.instrs[start].set_jump(distance(0, 1));
         }
@@ -359,7 +370,15 @@ pub(crate) fn lower(world: &World, proto: Proto<'_>) -> Result<Code, OutOfMemory
         instrs[index].set_jump(distance(index, target));
     }
     pair_up(&instrs[..in_order]);
-    Code::new(instrs, &sites, in_order)
+    if instrs.capacity() > LONGEST_SPARE {
+        return Code::new(instrs, &sites, in_order);
+    }
+    let mut exact = Vec::with_capacity(Code::room_for(instrs.len()));
+    exact.append(&mut instrs);
+    let code = Code::new(exact, &sites, in_order);
+    sites.clear();
+    SPARE.try_with(|spare| spare.set((instrs, sites))).ok();
+    code
 }
 
 /// Joins instructions two by two, from the end, since a run of copies mostly leads up to a call.

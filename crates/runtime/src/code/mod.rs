@@ -127,12 +127,16 @@ pub struct Code {
 }
 
 impl Code {
+    /// How many instructions' room this many take with their sites.
+    fn room_for(count: usize) -> usize {
+        count + count.div_ceil(size_of::<Instr>() / size_of::<Site>())
+    }
+
     /// Each instruction has a site.
     fn new(mut instrs: Vec<Instr>, sites: &[Site], in_order: usize) -> Result<Code, OutOfMemory> {
-        const SITES_EACH: usize = size_of::<Instr>() / size_of::<Site>();
         let count = instrs.len();
         assert_eq!(count, sites.len());
-        let room = count.div_ceil(SITES_EACH);
+        let room = Code::room_for(count) - count;
         instrs.try_reserve_exact(room).map_err(|_| OutOfMemory)?;
         instrs.resize(count + room, Instr::new(Op::HALT, 0, 0, 0, 0));
         // SAFETY: the sites fit in the room, and any bytes make an instruction.

@@ -25,8 +25,9 @@ impl Run {
 }
 
 pub(super) struct Polls {
-    /// For each word, the worst of the runs that jump to it.
+    /// For each word, the worst of the runs that jump to it. It is empty until there is a jump.
     arriving: Vec<Run>,
+    words: usize,
     /// The run that falls through to the next instruction.
     run: Run,
 }
@@ -46,26 +47,27 @@ fn must_not_follow_poll(instruction: Instruction) -> bool {
 }
 
 impl Polls {
-    pub fn new(words: usize) -> Result<Polls, OutOfMemory> {
-        let mut arriving = Vec::new();
-        arriving.try_reserve_exact(words).map_err(|_| OutOfMemory)?;
-        arriving.resize(words, Run::default());
-        Ok(Polls { arriving, run: Run::default() })
+    pub fn new(words: usize) -> Polls {
+        Polls { arriving: Vec::new(), words, run: Run::default() }
     }
 
     /// Whether a poll goes before an instruction. It is asked about each in order.
     #[inline]
-    pub fn comes_before(&mut self, pc: usize, instruction: Instruction) -> bool {
-        let before = self.run.or(self.arriving[pc]);
+    pub fn comes_before(&mut self, pc: usize, instruction: Instruction) -> Result<bool, OutOfMemory> {
+        let before = self.arriving.get(pc).map_or(self.run, |&run| self.run.or(run));
         let is_wanted = before.length >= LONGEST_RUN || (before.has_called && instruction.makes_object());
         let is_due = is_wanted && !must_not_follow_poll(instruction);
         let before = if is_due { Run::default() } else { before };
         let calls = matches!(instruction, Instruction::Call { .. } | Instruction::ForEachCall { .. });
         let after = Run { length: before.length.saturating_add(1), has_called: before.has_called || calls };
         if let Some(target) = instruction.target() {
+            if self.arriving.is_empty() {
+                self.arriving.try_reserve_exact(self.words).map_err(|_| OutOfMemory)?;
+                self.arriving.resize(self.words, Run::default());
+            }
             self.arriving[target as usize] = self.arriving[target as usize].or(after);
         }
         self.run = if instruction.falls_through() { after } else { Run::default() };
-        is_due
+        Ok(is_due)
     }
 }
