@@ -204,7 +204,9 @@ impl Pacer {
             Mode::Generational => {
                 let steps = self.futile_cycles.saturating_sub(FUTILE_CYCLES).clamp(1, MOST_STEPS_PER_CYCLE);
                 let most = self.major_after().div_ceil(steps as usize);
-                if is_whole_cycle { most } else { (paid.max(LEAST_STEP) * REQUEST_WEIGHT).min(most) }
+                // Small steps count in full all the same, or a loop that waits for a cycle would take very many.
+                let counted = (paid / steps as usize).max(paid.clamp(LEAST_STEP, BASIC_STEP));
+                if is_whole_cycle { most } else { (counted * REQUEST_WEIGHT).min(most) }
             }
         };
         self.allocated_since_major = self.allocated_since_major.saturating_add(towards_major);

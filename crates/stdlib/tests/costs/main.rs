@@ -375,3 +375,11 @@ fn sized_steps_wait_for_the_pause_when_the_collector_is_stopped() {
     let stopped = cost_of(&program("collectgarbage('stop')"));
     assert!(stopped.work < running + running / 4, "{stopped:?} against {running}");
 }
+
+#[test]
+fn large_steps_that_find_nothing_bring_on_ever_fewer_cycles() {
+    let world = "local world = {} for i = 1, 60000 do world[i] = {i} end collectgarbage()";
+    let before = cost_of(world).work;
+    let cost = cost_of(&format!("{world} for i = 1, 4000 do collectgarbage('step', 2000) end"));
+    assert!(cost.work < before + 40 * (cost_of(&format!("{world} collectgarbage()")).work - before), "{cost:?}");
+}
