@@ -296,7 +296,9 @@ impl Pacer {
     fn headroom(&self, sizes: Sizes) -> usize {
         // Data that is cheap to mark, such as strings and code, needs less room to pay for a cycle.
         let earned = self.marking_work.clamp(self.live / 4, self.live);
-        let mut headroom = (earned / 100).saturating_mul(self.growth).max(self.live / 20);
+        // A cycle has a fixed cost too, which a few kilobytes would not pay for however low the pause is.
+        let least = (self.live / 20).max(SMALLEST_NURSERY);
+        let mut headroom = (earned / 100).saturating_mul(self.growth).max(least);
         if self.mode == Mode::Generational {
             // The survivors of one nursery are no reason for a major cycle.
             let nursery = self.scaled(self.economical_nursery.min(self.tolerated_nursery()));

@@ -383,3 +383,11 @@ fn large_steps_that_find_nothing_bring_on_ever_fewer_cycles() {
     let cost = cost_of(&format!("{world} for i = 1, 4000 do collectgarbage('step', 2000) end"));
     assert!(cost.work < before + 40 * (cost_of(&format!("{world} collectgarbage()")).work - before), "{cost:?}");
 }
+
+#[test]
+fn the_lowest_pause_still_leaves_a_small_heap_some_room() {
+    let source = "collectgarbage('setpause', 100)
+        local padding = ('x'):rep(1000)
+        for i = 1, 5000 do local text = padding .. i end";
+    costs_at_most(MB, 5000 * 8 * KB, source);
+}
