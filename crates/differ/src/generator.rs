@@ -256,7 +256,7 @@ impl Generator {
         let words = match hole.split_at(1) {
             _ if hole == "same" => filling.last_assigned.clone(),
             _ if hole == "when" => self.late_condition(),
-            ("1" | "2", "") => format!("own{}_{hole}", filling.number),
+            ("1" | "2" | "3", "") => format!("own{}_{hole}", filling.number),
             ("=", word) => {
                 let kind = kind_of(word);
                 let variable = self.variable(place, |variable| variable.kind == kind && variable.assignable);

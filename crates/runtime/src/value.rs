@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 
 use perilune_bytecode::number::{self, Number};
 
-use crate::heap::Object;
+use crate::heap::{Kind, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
@@ -33,6 +33,19 @@ pub enum Tag {
 }
 
 impl Tag {
+    /// The tag of a value that refers to an object.
+    pub(crate) fn of(object: Object) -> Tag {
+        match object.kind() {
+            Kind::String => Tag::String,
+            Kind::Table => Tag::Table,
+            Kind::Closure => Tag::Closure,
+            Kind::Native => Tag::Native,
+            Kind::Userdata => Tag::Userdata,
+            Kind::Thread => Tag::Thread,
+            Kind::Upvalue | Kind::Proto => unreachable!("no value is such an object"),
+        }
+    }
+
     /// Each tag at its number, with the dead key's for the number that has none.
     pub(crate) const ALL: [Tag; 14] = {
         use Tag::*;

@@ -83,3 +83,22 @@ fn a_deep_recursion_that_allocates_on_its_way_back_runs_out_like_any_other() {
         }
     }
 }
+
+#[test]
+fn strings_made_with_no_loop_or_call_between_them_are_collected() {
+    let in_a_row = |step: &str| format!("local f = load('local s = ... ' .. ('{step} '):rep(100) .. 'return #s')");
+    let unwinding = "local function f(s, n) if n == 0 then return s end return (f(s, n - 1):sub(2)) end";
+    for definition in [&in_a_row("s = s:sub(2)"), &in_a_row("s = s .. 1"), unwinding] {
+        let script = format!(
+            "{definition}
+            for _ = 1, 3000 do f('moon', 3) end
+            f(('x'):rep(1e6), 100)
+            print(io.open('/proc/self/status'):read('a'):match('VmHWM:%s*(%d+)'))"
+        );
+        for jit in ["off", "on"] {
+            let peak_kb: usize =
+                run(perilune(&["-e", &script]).env("PERILUNE_JIT", jit)).output().trim().parse().unwrap();
+            assert!(peak_kb < 40 << 10, "{peak_kb} KB with the JIT {jit}: {definition}");
+        }
+    }
+}

@@ -11,7 +11,7 @@ use super::Ref;
 pub enum Reason {
     /// Something wants attention.
     Poll,
-    /// It has come to a loop around the one that it was compiled for, or to a jump into a loop.
+    /// It has come to a loop around the one that it was compiled for, or to a loop that has code of its own.
     Boundary,
     /// The interpreter had never been this way.
     Unreached,

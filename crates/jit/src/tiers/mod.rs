@@ -162,6 +162,9 @@ impl Jit {
         let request = Request { vm, running, closure, pc: trigger.pc, speculation, is_frugal, entry_types };
         let Compiled { unit, watches, nodes } = self.compiler.compile(&request, is_call)?;
         self.policy.note_compiled(function, nodes);
+        if !is_call && self.policy.is_heat_spent(function.compilations.get()) {
+            closure.proto().heat().set(0);
+        }
         self.clock.update(|clock| clock.wrapping_add(1));
         trigger.compiled_at.set(self.clock.get());
         attachment.add(unit.clone());

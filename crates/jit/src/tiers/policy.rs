@@ -43,6 +43,8 @@ const WORK_BEFORE_FRUGAL: usize = 22_000;
 /// In a large program, a function needs at least this many more samples, and one for so many words.
 const FRUGAL_SAMPLES: usize = 20;
 const WORDS_A_SAMPLE: usize = 6;
+/// In a large program, becoming hot pays for this many of a function's compilations.
+const COMPILATIONS_A_HEAT: u32 = 8;
 /// The failures for each instruction that code may have in a large program.
 const FAILURES_AN_INSTRUCTION: usize = 3;
 /// The most words of bytecode in a function that is observed for the sake of inlining it.
@@ -144,6 +146,11 @@ impl Policy {
     /// How many samples make a function of so many words hot.
     pub fn samples_for(&self, vm: &State, words: usize) -> u16 {
         self.thresholds.samples + self.extra_samples_for(vm, words)
+    }
+
+    /// Whether a function has to earn its next compilation anew. Otherwise one hot loop would pay for hundreds.
+    pub fn is_heat_spent(&self, compilations: u32) -> bool {
+        self.is_frugal() && compilations >= COMPILATIONS_A_HEAT
     }
 
     /// Whether a function that an observed one calls is to be observed too, so that it can be inlined.

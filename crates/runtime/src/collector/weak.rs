@@ -18,7 +18,7 @@ use std::cell::Cell;
 
 use super::mark::{KEPT_ENTRIES, Marker, push_sparingly};
 use crate::event::Event;
-use crate::heap::{Kind, Object, state};
+use crate::heap::{Object, state};
 use crate::table::{Columns, NODE_WORK, Node, Table, flag};
 use crate::value::{Stored, Tag, Value};
 use crate::world::World;
@@ -121,17 +121,6 @@ fn second_word(key: Object) -> &'static Cell<u64> {
     unsafe { &*(key.address() as *const Cell<u64>).add(1) }
 }
 
-fn tag_of(key: Object) -> Tag {
-    match key.kind() {
-        Kind::Table => Tag::Table,
-        Kind::Closure => Tag::Closure,
-        Kind::Native => Tag::Native,
-        Kind::Userdata => Tag::Userdata,
-        Kind::Thread => Tag::Thread,
-        Kind::String | Kind::Upvalue | Kind::Proto => unreachable!("nothing waits for such a key"),
-    }
-}
-
 impl Marker<'_> {
     /// Whether a table is small, and refers only to what is marked already. The barrier tells of whatever it gets later.
     #[inline(never)]
@@ -227,7 +216,7 @@ impl Marker<'_> {
             // SAFETY: `await_key` made the link, and no node has moved since.
             let node = unsafe { &*((link & !LAST) as *const Node) };
             second_word(key).set(node.key_bits.replace(key.address() as u64));
-            node.key_tag.set(tag_of(key));
+            node.key_tag.set(Tag::of(key));
             self.without_sparing(|marker| marker.value(node.value()));
             if link & LAST != 0 {
                 return;

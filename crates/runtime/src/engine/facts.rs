@@ -5,7 +5,7 @@ use crate::event::Event;
 use crate::frame::Link;
 use crate::function::{Closure, Proto, Upvalue};
 use crate::heap::attention::reason;
-use crate::heap::{Kind, Object, state};
+use crate::heap::{Object, state};
 use crate::interpreter::poll;
 use crate::state::LONG_PERIOD;
 use crate::string::Str;
@@ -50,16 +50,7 @@ impl State {
     /// # Safety
     /// The reference is valid, and is from [`State::refer_to`].
     pub unsafe fn value_of(&self, reference: Reference) -> Value<'_> {
-        let tag = match reference.0.kind() {
-            Kind::String => Tag::String,
-            Kind::Table => Tag::Table,
-            Kind::Closure => Tag::Closure,
-            Kind::Native => Tag::Native,
-            Kind::Userdata => Tag::Userdata,
-            Kind::Thread => Tag::Thread,
-            Kind::Upvalue | Kind::Proto => unreachable!("no value is such an object"),
-        };
-        Value::new(tag, reference.address() as u64)
+        Value::new(Tag::of(reference.0), reference.address() as u64)
     }
 
     pub fn metatable(&self, value: Value<'_>) -> Option<Table<'_>> {
@@ -202,6 +193,10 @@ impl State {
     /// How many registers are in use, between an instruction that produces all values and the one that takes them.
     pub fn registers_to_top(&self, base: Base) -> usize {
         self.stack.top.get().max(base).slots_above(base)
+    }
+
+    pub fn is_in_coroutine(&self) -> bool {
+        self.stack.thread.get() != self.stack.main
     }
 
     /// Says that a compiled frame takes this many slots, so that no stack shrinks under one.

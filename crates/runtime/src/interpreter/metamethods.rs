@@ -157,5 +157,10 @@ unsafe extern "C" fn concat_rest(pc: Pc, mut base: Base, vm: &State, mut count: 
             Err(fault) => return faults::raise(pc, base, vm, fault),
         }
     }
-    proceed_within_limits(pc, Next { pc: pc.next(), base }, vm)
+    let next = Next { pc: pc.next(), base };
+    if vm.heap.attention.reasons() & reason::COLLECT != 0 {
+        // A few joins in a row can make any amount of garbage.
+        return poll::attend_in_lua(vm, next, base.at(pc.instr().a).slots_above(base) + 1, |_| Ok(()));
+    }
+    proceed_within_limits(pc, next, vm)
 }

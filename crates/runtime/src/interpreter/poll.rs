@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::frame::{Base, Link, Pc};
 use crate::heap::attention::reason;
-use crate::heap::{Kind, state};
+use crate::heap::state;
 pub use crate::limits::{check_limits, refill};
 use crate::state::State;
 use crate::value::{Tag, Value};
@@ -181,11 +181,7 @@ pub unsafe fn finalize(vm: &State, most: usize) -> Result<()> {
     let result =
         (0..most).map_while(|_| collector.finalizers.waiting.borrow_mut().pop_front()).try_for_each(|object| {
             object.clear(state::FINALIZABLE);
-            let value = Value::new(
-                if object.kind() == Kind::Table { Tag::Table } else { Tag::Userdata },
-                object.address() as u64,
-            );
-            run_finalizer(vm, value)
+            run_finalizer(vm, Value::new(Tag::of(object), object.address() as u64))
         });
     if result.is_ok() {
         vm.errors.thrown.set(vm.stack.base.get().get());

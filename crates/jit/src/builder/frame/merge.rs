@@ -61,7 +61,7 @@ impl<'a> Merge<'_, 'a> {
             virtuals,
             is_uncharged: self.states().any(|state| state.is_uncharged),
             unpolled: self.states().map(|state| state.unpolled).max().unwrap_or(0),
-            has_called: self.states().any(|state| state.has_called),
+            owes_poll: self.states().any(|state| state.owes_poll),
             exit: if self.states().all(|state| state.exit == first.exit) { first.exit } else { None },
         }
     }

@@ -511,6 +511,11 @@ impl AbstractFrame<'_> {
         self.guard(Check::clear(attention, reasons), Reason::Poll)
     }
 
+    /// Goes before a builtin makes a string.
+    pub fn poll_if_owed(&mut self) -> Flow {
+        if self.state.owes_poll { self.guard_against(u8::MAX) } else { Ok(()) }
+    }
+
     /// Goes on where a check holds, unless it cannot, and puts the other way in `others`.
     pub fn branch(&mut self, check: Check, others: &mut Vec<Edge>) -> Flow {
         let predicate = self.ir.predicate(check);

@@ -115,8 +115,9 @@ pub struct FrameState {
     pub is_uncharged: bool,
     /// The most instructions since a poll, on any way here.
     pub unpolled: u16,
-    /// Whether a Lua function has returned since then. Returns do not poll, so the next allocation has to.
-    pub has_called: bool,
+    /// Whether a Lua function has returned since then, or a string of any length has been made. Neither polls, so the
+    /// next allocation has to.
+    pub owes_poll: bool,
     /// The exit to the start of this instruction, once one has been needed.
     pub exit: Option<SnapshotId>,
 }

@@ -3,6 +3,7 @@
 use perilune_runtime::Closure;
 use smallvec::SmallVec;
 
+use crate::analysis::Loop;
 use crate::builder::emitter::Mark;
 use crate::builder::frame::Edge;
 use crate::function::Function;
@@ -101,6 +102,16 @@ impl<'a> Activation<'a> {
 
     pub fn is_inlined(&self) -> bool {
         self.role != Role::Outermost
+    }
+
+    /// The loop that the nearest waiting path is in or starts, if it is yet to be built and a path waits past its head.
+    pub fn loop_entered_midway(&self) -> Option<&'a Loop> {
+        let nearest = self.pending.0.last()?.0;
+        let loops = &self.function.analysis.loops;
+        let ahead = &loops[loops.partition_point(|known| known.head <= self.cursor)..];
+        let known = ahead.iter().take_while(|known| known.head <= nearest).find(|known| nearest <= known.last)?;
+        let mut waiting = self.pending.0.iter().rev().take_while(|(pc, _)| *pc <= known.last);
+        waiting.any(|(pc, _)| *pc > known.head).then_some(known)
     }
 
     /// Drops the waiting paths that have been built since a mark.

@@ -307,6 +307,7 @@ pub fn concat(t: &mut Translator<'_>, first: u8, count: usize) -> Flow {
     let joined = frame.ask(helper!(helpers::join), &arguments)?;
     // The helper may have replaced numbers with their texts.
     frame.state.forget_slots(first, count);
+    frame.state.owes_poll = true;
     let joined = frame.ir.typed(Tag::String, joined);
     frame.write(first, joined);
     Ok(())

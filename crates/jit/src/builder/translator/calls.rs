@@ -294,7 +294,7 @@ impl RealCall {
         frame.assign(self.function, callee, link | COMPILED_CALLER | flags);
         frame.hand_over(self.end_of_arguments());
         frame.ir.node(Op::CallLua(call), proto.as_slice());
-        frame.state.has_called = true;
+        frame.state.owes_poll = true;
         note_returned(frame, self.function);
     }
 
@@ -305,7 +305,7 @@ impl RealCall {
         frame.assign(self.function, callee, link);
         frame.hand_over(self.end_of_arguments());
         frame.ir.node(if switches { Op::CallAny(call) } else { Op::CallNative(call) }, &[]);
-        frame.state.has_called |= switches;
+        frame.state.owes_poll |= switches;
         note_returned(frame, self.function);
     }
 
@@ -318,7 +318,7 @@ impl RealCall {
         frame.ir.store(Location::linked_tag(self.function), linked);
         frame.ir.forget_everything();
         frame.ir.node(Op::CallAny(call), &[]);
-        frame.state.has_called = true;
+        frame.state.owes_poll = true;
         note_returned(frame, self.function);
     }
 }

@@ -20,7 +20,10 @@ use crate::types::Types;
 use crate::unit::Attachment;
 
 const DEEPEST: usize = 7;
-const HIGHEST_SLOT: usize = 600;
+/// The slots that inlined frames may take above the outermost one. Every stack that runs the code has to have room for
+/// them, whichever way it goes, and a program may have very many coroutines.
+const MOST_SLOTS: usize = 300;
+const MOST_SLOTS_IN_COROUTINE: usize = 56;
 /// In instructions that have run: a function that is always inlined, and the largest that is in a loop.
 const TINY: usize = 16;
 const LARGEST: usize = 140;
@@ -71,9 +74,11 @@ pub fn is_too_large(t: &Translator<'_>, closure: Closure<'_>) -> bool {
 fn is_worth_inlining(t: &Translator<'_>, proto: Proto<'_>, rivals: usize, recursion: usize) -> bool {
     let Some(function) = Attachment::function_of(proto) else { return false };
     let position = t.frame.position;
+    let highest_slot = position.base + position.proto.frame_slots() + proto.frame_slots();
+    let most_slots = if t.vm.is_in_coroutine() { MOST_SLOTS_IN_COROUTINE } else { MOST_SLOTS };
     if t.speculation == Speculation::None
         || t.callers.len() >= DEEPEST
-        || position.base + position.proto.frame_slots() + proto.frame_slots() >= HIGHEST_SLOT
+        || highest_slot > t.frame.root.frame_slots() + most_slots
         || proto.prototype().varargs == Varargs::Table
         || function.analysis.has_closing
     {
@@ -107,15 +112,16 @@ fn turns_in_frame(t: &Translator<'_>, proto: Proto<'_>) -> usize {
 }
 
 /// Whether to inline a tail call. The outermost frame is never replaced, since the code would die with its function.
-pub fn may_replace(t: &mut Translator<'_>, closure: Closure<'_>, rivals: usize) -> bool {
-    if !t.activation.is_inlined() {
-        return false;
-    }
-    if t.loops.back_edges_to(t.activation.result, closure).is_some() {
-        return true;
-    }
+pub fn may_replace(t: &Translator<'_>, closure: Closure<'_>, rivals: usize) -> bool {
     let proto = closure.proto();
-    turns_in_frame(t, proto) < 2 && is_worth_inlining(t, proto, rivals, runs_among_callers(t, proto))
+    t.activation.is_inlined()
+        && turns_in_frame(t, proto) < 2
+        && is_worth_inlining(t, proto, rivals, runs_among_callers(t, proto))
+}
+
+/// Whether a tail call of this very closure goes back to the head of a loop.
+pub fn may_repeat(t: &mut Translator<'_>, closure: Closure<'_>) -> bool {
+    t.activation.is_inlined() && t.loops.back_edges_to(t.activation.result, closure).is_some()
 }
 
 /// A call that is about to be inlined.
@@ -203,6 +209,16 @@ impl<'a> Inlining<'a> {
     }
 }
 
+/// Ends the path with a tail call that [`may_repeat`]. `values` are the function and its arguments.
+pub fn repeat<'a>(t: &mut Translator<'a>, closure: Closure<'a>, values: &[Val]) {
+    let result = t.activation.result;
+    let link = t.frame.state.slot(result).link | TAIL_CALLED;
+    let parameters = usize::from(closure.proto().prototype().parameters);
+    t.frame.give(result, values);
+    stage(&mut t.frame, result, parameters.min(values.len() - 1), parameters, link);
+    t.loops.back_edges_to(result, closure).expect("the loop is open").push(t.frame.park());
+}
+
 /// Inlines a tail call from an inlined frame, which has been closed. `values` are the function and its arguments.
 pub fn replace<'a>(t: &mut Translator<'a>, sample: Closure<'a>, values: &[Val]) {
     let result = t.activation.result;
@@ -211,11 +227,6 @@ pub fn replace<'a>(t: &mut Translator<'a>, sample: Closure<'a>, values: &[Val]) 
     let site = CallSite { function: result, count: values.len() - 1, wanted: t.activation.wanted };
     let is_constant = t.frame.known_value(values[0]).is_some();
     t.frame.give(result, values);
-    if is_constant && let Some(back_edges) = t.loops.back_edges_to(result, sample) {
-        let parameters = usize::from(prototype.parameters);
-        stage(&mut t.frame, result, site.count.min(parameters), parameters, link);
-        return back_edges.push(t.frame.park());
-    }
     let mut inlining = Inlining::new(t, sample, site, link, t.activation.role);
     inlining.activation.replaced = t.activation.replaced.clone();
     inlining.activation.replaced.push(t.frame.position.proto.address());

@@ -27,6 +27,8 @@ use crate::types::Types;
 /// The most words of bytecode, and of nodes with all that they inline, that are peeled.
 const LONGEST_PEELED: usize = 150;
 const MOST_PEELED_NODES: usize = 1000;
+/// A loop that comes after this many nodes is left to code of its own, so a long function is compiled in parts.
+const MOST_NODES_BEFORE_LOOP: usize = 6000;
 /// After this many wrong plans, a loop assumes the worst.
 const MOST_GUESSES: u8 = 6;
 
@@ -294,8 +296,24 @@ fn peel<'a>(t: &mut Translator<'a>, id: LoopId, known: &Loop, body: Body<'_, 'a>
     Ok(true)
 }
 
+/// Builds the rest of a loop's body apart, for the paths that have jumped into the middle of it. Those that go round
+/// then wait at its head, so the loop itself has one way in.
+pub fn build_from_midway(t: &mut Translator<'_>, known: &Loop) {
+    let at_head = t.activation.pending.take_nearest_up_to(known.head).map_or_else(Vec::new, |(_, edges)| edges);
+    t.activation.cursor = known.head;
+    t.activation.loops.push(OpenLoop { head: known.head, last: known.last, back_edges: at_head });
+    t.build_until(known.last);
+    for edge in t.activation.loops.pop().expect("the loop is open").back_edges {
+        t.activation.pending.add(known.head, edge);
+    }
+}
+
 /// Builds the loop whose head is the current instruction.
 pub fn build_loop<'a>(t: &mut Translator<'a>, known: &Loop) -> Dead {
+    let is_outermost = !t.activation.is_inlined() && t.activation.loops.is_empty();
+    if is_outermost && t.frame.ir.graph().nodes.len() > MOST_NODES_BEFORE_LOOP {
+        return t.frame.exit(Reason::Boundary);
+    }
     let id = LoopId { call_path: t.activation.call_path, head: known.head, version: Version::General };
     let body = |t: &mut Translator<'a>| {
         t.activation.loops.push(OpenLoop { head: known.head, last: known.last, back_edges: Vec::new() });

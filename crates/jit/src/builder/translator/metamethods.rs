@@ -149,7 +149,7 @@ impl MetamethodCall<'_> {
         frame.hand_over(function + 3);
         let call = Call { fragment, frame: position.base as u16, function: function as u16, arguments: 2, results: 1 };
         frame.ir.node(Op::CallAny(call), &[]);
-        frame.state.has_called = true;
+        frame.state.owes_poll = true;
         calls::note_returned(frame, function);
         *frame.state.slot_mut(position.base + usize::from(to)) = Slot::UNKNOWN;
         frame.state.top = Top::None;

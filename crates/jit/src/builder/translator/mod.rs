@@ -276,12 +276,18 @@ impl Translator<'_> {
         let edge = self.frame.park();
         self.cost.note_waiting(&edge);
         self.activation.pending.add(pc, edge);
+        self.activation.cursor = pc;
         self.build_until(usize::MAX);
     }
 
     /// Builds what paths are waiting for, up to the bytecode at `last`.
     fn build_until(&mut self, last: usize) {
-        while let Some((pc, edges)) = self.activation.pending.take_nearest_up_to(last) {
+        while self.activation.pending.has_any_up_to(last) {
+            if let Some(known) = self.activation.loop_entered_midway() {
+                loops::build_from_midway(self, known);
+                continue;
+            }
+            let (pc, edges) = self.activation.pending.take_nearest_up_to(last).expect("a path is waiting");
             self.cost.note_resumed(&edges);
             self.frame.position = self.frame.position.at(pc);
             self.activation.cursor = pc;
@@ -320,9 +326,9 @@ impl Translator<'_> {
         let (instruction, next) = self.instruction_at(pc);
         let state = &mut self.frame.state;
         state.unpolled += 1;
-        if state.unpolled > LONGEST_UNPOLLED || (state.has_called && instruction.makes_object()) {
+        if state.unpolled > LONGEST_UNPOLLED || (state.owes_poll && instruction.makes_object()) {
             state.unpolled = 0;
-            state.has_called = false;
+            state.owes_poll = false;
             self.frame.guard_against(u8::MAX)?;
         }
         self.size += 1;
@@ -346,9 +352,7 @@ impl Translator<'_> {
         let analysis = self.frame.position.analysis;
         let cursor = self.activation.cursor;
         let open_loop = self.activation.loops.iter().rposition(|open| open.head == target);
-        let enters_midway =
-            analysis.loops.iter().any(|known| cursor < known.head && known.head < target && target <= known.last);
-        if enters_midway || (target <= cursor && open_loop.is_none()) {
+        if target <= cursor && open_loop.is_none() {
             return self.frame.exit(Reason::Boundary);
         }
         if open_loop.is_none() && analysis.loop_at(target).is_none() && !self.is_unreached(target) {

@@ -181,7 +181,7 @@ fn leave_through_interpreter(t: &mut Translator<'_>) -> Flow {
     let end = End::Interpret { fragment, frame: position.base as u16, back, back_frame: caller.base as u16 };
     frame.ir.end(end, &[], &[block]);
     frame.ir.adopt(frame.ir.park().in_block(block));
-    frame.state.has_called = true;
+    frame.state.owes_poll = true;
     calls::note_returned(frame, result);
     Err(continue_caller(t))
 }
@@ -203,10 +203,20 @@ pub fn tail_call<'a>(t: &mut Translator<'a>, function: u8, arguments: Count, clo
         return leave_through_interpreter(t);
     }
     let Some(count) = call.count else { return call.make(t) };
-    let may_inline = |t: &mut Translator<'a>, closure: Closure<'a>, rivals| inlining::may_replace(t, closure, rivals);
+    let may_inline = |t: &mut Translator<'a>, closure: Closure<'a>, rivals| {
+        inlining::may_repeat(t, closure) || inlining::may_replace(t, closure, rivals)
+    };
     Err(calls::dispatch(t, function, may_inline, |t, target| {
+        // Otherwise the target only stands for the closures of its prototype.
+        let is_exact = t.frame.constant_in(function).is_some();
         let _ended = match target.and_then(Value::as_closure) {
-            Some(sample) => call.take_values(t, count).map(|values| inlining::replace(t, sample, &values)),
+            Some(closure) if is_exact && inlining::may_repeat(t, closure) => {
+                call.take_values(t, count).map(|values| inlining::repeat(t, closure, &values))
+            }
+            Some(sample) if inlining::may_replace(t, sample, 1) => {
+                call.take_values(t, count).map(|values| inlining::replace(t, sample, &values))
+            }
+            Some(_) => call.make(t),
             None => call.try_builtin(t, target.and_then(Value::as_native), count).unwrap_or_else(|| call.make(t)),
         };
         Dead

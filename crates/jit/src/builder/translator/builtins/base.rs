@@ -256,6 +256,7 @@ fn to_text<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
             return call.give(frame, &[string]);
         }
         let number = frame.expect(value, Types::NUMBER)?;
+        frame.poll_if_owed()?;
         let arguments = [number.tag, frame.payload(number)];
         let text = frame.ir.call(helper!(helpers::number_text), &arguments);
         call.give_typed(frame, Tag::String, text)

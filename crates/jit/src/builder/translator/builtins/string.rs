@@ -116,7 +116,9 @@ fn substring<'a>(t: &mut Translator<'a>, call: BuiltinCall<'a>) -> Flow {
             frame.ir.mark_cold();
         }
     }
-    let general = frame.ask(helper!(helpers::substring), &[string.bits, first.bits, last]);
+    let general =
+        frame.poll_if_owed().and_then(|()| frame.ask(helper!(helpers::substring), &[string.bits, first.bits, last]));
+    frame.state.owes_poll = true;
     let general = general.map(|bits| frame.ir.typed(Tag::String, bits));
     join.arrive(&mut frame.ir, general);
     let result = join.finish(&mut frame.ir)?;
