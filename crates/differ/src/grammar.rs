@@ -6,7 +6,7 @@
 //! | `=int` | A variable of that kind that may be assigned; `same` repeats the last one |
 //! | `+int`, `!int` | A new variable, assignable or not, for the statements after this one |
 //! | `;int`, `:int` | A new variable, assignable or not, for the later lines of this template, up to an `end` in the margin |
-//! | `1`, `2` | A name that only this template uses |
+//! | `1`, `2`, `3` | A name that only this template uses |
 //! | `block`, `loop`, `body`, `vararg` | Statements: plain, in a short loop, or of a function without or with `...` |
 //! | `when`, `upheaval` | A condition that holds late in a hot loop, and a change of what has held until then |
 //!

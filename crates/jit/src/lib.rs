@@ -1,7 +1,8 @@
 //! Perilune's compiler to machine code: a speculative method compiler.
 //!
 //! `tiers` decides what to compile. `feedback` and `analysis` say what a function does, `builder` turns that into the
-//! SSA of `ir`, and a back end makes machine code of it. A failed guard goes through `exit` to the interpreter.
+//! SSA of `ir`, `codegen` gives it registers, and a back end makes machine code of it. A failed guard goes through `exit`
+//! to the interpreter.
 //!
 //! Where there is no back end, [`install`] does nothing and the state interprets.
 #![cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code, reason = "there is no back end"))]
