@@ -34,13 +34,13 @@ pub struct Buffer {
 
 impl Buffer {
     /// It takes no memory until something is reserved.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new() -> Self {
         Self { bytes: Vec::new(), counted: 0 }
     }
 
     /// Makes room for more bytes. It may collect, but runs no Lua code.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn reserve(&mut self, lua: &mut Lua<'_>, more: usize) -> Result<()> {
         if more <= self.bytes.capacity() - self.bytes.len() { Ok(()) } else { self.take_spare_or_grow(lua, more) }
     }
@@ -68,7 +68,7 @@ impl Buffer {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, lua: &mut Lua<'_>, bytes: &[u8]) -> Result<()> {
         self.reserve(lua, bytes.len())?;
         append_bytes(&mut self.bytes, bytes);
@@ -76,7 +76,7 @@ impl Buffer {
     }
 
     /// Adds a part of the frame's string at `index`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_part(&mut self, lua: &mut Lua<'_>, index: usize, part: Range<usize>) -> Result<()> {
         self.reserve(lua, part.len())?;
         append_bytes(&mut self.bytes, bytes_at(lua, index).get(part).unwrap_or_default());
@@ -84,7 +84,7 @@ impl Buffer {
     }
 
     /// Takes the top value and adds it, if it is a string or a number. Otherwise leaves it, and returns `false`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_top(&mut self, lua: &mut Lua<'_>) -> Result<bool> {
         if let Some(length) = lua.peek().as_string().map(|text| text.len()) {
             self.add_part(lua, lua.count(), 0..length)?;
@@ -124,7 +124,7 @@ impl Buffer {
     }
 
     /// Pushes the string.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push(&self, lua: &mut Lua<'_>) -> Result<()> {
         reserve_string(lua, self.bytes.len())?;
         lua.push(lua.string(&self.bytes)?);
@@ -132,7 +132,7 @@ impl Buffer {
     }
 
     /// Ends a function with the string as its result.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn give(self, lua: &mut Lua<'_>) -> Result<Outcome> {
         self.push(lua)?;
         lua.results(1)
@@ -148,7 +148,7 @@ impl Buffer {
 }
 
 impl Drop for Buffer {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         if self.bytes.capacity() > 0 {
             self.give_back();

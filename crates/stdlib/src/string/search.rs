@@ -31,7 +31,7 @@ pub struct Query<'a> {
 
 impl<'a> Query<'a> {
     /// From the arguments that `find`, `match` and `gmatch` have in common.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check(lua: &'a Lua<'_>) -> Result<Query<'a>> {
         let subject = lua.check_string(SUBJECT)?.as_bytes();
         let pattern = lua.check_string(PATTERN)?.as_bytes();
@@ -40,7 +40,7 @@ impl<'a> Query<'a> {
     }
 
     /// Searches if that takes no matcher. The work is charged when the caller next looks at the limits.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn glance(self, lua: &Lua<'_>, caret: Caret) -> std::result::Result<Settled, Unsettled> {
         let start = self.start.min(self.subject.len());
         let settled = pattern::glance(self.pattern, caret, self.subject, start)?;
@@ -49,7 +49,7 @@ impl<'a> Query<'a> {
     }
 
     /// [`Matcher::find`], within the state's limits.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn search(self, lua: &Lua<'_>, matcher: &mut Matcher) -> Result<Option<Range<usize>>> {
         if self.start > self.subject.len() {
             return Ok(None);
@@ -62,7 +62,7 @@ impl<'a> Query<'a> {
 }
 
 /// A capture of the last match. If the pattern has none, the whole match stands for the first.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn capture(lua: &Lua<'_>, matcher: &Matcher, index: usize, whole: &Range<usize>) -> Result<Capture> {
     match matcher.capture(index) {
         Some(capture) => capture.map_err(|error| raise(lua, error)),
@@ -78,7 +78,7 @@ pub fn first_argument<'a>(lua: &'a Lua<'_>) -> Value<'a> {
     lua.arg(SUBJECT)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn push_text(lua: &mut Lua<'_>, subject: Subject, part: Range<usize>) -> Result<()> {
     reserve_string(lua, part.len())?;
     let subject = subject(lua);
@@ -91,7 +91,7 @@ fn push_text(lua: &mut Lua<'_>, subject: Subject, part: Range<usize>) -> Result<
 }
 
 /// Pushes the first `count` captures.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn push_captures(
     lua: &mut Lua<'_>,
     subject: Subject,
@@ -137,7 +137,7 @@ fn find_by_matcher(lua: &mut Lua<'_>, unsettled: Unsettled) -> Result<Outcome> {
     lua.results(2 + captures)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_plain(lua: &Lua<'_>, pattern: &[u8]) -> Result<bool> {
     if matches!(pattern, [b'^' | b'%' | b'[', ..]) {
         return Ok(false);
@@ -147,7 +147,7 @@ fn is_plain(lua: &Lua<'_>, pattern: &[u8]) -> Result<bool> {
     Ok(length == pattern.len())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn find_plain(lua: &Lua<'_>, Query { subject, pattern: needle, start, .. }: Query<'_>) -> Result<Outcome> {
     let Some(haystack) = subject.get(start..) else { return lua.give(Value::NIL) };
     let found = pattern::find_plain(haystack, needle);
@@ -180,7 +180,7 @@ pub fn gmatch(lua: &mut Lua<'_>) -> Result<Outcome> {
 
 /// The next search of a `gmatch`. The iterator's upvalues are the subject, the pattern, and where the last match ended
 /// or, until there has been one, the complement of where to start.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn next_query<'a>(lua: &'a Lua<'_>) -> Query<'a> {
     let text = |index| lua.upvalue(index).as_string().map_or(&[][..], Str::as_bytes);
     let progress = lua.upvalue(2).as_integer().unwrap_or(i64::MAX);

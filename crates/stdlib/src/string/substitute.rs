@@ -21,7 +21,7 @@ enum Replacement {
     Function,
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_replacement(lua: &Lua<'_>) -> Result<Replacement> {
     match lua.arg(REPLACEMENT).lua_type() {
         Type::String | Type::Number => {
@@ -105,7 +105,7 @@ fn replace(
 }
 
 /// Pushes what the table or the function has for a match, and returns `true`, unless that is nil or false.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn ask(lua: &mut Lua<'_>, replacement: Replacement, matcher: &Matcher, whole: &Range<usize>) -> Result<bool> {
     lua.push(lua.arg(REPLACEMENT));
     if matches!(replacement, Replacement::Table) {
