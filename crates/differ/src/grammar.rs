@@ -313,7 +313,7 @@ pub const COMPOUND: &[&str] = &[
     "local `1` = 0\nrepeat `1` = `1` + 1 local `:bool` = `bool`\n  `loop`\nuntil `1` > 2 or `bool`",
     "for `:int` = 1, 3 do\n  do\n    `loop`\n    if `bool` then goto `1` end\n    `loop`\n  end\n  ::`1`::\nend",
     "do\n  local `1` = 0\n  ::`2`:: `1` = `1` + 1\n  `block`\n  if `1` < 2 and `bool` then goto `2` end\nend",
-    "do\n  local `1` = 0\n  if `bool` then goto `3` end\n  ::`2`:: do `block` end\n  ::`3`:: `1` = `1` + 1\n  if `1` < 3 then goto `2` end\nend",
+    "do\n  local `1` = 0\n  if `bool` then goto `3` end\n  ::`2`:: do\n    `block`\n  end\n  ::`3`:: `1` = `1` + 1\n  if `1` < 3 then goto `2` end\nend",
     "note(pcall(function(...)\n  `vararg`\n  return `number`, ...\nend, `list`))",
     "note(xpcall(function(`;number`)\n  `body`\n  if `bool` and `bool` then error({}) end\nend, trace, `number`))",
     "do\n  local `;any`, `;number`, `;object` = `any`, `number`, `object`\n  for _ = 1, 2 do\n    `loop`\n  end\n  note(`any`, `number`)\nend",
