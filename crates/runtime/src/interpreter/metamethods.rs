@@ -134,6 +134,10 @@ unsafe fn poll_and_dispatch(pc: Pc, base: Base, vm: &State) -> Pc {
     dispatch(pc, base, vm)
 }
 
+/// A few joins in a row can make any amount of garbage, so a longer one is a safepoint. Others leave collecting to the
+/// next call or back-edge, where fewer young objects are live.
+const LARGEST_UNPOLLED_JOIN: usize = 16 << 10;
+
 pub unsafe extern "C" fn concat(pc: Pc, base: Base, vm: &State) -> Next {
     concat_rest(pc, base, vm, pc.instr().b.get().into())
 }
@@ -158,9 +162,10 @@ unsafe extern "C" fn concat_rest(pc: Pc, mut base: Base, vm: &State, mut count: 
         }
     }
     let next = Next { pc: pc.next(), base };
-    if vm.heap.attention.reasons() & reason::COLLECT != 0 {
-        // A few joins in a row can make any amount of garbage.
-        return poll::attend_in_lua(vm, next, base.at(pc.instr().a).slots_above(base) + 1, |_| Ok(()));
+    let result = base.at(pc.instr().a);
+    let is_large = || result.get().as_string().is_some_and(|text| text.len() > LARGEST_UNPOLLED_JOIN);
+    if vm.heap.attention.reasons() & reason::COLLECT != 0 && is_large() {
+        return poll::attend_in_lua(vm, next, result.slots_above(base) + 1, |_| Ok(()));
     }
     proceed_within_limits(pc, next, vm)
 }
