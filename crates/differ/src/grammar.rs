@@ -301,7 +301,7 @@ pub const COMPOUND: &[&str] = &[
     "do\n  `block`\nend",
     "do\n  local `1` <close> = `bool` and closing(`any`) or nil\n  `block`\nend",
     "for `:int` = 1, `int` % 5 do\n  `loop`\nend",
-    "for `;int` = `int` % 2, 2.5 do\n  `loop`\nend",
+    "for `:int` = `int` % 2, 2.5 do\n  `loop`\nend",
     "for `:int` = 3, -4, -3 do\n  `loop`\nend",
     "for `:int` = math.maxinteger - 2, math.huge do\n  `loop`\nend",
     "for `:int` = whole(`int`) % 3, 4, whole(`int`) % 3 + 1 do\n  `loop`\nend",
