@@ -5,7 +5,7 @@
 //! to the interpreter.
 //!
 //! Where there is no back end, [`install`] does nothing and the state interprets.
-#![cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code, reason = "there is no back end"))]
+#![cfg_attr(not(all(target_arch = "x86_64", unix)), allow(dead_code, unused_imports, reason = "there is no back end"))]
 
 mod analysis;
 mod budget;
