@@ -20,6 +20,7 @@ pub mod testing;
 pub mod vectorise;
 pub mod verify;
 
+use perilune_bytecode::number;
 use smallvec::SmallVec;
 use snapshot::{Reason, Snapshot};
 
@@ -132,6 +133,23 @@ pub enum WordOp {
     /// As Lua divides, by a divisor that is neither 0 nor -1.
     FloorDiv,
     Mod,
+}
+
+impl WordOp {
+    /// What the operation means, on every processor.
+    pub fn apply(self, left: i64, right: i64) -> i64 {
+        match self {
+            WordOp::Add => left.wrapping_add(right),
+            WordOp::Sub => left.wrapping_sub(right),
+            WordOp::Mul => left.wrapping_mul(right),
+            WordOp::And => left & right,
+            WordOp::Or => left | right,
+            WordOp::Xor => left ^ right,
+            WordOp::ShiftLeft => number::shift_left(left, right),
+            WordOp::FloorDiv => number::floor_div(left, right),
+            WordOp::Mod => number::modulo(left, right),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

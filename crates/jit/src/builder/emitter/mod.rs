@@ -17,7 +17,6 @@ use facts::{FactSet, FactTable};
 use foldhash::HashMap;
 pub use join::{Join, Paths};
 pub use location::{Location, Regions, ValueLocation};
-use perilune_bytecode::number;
 use perilune_runtime::{Str, Tag, Value};
 use smallvec::SmallVec;
 
@@ -75,20 +74,6 @@ fn relate<T: PartialOrd>(relation: Relation, left: T, right: T) -> bool {
         Relation::Equal => left == right,
         Relation::Less | Relation::Below => left < right,
         Relation::LessEqual => left <= right,
-    }
-}
-
-fn fold(op: WordOp, left: i64, right: i64) -> i64 {
-    match op {
-        WordOp::Add => left.wrapping_add(right),
-        WordOp::Sub => left.wrapping_sub(right),
-        WordOp::Mul => left.wrapping_mul(right),
-        WordOp::And => left & right,
-        WordOp::Or => left | right,
-        WordOp::Xor => left ^ right,
-        WordOp::ShiftLeft => number::shift_left(left, right),
-        WordOp::FloorDiv => number::floor_div(left, right),
-        WordOp::Mod => number::modulo(left, right),
     }
 }
 
@@ -248,7 +233,7 @@ impl Emitter {
     fn simplified(&mut self, op: WordOp, left: Ref, right: Ref) -> Ref {
         use WordOp::{Add, And, FloorDiv, Mul, Or, ShiftLeft, Sub, Xor};
         match (op, self.known_integer(left), self.known_integer(right)) {
-            (_, Some(left), Some(right)) => self.word(fold(op, left, right)),
+            (_, Some(left), Some(right)) => self.word(op.apply(left, right)),
             (Add | Mul | And | Or | Xor, Some(_), None) => self.simplified(op, right, left),
             (Add | Or | Xor | ShiftLeft, _, Some(0)) | (Mul | FloorDiv, _, Some(1)) => left,
             (Sub, _, Some(constant)) => self.add(left, constant.wrapping_neg()),

@@ -1,7 +1,5 @@
 //! What each operation means, on every processor, as an interpreter of the graphs that [`random`](super::random) makes.
 
-use perilune_bytecode::number;
-
 use super::random::{mix_floats, mix_words};
 use crate::ir::{Condition, End, FloatOp, Graph, Op, Place, Ref, Relation, Test, VectorOp, Width, WordOp};
 
@@ -25,19 +23,7 @@ fn size(width: Width) -> usize {
 }
 
 fn word(op: WordOp, left: u64, right: u64) -> u64 {
-    let (left, right) = (left as i64, right as i64);
-    let result = match op {
-        WordOp::Add => left.wrapping_add(right),
-        WordOp::Sub => left.wrapping_sub(right),
-        WordOp::Mul => left.wrapping_mul(right),
-        WordOp::And => left & right,
-        WordOp::Or => left | right,
-        WordOp::Xor => left ^ right,
-        WordOp::ShiftLeft => number::shift_left(left, right),
-        WordOp::FloorDiv => number::floor_div(left, right),
-        WordOp::Mod => number::modulo(left, right),
-    };
-    result as u64
+    op.apply(left as i64, right as i64) as u64
 }
 
 fn float(op: FloatOp, operands: &[f64]) -> f64 {
