@@ -48,6 +48,7 @@ mod text;
 pub use boundary::{Call, Ending, Exception, Unwinder, set_unwinder};
 pub use function::light as c_function;
 pub use modules::{allow_modules, choose_exported_version, prepare_for_c};
+pub use perilune_platform::function_label;
 pub use record::{Debug51, Debug52, Debug54, Debug55, Record};
 pub use state::{CFunction, State};
 pub use symbols::IDENTITY;

@@ -290,8 +290,8 @@ impl Ffi {
     /// The answer of `ffi.abi`.
     pub fn has_abi(parameter: &[u8]) -> bool {
         match parameter {
-            b"32bit" => cfg!(target_pointer_width = "32"),
-            b"64bit" | b"gc64" => cfg!(target_pointer_width = "64"),
+            b"32bit" => usize::BITS == 32,
+            b"64bit" | b"gc64" => usize::BITS == 64,
             b"le" => cfg!(target_endian = "little"),
             b"be" => cfg!(target_endian = "big"),
             b"win" => names::SYSTEM == "Windows",

@@ -13,3 +13,6 @@ pub const HAS_MICROSOFT_BIT_FIELDS: bool = cfg!(windows);
 
 /// Whether C functions are called by Microsoft's convention for the processor.
 pub const HAS_MICROSOFT_CALLS: bool = cfg!(windows);
+
+/// Whether C follows Apple's departures from Arm's standard, in some of its types and in how it passes arguments.
+pub const IS_APPLE_ARM: bool = cfg!(all(target_arch = "aarch64", target_vendor = "apple"));

@@ -8,6 +8,7 @@
 //! go through it rather than through Rust's, and `c` holds what they have in common. Names, commands and other text
 //! for the system are bytes, and end at their first zero byte, as in the reference.
 
+mod assembly;
 pub mod c_library;
 pub mod code;
 mod error;

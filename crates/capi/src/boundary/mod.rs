@@ -9,8 +9,6 @@
 
 mod exceptions;
 mod landing;
-#[cfg(not(windows))]
-mod sanitizers;
 pub mod stacks;
 mod unwinder;
 
@@ -22,8 +20,6 @@ pub use exceptions::catch_all;
 pub use landing::Exit;
 use landing::{CONTINUED, LEFT, Landing};
 use perilune_runtime::{Lua, Result, Thread};
-#[cfg(not(windows))]
-pub use sanitizers::cooperate_with_sanitizer;
 pub use unwinder::{Call, Ending, Exception, Unwinder, rethrow_exception, set_unwinder};
 
 use crate::machine;

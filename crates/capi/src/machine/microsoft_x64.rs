@@ -120,6 +120,9 @@ unsafe extern "C" fn personality(record: usize, frame: usize, context: usize, di
     }
 }
 
+/// Sanitizers are not looked for here.
+pub fn cooperate_with_sanitizer() {}
+
 /// The next argument. Each is one word, and a float is among them too.
 #[repr(transparent)]
 pub struct VaList(*const u64);

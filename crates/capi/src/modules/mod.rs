@@ -39,8 +39,7 @@ pub unsafe fn prepare_for_c(lua: &Lua<'_>) {
     unsafe fn call(lua: &mut Lua<'_>, close: perilune_stdlib::CFunction) -> Result<Outcome> {
         running::run(lua, close as usize, 0, 0)
     }
-    #[cfg(not(windows))]
-    crate::boundary::cooperate_with_sanitizer();
+    crate::machine::cooperate_with_sanitizer();
     hooks::prepare(lua);
     perilune_stdlib::share_files_with_c(&CStreams { call, serve });
 }

@@ -31,10 +31,8 @@ cfg_select! {
     }
 }
 
+use perilune_platform::c_library::IS_APPLE_ARM;
 pub use platform::{IS_SUPPORTED, Incoming, Outgoing, STUB_SIZE, write_stubs};
-
-/// Apple departs from Arm's standard in some of its types, and in how it passes arguments.
-pub const IS_APPLE_ARM: bool = cfg!(all(target_arch = "aarch64", target_vendor = "apple"));
 
 /// Whether a call of so many scalars can be made knowing only which are floats, as compiled code makes it.
 pub fn passes_whole_words(declared: usize, variable: usize) -> bool {

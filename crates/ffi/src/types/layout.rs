@@ -1,10 +1,9 @@
 //! The bodies of structs, unions and enums, laid out as the platform's C compilers do.
 
 use foldhash::HashMap;
-use perilune_platform::c_library::HAS_MICROSOFT_BIT_FIELDS;
+use perilune_platform::c_library::{HAS_MICROSOFT_BIT_FIELDS, IS_APPLE_ARM};
 
 use super::{DEEPEST, Kind, LARGEST_SIZE, Length, Name, TypeId, Types};
-use crate::convention::IS_APPLE_ARM;
 use crate::problem::UNSIZED;
 use crate::scalar::{Bits, Scalar};
 

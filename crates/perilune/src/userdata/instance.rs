@@ -36,15 +36,6 @@ enum Name {
 /// Proves that an instance with the same name holds a `T`.
 pub(crate) struct Identity<T>(Detached, PhantomData<fn(T) -> T>);
 
-/// Who keeps a borrow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Holder {
-    /// One of this crate's stack frames.
-    Frame,
-    /// A host, which may send it to another thread.
-    Host,
-}
-
 /// Looks inside a wrapper, mutably or not, and gives an instance of the wrapped type.
 #[cfg(feature = "userdata-wrappers")]
 type Unwrap = fn(&Instance, bool) -> Result<Instance>;
@@ -76,22 +67,11 @@ impl<T> Identity<T> {
         Identity(detached, PhantomData)
     }
 
-    /// Like [`Identity::of_type`]. With the feature `userdata-wrappers` it also finds a `T` inside a wrapper.
+    /// The identity that also finds a `T` wherever `unwrap` does.
+    #[cfg(feature = "userdata-wrappers")]
     #[inline]
-    #[cfg_attr(not(feature = "userdata-wrappers"), expect(unused_variables))]
-    pub(super) fn through_wrappers(holder: Holder) -> Self
-    where
-        T: 'static,
-    {
-        let detached = Detached {
-            name: Name::Type(TypeId::of::<T>()),
-            #[cfg(feature = "userdata-wrappers")]
-            unwrap: Some(match holder {
-                Holder::Frame => super::wrappers::unwrap_for_frame::<T>,
-                Holder::Host => super::wrappers::unwrap::<T>,
-            }),
-        };
-        Identity(detached, PhantomData)
+    pub(super) fn or_inside(self, unwrap: Unwrap) -> Self {
+        Identity(Detached { unwrap: Some(unwrap), ..self.0 }, PhantomData)
     }
 
     /// The identity in a form that a closure can keep for longer than `T` lives.
@@ -275,14 +255,6 @@ impl Instance {
     #[cold]
     pub(super) fn mismatch(&self) -> Error {
         if self.is_gone() { Error::UserDataDestructed } else { Error::UserDataTypeMismatch }
-    }
-
-    /// Fails if it does not hold a `T`, in a wrapper or not. It may still be impossible to borrow.
-    pub fn check_type<T: 'static>(&self) -> Result<()> {
-        match self.borrow(Identity::<T>::through_wrappers(Holder::Frame)) {
-            Ok(_) | Err(Error::UserDataBorrowError) => Ok(()),
-            Err(error) => Err(error),
-        }
     }
 
     /// Fails for a value that a scope has lent, whose borrows must not reach a host, which could keep them.

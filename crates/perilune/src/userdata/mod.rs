@@ -1,6 +1,7 @@
 //! Rust values in Lua, with fields, methods and metamethods.
 
 mod class;
+mod holder;
 mod instance;
 mod meta_method;
 mod references;
@@ -14,7 +15,7 @@ use std::any::TypeId;
 use std::ffi::c_void;
 
 pub(crate) use class::Classes;
-use instance::{Holder, Identity};
+use holder::Holder;
 pub(crate) use instance::{Instance, Lease};
 pub use meta_method::MetaMethod;
 use perilune_runtime as rt;
@@ -125,13 +126,13 @@ impl AnyUserData {
     /// Borrows the value for as long as `work` takes.
     pub fn borrow_scoped<T: 'static, R>(&self, work: impl FnOnce(&T) -> R) -> Result<R> {
         let _entered = self.0.enter()?;
-        Ok(work(&*self.with_instance(|instance| instance.borrow(Identity::through_wrappers(Holder::Frame)))?))
+        Ok(work(&*self.with_instance(|instance| instance.borrow(Holder::Frame.identity()))?))
     }
 
     /// Borrows the value mutably for as long as `work` takes.
     pub fn borrow_mut_scoped<T: 'static, R>(&self, work: impl FnOnce(&mut T) -> R) -> Result<R> {
         let _entered = self.0.enter()?;
-        Ok(work(&mut *self.with_instance(|instance| instance.borrow_mut(Identity::through_wrappers(Holder::Frame)))?))
+        Ok(work(&mut *self.with_instance(|instance| instance.borrow_mut(Holder::Frame.identity()))?))
     }
 
     /// Moves the value out. Using the userdata after that fails with [`Error::UserDataDestructed`].

@@ -2,7 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::instance::{Borrowed, BorrowedMut, Holder, Identity};
+use super::holder::Holder;
+use super::instance::{Borrowed, BorrowedMut};
 use super::{Instance, instance_of};
 use crate::bridge::Stack;
 use crate::types::format_as_target;
@@ -22,7 +23,7 @@ macro_rules! borrows {
         impl<T: 'static> $guard<T> {
             #[inline]
             pub(super) fn new(instance: &Instance) -> Result<Self> {
-                instance.if_owned()?.$borrow(Identity::through_wrappers(Holder::Host)).map($guard)
+                instance.if_owned()?.$borrow(Holder::Host.identity()).map($guard)
             }
         }
 

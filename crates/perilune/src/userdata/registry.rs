@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use super::class::Members;
-use super::instance::{Holder, Identity};
+use super::holder::{Holder, check_type};
+use super::instance::Identity;
 use super::{Instance, instance_of};
 use crate::bridge::callback::{self, Body, Exclusive};
 use crate::bridge::{Blame, Stack};
@@ -72,7 +73,7 @@ impl<T> UserDataRegistry<T> {
     where
         T: 'static,
     {
-        let mut registry = Self::new(lua, Identity::through_wrappers(Holder::Frame));
+        let mut registry = Self::new(lua, Holder::Frame.identity());
         register(&mut registry);
         registry.into_metatable()
     }
@@ -93,7 +94,7 @@ impl<T> UserDataRegistry<T> {
     /// Declares the members of the type that `T` wraps.
     #[cfg(feature = "userdata-wrappers")]
     pub(super) fn adopt<Inner: crate::UserData + 'static>(&mut self) {
-        let mut inner = UserDataRegistry::new(&self.lua, Identity::through_wrappers(Holder::Frame));
+        let mut inner = UserDataRegistry::new(&self.lua, Holder::Frame.identity());
         std::mem::swap(&mut self.members, &mut inner.members);
         Inner::register(&mut inner);
         self.members = inner.members;
@@ -182,7 +183,7 @@ impl<T> UserDataRegistry<T> {
     {
         self.add(place, name, |label| {
             callback::boxed(move |stack| {
-                let arguments = read_arguments(stack, 2, &label, Instance::check_type::<T>)?;
+                let arguments = read_arguments(stack, 2, &label, check_type::<T>)?;
                 let this = This::read(stack, 1).map_err(|error| bad_self(stack, &label, error))?;
                 let future = method(stack.lua().clone(), this, arguments);
                 asynchronous::start(stack, future)
@@ -264,7 +265,7 @@ impl<T> UserDataMethods<T> for UserDataRegistry<T> {
         self.add(Place::Constants, name.into(), |label| {
             callback::boxed(move |stack| {
                 // A call with bad arguments leaves the value where it is.
-                let arguments = read_arguments(stack, 2, &label, Instance::check_type::<T>)?;
+                let arguments = read_arguments(stack, 2, &label, check_type::<T>)?;
                 let UserDataOwned(this) =
                     UserDataOwned::read(stack, 1).map_err(|error| bad_self(stack, &label, error))?;
                 let results = method(stack.lua(), this, arguments)?;

@@ -32,6 +32,7 @@ mod arguments;
 pub mod builtins;
 mod calls;
 mod cdata;
+mod chunks;
 mod debug;
 mod environments;
 mod foreign;
@@ -48,8 +49,6 @@ mod traceback;
 use std::any::Any;
 use std::rc::Rc;
 
-use perilune_bytecode::{Constant, Prototype};
-
 pub use alarm::Alarm;
 pub use cdata::LiteralSupport;
 pub use native_stack::{Depth, PendingUnwind};
@@ -63,11 +62,10 @@ pub use crate::context::{Continuation, Continued, Lua, Outcome};
 use crate::error::Error;
 pub(crate) use crate::error::Result;
 use crate::frame::Base;
-use crate::function::{Closure, Native, Proto, Upvalue, Verified};
+use crate::function::Native;
 pub use crate::interpreter::frames::Frame;
 pub use crate::interpreter::hooks::hook;
 use crate::interpreter::unwind;
-use crate::state::LONGEST_RECENT_CHUNK;
 use crate::state::WarningHandler;
 use crate::table::Table;
 use crate::value::{Slot, Value};
@@ -235,47 +233,6 @@ impl<'s> Lua<'s> {
         self.vm.registry
     }
 
-    /// [`Verified::load`] for the state's version of Lua, unless it has lately loaded the same chunk.
-    pub fn load_binary(
-        &self,
-        bytes: &[u8],
-        chunk_name: &[u8],
-        poll: &mut dyn FnMut(usize) -> bool,
-    ) -> std::result::Result<Verified, String> {
-        if let Some(verified) = self.vm.recent_chunks.find(bytes, chunk_name) {
-            return Ok(verified);
-        }
-        let verified = Verified::load(bytes, chunk_name, self.version(), poll)?;
-        let size = bytes.len() + chunk_name.len();
-        // The copy must not take the room that the function itself is about to need.
-        if size <= LONGEST_RECENT_CHUNK && self.has_room_for(16 * size) {
-            self.vm.recent_chunks.add(&self.vm.heap, bytes, chunk_name, &verified);
-        }
-        Ok(verified)
-    }
-
-    fn proto_for(&self, verified: &Verified) -> Result<Proto<'_>> {
-        // Where closures are reused, those of inner functions would show that two loads have a prototype in common.
-        // So would a literal of C data, which is an object with an identity.
-        let shares_closures = self.version().reuses_closures() && !verified.children.is_empty();
-        let may_share = !shares_closures && !has_cdata_literals(verified);
-        if may_share && let Some(proto) = self.vm.recent_chunks.proto_of(verified) {
-            return Ok(proto);
-        }
-        let proto = Proto::new(self, &verified.0)?;
-        self.vm.recent_chunks.note_proto(verified, proto.erase());
-        Ok(proto)
-    }
-
-    /// A closure of a chunk in the state's version of Lua. Its first upvalue, if it has any, is `environment`.
-    pub fn instantiate(&self, verified: &Verified, environment: Value<'_>) -> Result<Closure<'_>> {
-        assert!(verified.version == self.version(), "the code was verified for another version of Lua");
-        let values = (0..verified.upvalues.len()).map(|index| if index == 0 { environment } else { Value::NIL });
-        let proto = self.proto_for(verified)?;
-        self.support_new_literals()?;
-        Ok(Closure::new(self, proto, values.map(|value| Upvalue::closed(self, value))))
-    }
-
     /// Throws any value. The error is to be returned before anything else is called.
     pub fn throw<'v>(&self, value: impl Into<Value<'v>>) -> Error {
         self.vm.throw(value.into())
@@ -339,9 +296,4 @@ impl<'s> Lua<'s> {
         assert!(index.wrapping_sub(1) < self.count());
         self.vm.stack.base.get().plus(index - 1)
     }
-}
-
-fn has_cdata_literals(prototype: &Prototype) -> bool {
-    prototype.constants.iter().any(|constant| matches!(constant, Constant::Cdata(..)))
-        || prototype.children.iter().any(|child| has_cdata_literals(child))
 }

@@ -5,8 +5,8 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{Call, Ending, Unwinder, set_unwinder};
-use crate::machine;
+use super::elf::with_setjmp;
+use crate::boundary::{Call, Ending, Unwinder, set_unwinder};
 
 unsafe extern "C" {
     fn longjmp(buffer: *mut u8, value: c_int) -> !;
@@ -53,7 +53,7 @@ unsafe fn call(call: Call, buffer: *mut u8) -> Ending {
         (*attempt).ending = Ending::Returned(result);
     }
     let mut attempt = Attempt { call, ending: Ending::Left };
-    machine::with_setjmp(buffer, run, (&raw mut attempt).cast());
+    with_setjmp(buffer, run, (&raw mut attempt).cast());
     attempt.ending
 }
 
