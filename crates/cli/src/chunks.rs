@@ -15,7 +15,8 @@ pub fn path(name: &[u8]) -> PathBuf {
 }
 
 pub fn is_same_file(first: &Path, second: &Path) -> bool {
-    matches!((first.canonicalize(), second.canonicalize()), (Ok(first), Ok(second)) if first == second)
+    // The comparison opens both, and opening a pipe would wait for its other end.
+    first.is_file() && second.is_file() && same_file::is_same_file(first, second).unwrap_or(false)
 }
 
 pub fn read(lua: &mut Lua<'_>, input: &[u8]) -> Verdict<Verified> {

@@ -138,7 +138,8 @@ fn scripts_print_the_same_when_they_are_profiled() {
 fn the_script_is_never_overwritten() {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("a.lua"), "return").unwrap();
-    for option in ["--profile=a.lua", "--heap-profile=./a.lua"] {
+    fs::hard_link(folder.path().join("a.lua"), folder.path().join("link")).unwrap();
+    for option in ["--profile=a.lua", "--heap-profile=./a.lua", "--profile=link"] {
         run(perilune(&[option, "a.lua"]).current_dir(&folder)).assert_fails_with("will not overwrite the script a.lua");
         assert_eq!(read(&folder, "a.lua"), "return");
     }
