@@ -7,3 +7,7 @@ for _, key in ipairs { ".x", "[1]", "[...]" } do print(pcall(load("local t = {} 
 
 -- The last branch gets the blame.
 print(pcall(load("return (... and {} or missing) + 1", "=branch"), true))
+
+-- A stripped chunk takes the name of each load.
+local dump = string.dump(function() end, true)
+for _, name in ipairs { "=first", "=second" } do print(debug.getinfo(load(dump, name)).source) end

@@ -19,13 +19,15 @@ impl Lua<'_> {
         chunk_name: &[u8],
         poll: &mut dyn FnMut(usize) -> bool,
     ) -> std::result::Result<Verified, String> {
-        if let Some(verified) = self.vm.recent_chunks.find(bytes, chunk_name) {
+        // In most versions the name appears only in the message about a bad chunk.
+        let name = if self.version().names_stripped_chunks() { chunk_name } else { b"" };
+        if let Some(verified) = self.vm.recent_chunks.find(bytes, name) {
             return Ok(verified);
         }
         let verified = Verified::load(bytes, chunk_name, self.version(), poll)?;
-        let size = bytes.len() + chunk_name.len();
+        let size = bytes.len() + name.len();
         if size <= LONGEST_RECENT_CHUNK && self.has_room_for(ROOM_FOR_A_BYTE * size) {
-            self.vm.recent_chunks.add(&self.vm.heap, bytes, chunk_name, &verified);
+            self.vm.recent_chunks.add(&self.vm.heap, bytes, name, &verified);
         }
         Ok(verified)
     }
