@@ -314,6 +314,7 @@ pub const SIMPLE: &[&str] = &[
     "do local a, b = `map`, `map`; a[0.25], a.n, b.n = 1, 0, 0.5; for i = 1, 4 do a.n = (a.n or 2) + i / 4; b.m = a.n; if `bool` then b[tick % 3 > 0 and 'n' or 'm'] = `bool` and i or nil end end; note(a.n, a.m, b.n) end",
     "do local a = `object`; a[0.25] = 1; for i = 1, 3 do a.x = a.x + `float`; a.extra = `bool`; if `bool` then a.extra = nil end; note(a.extra) end; a[0.25] = nil end",
     "do local C = { [0.5] = 1, k = `int`, f = `function` }; C.__index = C; local o = setmetatable({}, C); for i = 1, 4 do note(o.k, o.z); if `when` then C[`bool` and 'k' or '__index'] = `bool` and { z = i } or nil end; C.k = i end; note(C.f(1, 2)) end",
+    "do local C = { [0.5] = 1 }; local p = setmetatable({}, C); for i = 1, 3 do local o = setmetatable({}, C); o.x = i; if `when` then C[({ '__newindex', '__len', '__eq' })[tick % 3 + 1]] = `bool` and function() return 3 end or nil end; o.y = i; o[1] = `int`; note(o.y, o[1], #o, o == p) end end",
     // Objects that are called, and functions that run under `pcall`.
     "note(callable(`function`)(`int`, `number`))",
     "do local c = `bool` and callable(`function`) or vector(2); local function f(a) return c(a, `number`) end; note((f(`int`))); note(f(1)) end",

@@ -78,6 +78,8 @@ pub mod seen {
     pub const VARIED_OBJECT: u32 = 1 << 27;
     /// A `pcall` of anything but the closures of one prototype.
     pub const VARIED_PROTECTED: u32 = 1 << 28;
+    /// A metatable, such as a dictionary, that had to be searched to find that it has no metamethod that applies.
+    pub const SEARCHED_METATABLE: u32 = 1 << 29;
 }
 
 /// An object held weakly.

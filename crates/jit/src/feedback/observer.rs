@@ -324,10 +324,13 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
             return None;
         }
         let first = objects().next()?;
-        site.seen |= seen::METATABLE;
         if objects().any(|object| !self.handler(object, event).is_nil()) {
-            site.seen |= seen::METAMETHOD;
+            site.seen |= seen::METATABLE | seen::METAMETHOD;
             site.fall_back(self.vm, first, event);
+        } else if objects().all(|object| object.tag() == Tag::Table) {
+            site.seen |= seen::SEARCHED_METATABLE;
+        } else {
+            site.seen |= seen::METATABLE;
         }
         Some(self.handler(first, event))
     }
@@ -387,8 +390,11 @@ impl<'a, F: Fn(usize) -> Value<'a>> Observer<'a, F> {
         if table.get(self.vm, key).is_nil() {
             handler = self.handler(object, Event::NewIndex);
             site.seen |= seen::VACANT;
-            site.note_if(!table.is_plain_for(self.vm, Event::NewIndex), seen::METATABLE);
-            site.note_if(!handler.is_nil(), seen::METAMETHOD);
+            if !handler.is_nil() {
+                site.seen |= seen::METATABLE | seen::METAMETHOD;
+            } else if !table.is_plain_for(self.vm, Event::NewIndex) {
+                site.seen |= seen::SEARCHED_METATABLE;
+            }
             if site.saw(seen::METAMETHOD) {
                 site.fall_back(self.vm, object, Event::NewIndex);
             }

@@ -94,10 +94,25 @@ pub unsafe extern "C" fn equal_without_cdata<const KIND: u8, const EXPECT: bool>
         || (right.tag == Tag::Table && is_plain(left) && is_plain(right))
     {
         false
+    } else if right.tag == Tag::Table {
+        return equal_with_metatables::<EXPECT>(pc, base, vm);
     } else {
         return via(pc, base, vm, equal_slowly);
     };
     branch(equal == EXPECT, pc, base, vm)
+}
+
+/// The registers hold different tables, and a metatable may have `__eq`.
+#[internal_abi]
+#[inline(never)]
+unsafe extern "C" fn equal_with_metatables<const EXPECT: bool>(pc: Pc, base: Base, vm: &State) -> Pc {
+    let left = Table::from_address(base.at(pc.instr().a).bits() as usize);
+    let right = Table::from_address(comparand_of(pc, base, comparand::REGISTER).bits as usize);
+    let shares_metatable = left.metatable() == right.metatable();
+    if left.has_no_handler(vm, Event::Equal) && (shares_metatable || right.has_no_handler(vm, Event::Equal)) {
+        return branch(!EXPECT, pc, base, vm);
+    }
+    via(pc, base, vm, equal_slowly)
 }
 
 #[internal_abi]

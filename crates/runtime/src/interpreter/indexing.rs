@@ -131,7 +131,7 @@ unsafe fn store_operands<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: B
 unsafe extern "C" fn set_slowly<const CONSTANT: bool, const ITEM: bool>(pc: Pc, base: Base, vm: &State) -> Next {
     let [object, key, value] = store_operands::<CONSTANT, ITEM>(pc, base);
     let Some(table) = object.as_table() else { return finish_set(pc, base, vm, [object, key, value], false) };
-    if table.is_plain_for(vm, Event::NewIndex) {
+    if table.has_no_handler(vm, Event::NewIndex) {
         if table.set(vm, key, value).is_ok() {
             vm.burn_text(key);
             return proceed_within_limits(pc, Next { pc: pc.next(), base }, vm);
@@ -227,11 +227,21 @@ pub unsafe extern "C" fn length(pc: Pc, base: Base, vm: &State) -> Pc {
     unsafe extern "C" fn slowly(pc: Pc, base: Base, vm: &State) -> Next {
         take_step(pc, base, vm, vm.length(base.at(pc.instr().b.get()).get()))
     }
+    #[internal_abi]
+    #[inline(never)]
+    unsafe extern "C" fn with_metatable(pc: Pc, base: Base, vm: &State, table: Table<'static>, border: usize) -> Pc {
+        if !table.has_no_handler(vm, Event::Length) {
+            return via(pc, base, vm, slowly);
+        }
+        base.at(pc.instr().a).set((border as i64).into());
+        proceed(pc, base, vm)
+    }
     let value = base.at(pc.instr().b.get()).get();
     let length = match value.as_table() {
         Some(table) => match table.obvious_border() {
             Some(border) if table.is_plain_for(vm, Event::Length) => Some(border),
-            _ => None,
+            Some(border) => return with_metatable(pc, base, vm, table, border),
+            None => None,
         },
         None => value.as_string().map(|string| string.len()),
     };

@@ -209,6 +209,12 @@ impl<'a> Table<'a> {
         self.metatable().is_none_or(|metatable| metatable.lacks(world, event))
     }
 
+    /// Whether the event has no metamethod for this table. A metatable that is a dictionary has to be searched.
+    #[inline(always)]
+    pub(crate) fn has_no_handler(self, world: &World, event: Event) -> bool {
+        self.metatable().is_none_or(|metatable| metatable.handler(world, event).is_nil())
+    }
+
     #[inline]
     pub fn get(self, world: &World, key: Value<'_>) -> Value<'a> {
         match (key.as_integer(), key.as_string()) {

@@ -7,7 +7,7 @@ use perilune_runtime::{Event, Str, Table, Tag};
 
 use super::probes;
 use crate::builder::Flow;
-use crate::builder::emitter::{Check, Key, Location, ValueLocation, helper};
+use crate::builder::emitter::{Check, Join, Key, Location, Paths, ValueLocation, helper};
 use crate::builder::frame::{AbstractFrame, Edge, Position};
 use crate::builder::value::Val;
 use crate::feedback::{Fallback, seen};
@@ -21,7 +21,7 @@ pub fn watched_table<'a>(frame: &mut AbstractFrame<'a>, value: Val) -> Option<Ta
     frame.assumptions.watch_table(table).then_some(table)
 }
 
-/// Exits unless it is plain at a glance that the table has no metamethod for the event.
+/// Exits if the table may have a metamethod for the event. Its metatable is searched only where that has been needed.
 pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> Flow {
     let has_none = Check::holds(Location::table_metatable(table), 0);
     let is_known_to_have_none = frame.ir.decide(has_none);
@@ -37,8 +37,27 @@ pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> F
     }
     let Position { function, pc, .. } = frame.position;
     let site = &function.sites.borrow()[pc];
+    if site.saw(seen::SEARCHED_METATABLE) {
+        let handler = search_for_handler(frame, table, event)?;
+        let is_nil = frame.is(handler, Types::NIL);
+        return frame.guard(is_nil, Reason::Metatable);
+    }
     let may_have_one = is_known_to_have_none.is_some() || site.saw(seen::ANY_METATABLE) || site.failures > 0;
     frame.guard(if may_have_one { Check::is_plain(table, event.bit()) } else { has_none }, Reason::Metatable)
+}
+
+/// A table's metamethod or nil, from a metatable that is a dictionary unless its shape gives the answer.
+fn search_for_handler(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> Flow<Val> {
+    let mut join = Join::default();
+    let mut others = Paths::new();
+    let none = frame.ir.branch(Check::is_plain(table, event.bit()), &mut others).map(|()| frame.ir.nil());
+    join.arrive(&mut frame.ir, none);
+    if frame.ir.merge(others).is_ok() {
+        let metatable = frame.ir.load(Location::table_metatable(table));
+        let found = dictionary_field(frame, metatable, frame.vm.event_name(event));
+        join.arrive(&mut frame.ir, found);
+    }
+    join.finish(&mut frame.ir)
 }
 
 /// Whether a virtual table has no metamethod for an event, guarding that if need be.
