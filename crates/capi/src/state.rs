@@ -194,6 +194,7 @@ impl State {
         if error == Error::Unwinding || !error.is_catchable() && boundary::is_inside(&self.lua(), self.thread()) {
             self.raise(error);
         }
+        self.lua().end_error(error);
         status::of(error, self.lua().version())
     }
 }

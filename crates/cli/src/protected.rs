@@ -76,7 +76,7 @@ pub fn message(error: Value<'_>) -> &[u8] {
 
 /// Prints the error that has just been returned.
 pub fn report(lua: &Lua<'_>, program: Option<&[u8]>, error: Error) {
-    let value = lua.error_value(error);
+    let value = lua.end_error(error);
     if !(value.is_nil() && lua.version().is_silent_about_nil_errors()) {
         console::complain(program, message(value));
     }

@@ -66,7 +66,7 @@ fn close(lua: &mut Lua<'_>) -> Result<Outcome> {
         status @ ("running" | "normal") => Err(lua.error(format!("cannot close a {status} coroutine"))),
         _ => match lua.close_thread(1) {
             Ok(()) => lua.give(true),
-            Err(error) if error.is_catchable() || was_stopped => give_all(lua, [false.into(), lua.error_value(error)]),
+            Err(error) if error.is_catchable() || was_stopped => give_all(lua, [false.into(), lua.end_error(error)]),
             Err(error) => Err(error),
         },
     }

@@ -47,7 +47,9 @@ impl Pending {
 
 fn go_on(lua: &mut perilune_runtime::Lua<'_>, Continued { results, error }: Continued) -> Result<Outcome> {
     let Pending { continuation, context, wanted } = Pending::remove(lua, results);
-    if error.is_none() {
+    if let Some(error) = error {
+        lua.end_error(error);
+    } else {
         adjust(lua, results, wanted);
     }
     let status = error.map_or(status::YIELD, |error| status::of(error, lua.version()));

@@ -171,9 +171,7 @@ pub(super) fn catch(stack: &mut Stack<'_>, error: Option<rt::Error>) -> Error {
     } else if error == rt::Error::Memory {
         return Error::out_of_memory();
     }
-    stack.push(stack.error_value(error));
-    // The state need not keep the value any longer.
-    let _cleared = stack.throw(rt::Value::NIL);
+    stack.push(stack.end_error(error));
     if let Some(error) = unwrap(stack.peek()) {
         return error;
     }

@@ -250,6 +250,12 @@ impl<'s> Lua<'s> {
         self.vm.errors.thrown.get()
     }
 
+    /// Like [`Lua::error_value`], for an error that goes no further. The state no longer keeps the value alive.
+    pub fn end_error(&self, error: Error) -> Value<'_> {
+        unwind::settle(self.vm, error);
+        self.vm.errors.end()
+    }
+
     /// Sends a warning, or a piece of one if `more` follows. A host's handler may collect, so the piece cannot be a
     /// borrowed string:
     ///

@@ -190,7 +190,7 @@ pub fn report(vm: &State, waiter: Waiter, error: Error) -> Result<Outcome> {
         (_, Waiter::Wrap, None) => Err(vm.throw(vm.errors.thrown.get())),
         _ => {
             vm.push(false.into());
-            vm.push(vm.errors.thrown.get());
+            vm.push(vm.errors.end());
             Ok(Outcome(2))
         }
     }

@@ -216,7 +216,11 @@ pub unsafe fn protect(vm: &State, link: Link) -> Result<Outcome> {
 #[internal_abi]
 pub unsafe extern "C" fn after_pcall(_: Pc, base: Base, vm: &State) -> Next {
     vm.stack.thread.get().end_protection();
-    base.set(vm.errors.halted_by.take().is_none().into());
+    let has_failed = vm.errors.halted_by.take().is_some();
+    if has_failed {
+        vm.errors.end();
+    }
+    base.set((!has_failed).into());
     vm.stack.base.set(base);
     finish(vm, vm.stack.top.get().slots_above(base))
 }

@@ -184,6 +184,13 @@ impl Errors {
             memory_message: world.text("not enough memory").erase(),
         }
     }
+
+    /// Lets go of the value of an error that has been caught, which would otherwise live until the next error.
+    pub fn end(&self) -> Value<'static> {
+        let value = self.thrown.get();
+        self.thrown.set(Value::NIL);
+        value
+    }
 }
 
 /// What is suspended once the native frames in the way have been discarded.

@@ -32,7 +32,7 @@ fn give_function(lua: &mut Lua<'_>, loaded: Loaded, environment: usize) -> Resul
         })
     });
     match outcome {
-        Err(error) if error.is_catchable() => give_all(lua, [Value::NIL, lua.error_value(error)]),
+        Err(error) if error.is_catchable() => give_all(lua, [Value::NIL, lua.end_error(error)]),
         outcome => outcome,
     }
 }

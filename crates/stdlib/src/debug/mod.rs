@@ -83,7 +83,7 @@ fn debug(lua: &mut Lua<'_>) -> Result<Outcome> {
         match outcome {
             Ok(_) => {}
             Err(error) if error.is_catchable() => {
-                lua.push(lua.error_value(error));
+                lua.push(lua.end_error(error));
                 File::errors().write(&[lua.to_string()?.as_bytes(), b"\n"].concat());
             }
             Err(error) => return Err(error),

@@ -25,6 +25,14 @@ static void errors_cross_c_frames(lua_State *L) {
   GIVES("local n = 0 for i = 1, 2000 do n = n + select(2, pcall(throw, i)) end return n", "2001000");
 }
 
+static void a_caught_error_can_be_collected(lua_State *L) {
+  RUN("weak = setmetatable({}, {__mode = 'v'}) return function() local t = {} weak[1] = t error(t) end");
+  CHECK(lua_pcall(L, 0, 0, 0) == LUA_ERRRUN);
+  lua_settop(L, 0);
+  lua_gc(L, LUA_GCCOLLECT);
+  GIVES("return weak[1]", "nil");
+}
+
 static void protected_calls(lua_State *L) {
   RUN("return function(m) return m .. '!' end, error, 'oops', 0");
   CHECK(lua_pcall(L, 2, 3, -4) == LUA_ERRRUN);
@@ -115,4 +123,5 @@ static void loading_files(lua_State *L) {
   CHECK(strncmp(lua_tostring(L, 1), "cannot open absent.lua", 22) == 0);
 }
 
-CASES(results_are_adjusted, errors_cross_c_frames, protected_calls, closing_slots, loading_and_dumping, loading_files)
+CASES(results_are_adjusted, errors_cross_c_frames, a_caught_error_can_be_collected, protected_calls, closing_slots,
+      loading_and_dumping, loading_files)
