@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use lua::{Lua, Result, UserData, userdata_impl};
+/// It needs a feature that only mlua asks for.
+pub use parking_lot::ArcMutexGuard;
 
 #[derive(UserData)]
 pub struct Counter {
