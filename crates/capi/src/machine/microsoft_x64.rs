@@ -120,7 +120,7 @@ unsafe extern "C" fn personality(record: usize, frame: usize, context: usize, di
     }
 }
 
-/// Sanitizers are not looked for here.
+/// Does nothing, since sanitizers are detected only through ELF's weak symbols.
 pub fn cooperate_with_sanitizer() {}
 
 /// The next argument. Each is one word, and a float is among them too.

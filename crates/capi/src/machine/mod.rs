@@ -5,7 +5,7 @@
 //! - `come_back`, which makes that `call` return at once;
 //! - `call_catching`, which makes a [`Call`](crate::Call), and stores the address of any exception that ends it;
 //! - `handler_of`, the address of that function's handler, from the language-specific data of its frame;
-//! - `cooperate_with_sanitizer`, which has C frames left in a way that a sanitizer in the process can follow;
+//! - `cooperate_with_sanitizer`, which makes errors leave C frames by `longjmp` if a sanitizer has to see them go;
 //! - `VaList`, the convention's `va_list`, and `PassedList`, which is how a function is given one;
 //! - `variadic!`, the body of a naked function `f(a, b, ...)` that calls `target(a, b, &mut VaList)`.
 

@@ -21,7 +21,7 @@ pub fn watched_table<'a>(frame: &mut AbstractFrame<'a>, value: Val) -> Option<Ta
     frame.assumptions.watch_table(table).then_some(table)
 }
 
-/// Exits if the table may have a metamethod for the event. Its metatable is searched only where that has been needed.
+/// Exits if the table may have a metamethod for the event. Only a site that has had to search a metatable does so.
 pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> Flow {
     let has_none = Check::holds(Location::table_metatable(table), 0);
     let is_known_to_have_none = frame.ir.decide(has_none);
@@ -46,7 +46,7 @@ pub fn guard_plain(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> F
     frame.guard(if may_have_one { Check::is_plain(table, event.bit()) } else { has_none }, Reason::Metatable)
 }
 
-/// A table's metamethod or nil, from a metatable that is a dictionary unless its shape gives the answer.
+/// A table's metamethod, or nil. If the metatable's shape does not rule one out, it is probed as a dictionary.
 fn search_for_handler(frame: &mut AbstractFrame<'_>, table: Ref, event: Event) -> Flow<Val> {
     let mut join = Join::default();
     let mut others = Paths::new();
